@@ -1,0 +1,19 @@
+"""Progress bars. The library is silent; the command line turns them on."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+
+shown: ContextVar[bool] = ContextVar("shown", default=False)
+
+
+@contextmanager
+def bar(label: str, *, total: int | None = None, unit: str = "B") -> Iterator[Callable[[int], object]]:
+    """Yield a function that advances a bar on stderr, which is drawn only on a terminal."""
+    if not shown.get():
+        yield lambda _: None
+        return
+    from tqdm import tqdm
+
+    with tqdm(desc=label, total=total, unit=unit, unit_scale=unit == "B", leave=False, disable=None) as drawn:
+        yield drawn.update
