@@ -1,0 +1,151 @@
+"""From the paths that a user gives to a stream of texts."""
+
+import io
+import logging
+import os
+import sys
+import unicodedata
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+
+from ...errors import InputError
+from . import formats, limits
+from .model import ReadOptions, Text, Unreadable
+from .records import Origin, given_lines, printable, texts_of
+from .source import Source
+
+log = logging.getLogger("coherence")
+
+# No path stands for standard input.
+_Input = tuple[Path | None, Origin]
+_DEFAULTS = ReadOptions()
+
+
+def read_texts(paths: Sequence[str | Path], options: ReadOptions = _DEFAULTS) -> Iterator[Text | Unreadable]:
+    """Every document under `paths`, in order; "-" is standard input.
+
+    A missing path, or a folder with nothing to read, raises InputError at once. Any later fault
+    is an `Unreadable` in the stream.
+    """
+    inputs = [found for path in paths for found in _inputs(path)]
+    return (text for path, origin in inputs for text in _read(path, origin, options))
+
+
+def read_records(path: Path) -> Iterator[dict[str, object]]:
+    """The rows of one table or JSON file as they stand. The first bad row raises InputError."""
+    place = str(path)
+    try:
+        with _opened(None if place == "-" else Path(path), place) as (kind, source):
+            if kind not in formats.RECORD_KINDS:
+                raise InputError("it holds no records. Give JSON lines, JSON, CSV, TSV, .xlsx or Parquet.")
+            for row in formats.read_rows(kind, source):
+                if row.problem is not None:
+                    place = f"{path}, {row.unit} {row.number}"
+                    raise InputError(row.problem)
+                yield row.values
+    except InputError as error:
+        raise InputError(f"{place}: {error}") from error
+
+
+def _inputs(given: str | Path) -> list[_Input]:
+    if str(given) == "-":
+        return [(None, Origin("standard input", "stdin", "stdin"))]
+    path = Path(given)
+    try:
+        path.stat()
+    except (FileNotFoundError, NotADirectoryError, ValueError) as error:
+        raise InputError(f"{printable(str(given))} does not exist. Check the path.") from error
+    except OSError as error:
+        raise InputError(f"{printable(str(given)[:200])}: {_cannot_open(error)}") from error
+    if not path.is_dir():
+        stem = Path(path.stem).stem if path.suffix.lower() == ".gz" else path.stem
+        return [(path, Origin(printable(str(path)), _name(path.name), _name(stem)))]
+    corpus = _name(Path(os.path.abspath(path)).name or "root")  # noqa: PTH100 - a link keeps its own name
+    inputs: list[_Input] = []
+    for file in _readable_files(path):
+        below = _name(file.relative_to(path).as_posix())
+        inputs.append((file, Origin(printable(str(file)), below, corpus, f"{below}:")))
+    return inputs
+
+
+def _name(name: str) -> str:
+    # macOS stores accents apart from their letters; an id must not depend on that.
+    return unicodedata.normalize("NFC", printable(name))
+
+
+def _readable_files(folder: Path) -> list[Path]:
+    known: list[Path] = []
+    unknown: list[Path] = []
+    seen = set()
+
+    def keep_for_report(error: OSError) -> None:
+        known.append(Path(error.filename))
+
+    for parent, folders, names in os.walk(folder, onerror=keep_for_report, followlinks=True):
+        if (real := Path(parent).resolve()) in seen:
+            folders.clear()
+            continue
+        seen.add(real)
+        folders[:] = sorted(name for name in folders if not name.startswith((".", "__MACOSX")))
+        for path in (Path(parent, name) for name in names if not name.startswith((".", "~$"))):
+            # Opening a pipe or a device could wait for ever.
+            is_special = path.exists() and not path.is_file()
+            (known if formats.kind_by_name(path) and not is_special else unknown).append(path)
+    examples = ", ".join(printable(path.name) for path in sorted(unknown)[:3])
+    if not known:
+        cause = f"only files of unknown kinds ({examples})" if unknown else "no files"
+        raise InputError(
+            f"The folder {printable(str(folder))} holds {cause}. "
+            "Give a folder of documents (.txt, .md, .html, .docx, .pdf, .jsonl, .csv ...), or name each file."
+        )
+    if unknown:
+        log.warning(
+            "Passed over %d file(s) of unknown kinds in %s, such as %s. Name a file to have it read.",
+            len(unknown),
+            printable(str(folder)),
+            examples,
+        )
+    return sorted(known, key=lambda path: [_name(part) for part in path.parts])
+
+
+def _cannot_open(error: OSError) -> str:
+    return f"it cannot be read ({error.strerror or error}). Check the path and its permissions."
+
+
+@contextmanager
+def _opened(path: Path | None, name: str) -> Iterator[tuple[str, Source]]:
+    try:
+        if path is None:
+            # Notebooks and IDEs replace standard input with a stream of text.
+            stream = getattr(sys.stdin, "buffer", None) or io.BytesIO(sys.stdin.read().encode())
+            source = Source(name, stream)
+            yield formats.kind_by_content(source), source
+        else:
+            with path.open("rb") as stream:
+                source = Source(name, stream)
+                yield formats.kind_by_name(path) or formats.kind_by_content(source), source
+    except OSError as error:
+        raise InputError(_cannot_open(error)) from error
+
+
+def _read(path: Path | None, origin: Origin, options: ReadOptions) -> Iterator[Text | Unreadable]:
+    try:
+        with _opened(path, origin.name) as (kind, source):
+            if kind in formats.RECORD_KINDS:
+                is_empty = True
+                for text in texts_of(formats.read_rows(kind, source), origin, options):
+                    is_empty = False
+                    yield text
+                if is_empty:
+                    raise InputError("it holds no documents. Check that it is the right file.")
+            else:
+                content = formats.read_document(kind, source)
+                limits.check_document(len(content))
+                if options.sentence_per_line:
+                    sentences = given_lines(content)
+                    yield Text(origin.id, origin.corpus, "\n".join(sentences), sentences)
+                else:
+                    yield Text(origin.id, origin.corpus, content)
+    except InputError as error:
+        yield Unreadable(origin.id, origin.corpus, f"{origin.name}: {error}")

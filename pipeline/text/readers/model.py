@@ -1,0 +1,41 @@
+"""What the readers take and give."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+
+
+@dataclass(frozen=True)
+class Text:
+    """One document. With given `sentences`, `content` is those joined by line breaks."""
+
+    id: str
+    corpus: str
+    content: str
+    sentences: tuple[str, ...] | None = None
+    fields: Mapping[str, object] = field(default_factory=dict, hash=False)
+
+
+@dataclass(frozen=True)
+class Unreadable:
+    """A file or a record that gave no text; `reason` names the file, the cause and the fix."""
+
+    id: str
+    corpus: str
+    reason: str
+
+
+@dataclass(frozen=True)
+class ReadOptions:
+    text_column: str | None = None
+    id_column: str | None = None
+    sentence_per_line: bool = False
+
+
+@dataclass(frozen=True)
+class Row:
+    """One record of a file that holds many. `number` counts from 1, in the file's own `unit`."""
+
+    unit: str
+    number: int
+    values: dict[str, object] = field(default_factory=dict)
+    problem: str | None = None

@@ -1,0 +1,153 @@
+"""A file or standard input, unpacked and decoded within the limits."""
+
+import gzip
+import io
+import json
+import logging
+import re
+import zipfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import IO, TYPE_CHECKING
+
+from ...errors import InputError
+from . import limits
+
+if TYPE_CHECKING:
+    from _typeshed import WriteableBuffer
+
+log = logging.getLogger("coherence")
+
+_HEAD = 4096
+_CONTROL = re.compile(r"[\x00-\x08\x0e-\x19\x1c-\x1f]")
+_STRAY_BYTE = re.compile(r"[\udc80-\udcff]")
+_WINDOWS_1252 = {0xDC00 + byte: bytes([byte]).decode("cp1252", "replace") for byte in range(128, 256)}
+
+
+class Source:
+    """The bytes of one input. Errors raised here give the cause and the fix; the caller adds the name."""
+
+    def __init__(self, name: str, stream: IO[bytes]) -> None:
+        self.name = name
+        self._file = stream
+        self._warned = False
+        self.head = stream.read(_HEAD)
+        self._is_packed = self.head.startswith(b"\x1f\x8b")
+        self._stream = _Replay(self.head, stream)
+        if self._is_packed:
+            unpacked = io.BufferedReader(_Gunzip(self._stream))
+            self.head = unpacked.read(_HEAD)
+            self._stream = _Replay(self.head, unpacked)
+        # Despite its module, this reads any byte-order mark and tells UTF-8, -16 and -32 apart.
+        self.encoding = json.detect_encoding(self.head)
+
+    @property
+    def opening(self) -> str:
+        """The first few thousand characters, to tell the format by. Reading them consumes nothing."""
+        return self.head.decode(self.encoding, "replace")
+
+    def text(self, limit: int, *, encoding: str | None = None) -> str:
+        """At most `limit` + 1 characters, so that the caller can tell that there were too many."""
+        return self._mend(self._decoded(encoding or self.encoding).read(limit + 1))
+
+    def lines(self) -> Iterator[str | None]:
+        """Each line with its ending, or None for a line past the limit."""
+        stream = self._decoded(self.encoding)
+        while line := stream.readline(limits.LINE_CHARACTERS + 1):
+            if len(line) <= limits.LINE_CHARACTERS:
+                yield self._mend(line)
+                continue
+            yield None
+            while line and line[-1] not in "\r\n":
+                line = stream.readline(1 << 20)
+
+    def whole_lines(self) -> Iterator[str]:
+        """As `lines`, for formats that cannot go on after a line is dropped."""
+        for number, line in enumerate(self.lines(), 1):
+            if line is None:
+                raise InputError(
+                    f"line {number} has more than {limits.LINE_CHARACTERS:,} characters. "
+                    "Split it into smaller documents."
+                )
+            yield line
+
+    def binary(self) -> IO[bytes]:
+        """The bytes as a stream that can seek."""
+        if self._is_packed or not self._file.seekable():
+            return io.BytesIO(self._stream.readall())
+        self._file.seek(0)
+        return self._file
+
+    def office_archive(self) -> IO[bytes]:
+        """As `binary`, once the zip's directory shows a sane size; zipfile reads no more than that."""
+        if self.head.startswith(b"\xd0\xcf\x11\xe0"):
+            raise InputError(
+                "it has a password or is in an old Office format. Save it as .docx or .xlsx, with no password."
+            )
+        stream = self.binary()
+        with zipfile.ZipFile(stream) as archive:
+            unpacked = sum(member.file_size for member in archive.infolist())
+        limits.check_expansion(stream.seek(0, io.SEEK_END), unpacked)
+        stream.seek(0)
+        return stream
+
+    def _decoded(self, encoding: str) -> IO[str]:
+        opening = self.opening
+        if len(_CONTROL.findall(opening)) > max(2, len(opening) // 50):
+            raise InputError("it is a binary file, not text. Save it as text, or give it its proper suffix.")
+        errors = "surrogateescape" if encoding.startswith("utf-8") else "replace"
+        return io.TextIOWrapper(io.BufferedReader(self._stream), encoding, errors, newline="")
+
+    def _mend(self, text: str) -> str:
+        """A stream may turn out not to be UTF-8 long after its start, so this goes by the byte."""
+        if text.isascii() or not _STRAY_BYTE.search(text):
+            return text
+        if not self._warned:
+            log.warning("%s is not UTF-8, so it was read as Windows-1252.", self.name)
+            self._warned = True
+        return text.translate(_WINDOWS_1252)
+
+
+@contextmanager
+def damage_reported(kind: str) -> Iterator[None]:
+    """Turns whatever a format's library raises on a bad file into an InputError."""
+    try:
+        yield
+    except (InputError, ImportError):
+        raise
+    except Exception as error:  # The libraries document no narrower set, and raise dozens of kinds.
+        cause = " ".join(str(error).split())[:200] or type(error).__name__
+        raise InputError(f"it is not a sound {kind} file ({cause}). Save or fetch it again.") from error
+
+
+class _Replay(io.RawIOBase):
+    """A stream with its first bytes put back, since a pipe cannot seek. Counts what it gives."""
+
+    def __init__(self, head: bytes, rest: IO[bytes]) -> None:
+        self._head, self._rest, self.count = io.BytesIO(head), rest, 0
+
+    def readable(self) -> bool:
+        return True
+
+    def readinto(self, buffer: "WriteableBuffer") -> int:
+        view = memoryview(buffer)
+        # read1 hands over what has arrived, where read would wait for a full buffer.
+        data = self._head.read(len(view)) or getattr(self._rest, "read1", self._rest.read)(len(view))
+        view[: len(data)] = data
+        self.count += len(data)
+        return len(data)
+
+
+class _Gunzip(io.RawIOBase):
+    def __init__(self, packed: _Replay) -> None:
+        self._packed, self._unpacked, self._count = packed, gzip.GzipFile(fileobj=packed), 0
+
+    def readable(self) -> bool:
+        return True
+
+    def readinto(self, buffer: "WriteableBuffer") -> int:
+        with damage_reported("gzip"):
+            size = self._unpacked.readinto1(buffer)
+        self._count += size
+        limits.check_expansion(self._packed.count, self._count)
+        return size
