@@ -1,0 +1,53 @@
+"""What goes into `read` and what comes out."""
+
+from collections import Counter
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+
+class Fact(NamedTuple):
+    """`sentences` is how many sentences stated the fact, or 0 where the layout counts nothing."""
+
+    subject: str
+    predicate: str
+    object: str
+    sentences: int
+
+
+class Alias(NamedTuple):
+    """Another way to write `name`, which is spelled as the facts spell it."""
+
+    name: str
+    alias: str
+
+
+@dataclass(frozen=True)
+class Options:
+    kb_format: str | None = None
+    columns: tuple[str, ...] | None = None
+    predicates: tuple[str, ...] = ()
+    exclude_predicates: tuple[str, ...] = ()
+    languages: tuple[str, ...] = ("en",)
+    min_confidence: float = 0.0
+
+
+@dataclass
+class Report:
+    """Filled in while reading; one report may serve several files.
+
+    `rows` is the number of facts and aliases given plus the number of rows skipped.
+    """
+
+    formats: list[str] = field(default_factory=list)
+    rows: int = 0
+    skipped: Counter[str] = field(default_factory=Counter)
+    examples: list[str] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
+
+
+class LoaderError(Exception):
+    """A file cannot be read. The message names the file, the cause and the fix."""
+
+
+class NotTriples(LoaderError):
+    """A file holds something else. Fatal on its own, but only a note inside an archive."""

@@ -1,0 +1,92 @@
+"""RDF that needs a full parser: rdflib reads it, and each statement is judged like any other."""
+
+import json
+import logging
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import cache
+from typing import Any
+
+from .rows import BLANK_NODE, SCHEMA, BadRow, Outcome
+from .statements import Statements
+
+
+def parse(document: str | bytes, syntax: str, statements: Statements) -> list[Outcome]:
+    """Raise BadRow if the document as a whole is unreadable."""
+    import rdflib
+
+    store = _ordered_store()()
+    try:
+        if syntax == "json-ld":
+            _refuse_outside_contexts(json.loads(document))
+        with _quiet():
+            graph = rdflib.Graph(store, bind_namespaces="none")
+            graph.parse(data=document, format=syntax, publicID=statements.base)
+    except BadRow:
+        raise
+    except Exception as error:  # rdflib's parsers fail with anything from IndexError to SAXException
+        raise BadRow(" ".join(str(error).split())[:200] or type(error).__name__) from None
+    return [_judge(triple, statements) for triple in store.seen]
+
+
+@cache
+def _ordered_store() -> Any:
+    from rdflib.plugins.stores.memory import Memory
+
+    class OrderedStore(Memory):
+        """Keeps statements in the file's order, and builds no index."""
+
+        def __init__(self) -> None:
+            super().__init__()
+            self.seen: list[Any] = []
+
+        def add(self, triple: Any, context: Any, quoted: bool = False) -> None:
+            if not quoted:
+                self.seen.append(triple)
+
+    return OrderedStore
+
+
+def _judge(triple: tuple[Any, Any, Any], statements: Statements) -> Outcome:
+    from rdflib import BNode, Literal, URIRef
+
+    terms = []
+    for node in triple:
+        if isinstance(node, URIRef):
+            terms.append(f"<{node}>")
+        elif isinstance(node, Literal):
+            text = str(node).replace("\\", "\\\\")
+            terms.append(f'"{text}"@{node.language}' if node.language else f'"{text}"')
+        else:
+            return BLANK_NODE if isinstance(node, BNode) else SCHEMA
+    try:
+        return statements.read(*terms)
+    except BadRow as error:
+        return error
+
+
+def _refuse_outside_contexts(value: object, is_context: bool = False) -> None:
+    """rdflib would fetch such a context, so that loading a file could open any address or local path."""
+    if isinstance(value, str) and is_context:
+        raise BadRow(f"its context {value[:100]!r} lies outside the file and is not fetched; put it inline")
+    if isinstance(value, list):
+        for item in value:
+            _refuse_outside_contexts(item, is_context)
+    elif isinstance(value, dict):
+        for key, item in value.items():
+            _refuse_outside_contexts(item, key in ("@context", "@import"))
+
+
+@contextmanager
+def _quiet() -> Iterator[None]:
+    """rdflib logs a traceback for each odd date or IRI, and none of them matters here."""
+    logger = logging.getLogger("rdflib")
+    level = logger.level
+    logger.setLevel(logging.CRITICAL)
+    try:
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore")
+            yield
+    finally:
+        logger.setLevel(level)

@@ -1,0 +1,75 @@
+"""ReVerb: the releases, the extractor's own output, and CESI's JSON lines."""
+
+import json
+from typing import NamedTuple
+
+from .cells import CellLayout, Dialect
+from .filters import Filters
+from .model import Fact
+from .names import clean
+from .rows import FILTERED, BadRow, Layout, Outcome
+
+
+class Positions(NamedTuple):
+    """Where a layout keeps things. The relation and second argument follow `subject`."""
+
+    subject: int
+    confidence: int
+    count: int | None
+    # The sentence count of a row when no column gives one.
+    sentences: int
+
+
+RELEASE = Positions(subject=1, confidence=8, count=7, sentences=0)
+RELEASE_WITHOUT_COUNTS = Positions(subject=1, confidence=7, count=None, sentences=0)
+TOOL_OUTPUT = Positions(subject=2, confidence=11, count=None, sentences=1)
+
+
+def sentence_count(cell: str) -> int:
+    digits = cell.strip()
+    if not (digits.isdecimal() and len(digits) <= 9):
+        digits = digits.removesuffix(".0").replace(",", "")
+        if not (digits.isdecimal() and len(digits) <= 9):
+            raise BadRow("the sentence count is not a whole number below a billion")
+    return int(digits)
+
+
+class Reverb(CellLayout):
+    def __init__(self, dialect: Dialect, filters: Filters, positions: Positions) -> None:
+        super().__init__(dialect)
+        self._filters = filters
+        self._filtering = filters.by_predicate or bool(filters.min_confidence)
+        self._subject, self._confidence, self._count, self._sentences = positions
+
+    def cells(self, cells: list[str]) -> Outcome:
+        if len(cells) <= self._confidence:
+            raise BadRow(f"expected at least {self._confidence + 1} columns, found {len(cells)}")
+        at = self._subject
+        predicate = clean(cells[at + 1])
+        sentences = self._sentences if self._count is None else sentence_count(cells[self._count])
+        if self._filtering and not (
+            self._filters.keeps_predicate(predicate)
+            and self._filters.keeps_confidence(cells[self._confidence])
+        ):
+            return FILTERED
+        # A NamedTuple's own constructor is written in Python, and costs a tenth of the row.
+        return tuple.__new__(Fact, (clean(cells[at]), predicate, clean(cells[at + 2]), sentences))
+
+
+class Cesi(Layout):
+    def __init__(self, filters: Filters) -> None:
+        self._filters = filters
+
+    def row(self, line: str) -> Outcome:
+        line = line.lstrip("\ufeff").strip()
+        if not line:
+            return None
+        try:
+            record = json.loads(line)
+        except (ValueError, RecursionError):
+            raise BadRow("not valid JSON") from None
+        match record:
+            case {"triple": [str(subject), str(predicate), str(value)]}:
+                fact = Fact(clean(subject), clean(predicate), clean(value), 1)
+                return fact if self._filters.keeps_predicate(fact.predicate) else FILTERED
+        raise BadRow('no "triple" of three strings')
