@@ -1,0 +1,19 @@
+"""Fetches, starts and stops the managed Neo4j, or points at the user's own."""
+
+from .control import connection, start, status, stop
+from .locks import exclusive, in_use
+from .settings import Connection, ServerStatus
+from .staging import Staging, rebuild
+
+__all__ = [
+    "Connection",
+    "ServerStatus",
+    "Staging",
+    "connection",
+    "exclusive",
+    "in_use",
+    "rebuild",
+    "start",
+    "status",
+    "stop",
+]

@@ -1,0 +1,159 @@
+"""Fetch a file once: resumable, checksummed, and never visible until it is whole."""
+
+import hashlib
+import re
+import time
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, contextmanager, nullcontext
+from pathlib import Path
+
+from . import progress
+from .errors import DownloadError
+
+CONNECT_SECONDS = 5
+READ_SECONDS = 30
+ATTEMPTS = 3
+CHUNK_BYTES = 1 << 16
+
+Advance = Callable[[int], object]
+
+
+class _Failed(Exception):
+    """The transfer failed, and would fail again."""
+
+
+class _Interrupted(_Failed):
+    """The transfer failed in a way that another attempt may mend."""
+
+
+def is_cached(target: Path, sha256: str | None = None) -> bool:
+    """Whether `target` exists with the right content, however it got there."""
+    try:
+        return target.is_file() and (sha256 is None or _digest(target) == sha256.lower())
+    except OSError:
+        return False
+
+
+def fetch(
+    url: str, target: Path, *, sha256: str | None = None, label: str, advance: Advance | None = None
+) -> Path:
+    """Download `url` to `target` unless it is there already, and return `target`.
+
+    `advance` receives the byte counts in place of a bar of this file's own.
+    """
+    if is_cached(target, sha256):
+        return target
+    from filelock import FileLock
+
+    try:
+        target.parent.mkdir(parents=True, exist_ok=True)
+        with FileLock(_beside(target, ".lock")):
+            # Another process may have finished it while this one waited.
+            if not is_cached(target, sha256):
+                _download(url, target, sha256, label, advance)
+    except (_Failed, OSError) as error:
+        cause = error.strerror if isinstance(error, OSError) and error.strerror else str(error)
+        address = re.sub(r"(?<=//)[^/]*@", "", url)  # A mirror's address may hold a password.
+        checksum = f" (SHA-256 {sha256})" if sha256 else ""
+        wrong = " The file that is there now has another checksum." if target.is_file() else ""
+        raise DownloadError(
+            f"Could not download {label}: {cause}. Run the command again, "
+            f"or fetch {address}{checksum} yourself and save it as {target}.{wrong}"
+        ) from None
+    return target
+
+
+def _download(url: str, target: Path, sha256: str | None, label: str, advance: Advance | None) -> None:
+    part = _beside(target, ".part")
+    for attempt in range(1, ATTEMPTS + 1):
+        try:
+            resumed = _transfer(url, part, label, advance, checksummed=sha256 is not None)
+            if sha256 is None or is_cached(part, sha256):
+                break
+            part.unlink()
+            # The fault may lie in the bytes kept from an earlier run.
+            raise (_Interrupted if resumed else _Failed)("what arrived does not have the expected checksum")
+        except _Interrupted:
+            if attempt == ATTEMPTS:
+                raise
+            time.sleep(0.2 * attempt)
+    part.replace(target)
+    _beside(part, ".version").unlink(missing_ok=True)
+
+
+def _transfer(url: str, part: Path, label: str, advance: Advance | None, *, checksummed: bool) -> bool:
+    """Add the missing bytes to `part`. Return whether earlier bytes were kept."""
+    import requests
+
+    version_file = _beside(part, ".version")
+    version = version_file.read_text("utf-8") if version_file.exists() else ""
+    # With neither a version nor a checksum, the halves of two different files could be joined unnoticed.
+    offset = part.stat().st_size if part.exists() and (version or checksummed) else 0
+    headers = {"Accept-Encoding": "identity"}
+    if offset:
+        headers["Range"] = f"bytes={offset}-"
+        if version:
+            headers["If-Range"] = version
+
+    timeout = (CONNECT_SECONDS, READ_SECONDS)
+    with _network_errors(), requests.get(url, headers=headers, stream=True, timeout=timeout) as response:
+        status = response.status_code
+        continues = response.headers.get("Content-Range", "").startswith(f"bytes {offset}-")
+        if status == 416 or (status == 206 and not continues):
+            part.unlink(missing_ok=True)
+            raise _Interrupted("the server could not resume it")
+        if status not in (200, 206):
+            passing = status == 429 or status >= 500
+            raise (_Interrupted if passing else _Failed)(f"the server answered {status} {response.reason}")
+        if status == 200:
+            offset = 0
+        length = response.headers.get("Content-Length", "")
+        total = offset + int(length) if length.isdecimal() else None
+        bar: AbstractContextManager[Advance] = (
+            nullcontext(advance) if advance else progress.bar(label, total=total)
+        )
+        with bar as report, part.open("ab" if offset else "wb") as file:
+            if not offset:
+                tag = response.headers.get("ETag", "")
+                strong = tag if not tag.startswith("W/") else ""
+                version_file.write_text(strong or response.headers.get("Last-Modified", ""), "utf-8")
+            if not advance:
+                report(offset)
+            # Undecoded, because some servers label a .gz file as a compressed transfer.
+            for chunk in response.raw.stream(CHUNK_BYTES, decode_content=False):
+                file.write(chunk)
+                report(len(chunk))
+    if total is not None and part.stat().st_size != total:
+        raise _Interrupted("the connection was cut")
+    return offset > 0
+
+
+@contextmanager
+def _network_errors() -> Iterator[None]:
+    """Put the HTTP libraries' errors in plain words; their own text is long and repeats the address."""
+    from requests import exceptions
+    from urllib3.exceptions import HTTPError
+
+    try:
+        yield
+    except exceptions.SSLError:
+        raise _Failed(
+            "the secure connection failed (REQUESTS_CA_BUNDLE names certificates to trust)"
+        ) from None
+    except exceptions.Timeout:
+        raise _Failed("the server did not answer in time") from None
+    except exceptions.ConnectionError:
+        raise _Interrupted("the server could not be reached") from None
+    except exceptions.RequestException as error:
+        raise _Failed(f"the address cannot be used ({type(error).__name__})") from None
+    except HTTPError:
+        raise _Interrupted("the connection was cut") from None
+
+
+def _beside(file: Path, suffix: str) -> Path:
+    return file.with_name(file.name + suffix)
+
+
+def _digest(file: Path) -> str:
+    with file.open("rb") as stream:
+        return hashlib.file_digest(stream, "sha256").hexdigest()

@@ -1,0 +1,138 @@
+"""Bring the server up and down. Whoever changes anything here holds the lock on the server."""
+
+import logging
+import os
+import socket
+import subprocess
+import sys
+import time
+from contextlib import suppress
+from pathlib import Path
+
+from ..errors import DatabaseError
+from . import java, locks, processes, settings
+from .home import Home, Record
+from .settings import DATABASE, HOST, USERNAME, Connection
+
+START_SECONDS = 600  # Recovery after a crash can be slow, and so can a busy machine.
+STOP_SECONDS = 60
+PORT_ATTEMPTS = 3
+
+log = logging.getLogger("coherence")
+
+
+def running(home: Home) -> Record | None:
+    """The record of the live store's server, if that is alive."""
+    record = home.record()
+    if record is None or home.stores / record.store != home.live_store():
+        return None
+    return record if processes.find(record.pid, processes.java_tag(home)) else None
+
+
+def connection_to(home: Home, port: int) -> Connection:
+    return Connection(f"bolt://{HOST}:{port}", USERNAME, home.password(), DATABASE, managed=True)
+
+
+def is_listening(host: str, port: int) -> bool:
+    try:
+        socket.create_connection((host, port), timeout=2).close()
+    except (OSError, UnicodeError):
+        return False
+    return True
+
+
+def launch(home: Home, store: Path) -> Record:
+    """Start a server on `store` and wait until it accepts queries."""
+    idle_seconds = settings.idle_seconds()
+    # First the watcher, so that no server is ever without one, wherever this command is killed.
+    ensure_watcher(home)
+    for attempt in range(PORT_ATTEMPTS):
+        # The same port as before, so that other tools keep their settings.
+        port = _free_port(0 if attempt else home.last_port())
+        server = java.start_server(home, store, port)
+        log.info("Starting Neo4j.")
+        try:
+            if _wait_until_ready(server, home, store, port):
+                record = Record(store.name, server.pid, port, idle_seconds)
+                home.save(record)
+                return record
+        except BaseException:
+            server.kill()
+            server.wait()
+            raise
+        output = java.server_output(store)
+        # Another program can take the port between our choosing it and Neo4j binding it.
+        if b"Address already in use" not in output.read_bytes():
+            break
+    raise DatabaseError(f"Neo4j stopped while starting: {java.cause(output)}. {_advice(home, store)}")
+
+
+def shut_down(home: Home) -> None:
+    """End every Java process of this home, and delete what unfinished work has left."""
+    record = running(home)
+    # The record goes first, so that a half-stopped server is never handed out.
+    home.record_file.unlink(missing_ok=True)
+    for process in processes.find_all(processes.java_tag(home)):
+        processes.end(process, grace_seconds=STOP_SECONDS if record and record.pid == process.pid else 0)
+    home.remove_leftovers()
+
+
+def ensure_watcher(home: Home) -> None:
+    if locks.is_locked(home.watcher_lock_file):
+        return
+    processes.spawn(
+        [sys.executable, "-P", "-m", f"{__package__}.watcher", processes.watcher_tag(home)],
+        output=home.folder / "watcher.log",
+        folder=Path(home.folder.anchor),
+        # The watcher must find this package however this process found it.
+        environment=os.environ
+        | {"PYTHONPATH": os.pathsep.join(str(Path(entry).absolute()) for entry in sys.path)},
+    )
+
+
+def _free_port(preferred: int) -> int:
+    with socket.socket() as probe:
+        if sys.platform == "linux":
+            # Else the last server's closed connections block its port. Elsewhere this would hide a listener.
+            probe.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
+        try:
+            probe.bind((HOST, preferred))
+        except (OSError, OverflowError):
+            probe.bind((HOST, 0))
+        return int(probe.getsockname()[1])
+
+
+def _wait_until_ready(server: "subprocess.Popen[bytes]", home: Home, store: Path, port: int) -> bool:
+    """Return False if the server exits first."""
+    from neo4j import GraphDatabase
+    from neo4j.exceptions import AuthError, DriverError, Neo4jError
+
+    deadline = time.monotonic() + START_SECONDS
+    # An open port is not enough: it might be another program's, which must not be sent the password.
+    while b" Started." not in java.server_output(store).read_bytes():
+        if time.monotonic() > deadline:
+            raise DatabaseError(f"Neo4j did not start within {START_SECONDS} s. {_advice(home, store)}")
+        with suppress(subprocess.TimeoutExpired):
+            server.wait(0.05)
+            return False
+    target = connection_to(home, port)
+    # Neo4j also says "Started." when its database could not be opened. A transaction tells them apart.
+    try:
+        with (
+            GraphDatabase.driver(target.uri, auth=(target.username, target.password)) as driver,
+            driver.session(database=target.database) as session,
+        ):
+            session.begin_transaction().close()
+    except AuthError:
+        raise DatabaseError(
+            f"Neo4j refused the password in {home.password_file}. If you changed it, write the new one there."
+        ) from None
+    except (DriverError, Neo4jError):
+        reason = java.cause(store / "logs" / "debug.log")
+        raise DatabaseError(f"Neo4j could not open its database: {reason}. {_advice(home, store)}") from None
+    return True
+
+
+def _advice(home: Home, store: Path) -> str:
+    logs = f" Its logs are in {store / 'logs'}." if store == home.live_store() else ""
+    return f"Check the free memory, and the disk space under {home.folder}.{logs}"

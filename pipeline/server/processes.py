@@ -1,0 +1,103 @@
+"""Start, recognise and end background processes.
+
+A process id proves nothing, because ids are used again. Each process carries a tag among its arguments
+that names its home folder, and only a process with that tag is ever signalled.
+"""
+
+import os
+import subprocess
+import sys
+import time
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from ..errors import DatabaseError
+from .home import Home
+
+if TYPE_CHECKING:
+    import psutil
+
+KILL_SECONDS = 30
+
+# Kept so that finished children are reaped, and running ones raise no ResourceWarning.
+_children: list["subprocess.Popen[bytes]"] = []
+
+
+def java_tag(home: Home) -> str:
+    return f"-Dcoherence.home={home.folder}"
+
+
+def watcher_tag(home: Home) -> str:
+    return f"--watch-coherence-home={home.folder}"
+
+
+def spawn(
+    command: Sequence[str], *, output: Path, folder: Path, environment: Mapping[str, str]
+) -> "subprocess.Popen[bytes]":
+    """Start a process that shares no pipe, terminal or Ctrl-C with this one."""
+    flags = 0
+    if sys.platform == "win32":
+        flags = subprocess.CREATE_NO_WINDOW | subprocess.CREATE_NEW_PROCESS_GROUP
+    with output.open("wb") as stream:
+        child = subprocess.Popen(
+            command,
+            stdin=subprocess.DEVNULL,
+            stdout=stream,
+            stderr=subprocess.STDOUT,
+            cwd=folder,
+            env=environment,
+            start_new_session=True,
+            creationflags=flags,
+        )
+    _children[:] = [*(earlier for earlier in _children if earlier.poll() is None), child]
+    return child
+
+
+def find(pid: int, tag: str) -> "psutil.Process | None":
+    """The process of that id, if it is alive and has the tag."""
+    import psutil
+
+    with suppress(psutil.Error, ValueError, OverflowError):
+        process = psutil.Process(pid)
+        if pid != os.getpid() and tag in process.cmdline()[1:]:
+            return process
+    return None
+
+
+def find_all(tag: str) -> list["psutil.Process"]:
+    import psutil
+
+    return [process for pid in psutil.pids() if (process := find(pid, tag))]
+
+
+def end(process: "psutil.Process", *, grace_seconds: float = 0) -> None:
+    """End a process, by force once the grace has run out. psutil checks that its id was not used again."""
+    if grace_seconds and _signal(process, process.terminate, grace_seconds):
+        return
+    if not _signal(process, process.kill, KILL_SECONDS):
+        raise DatabaseError(
+            f"Process {process.pid} of the managed database will not end. End it and try again."
+        )
+
+
+def _signal(process: "psutil.Process", send: Callable[[], None], seconds: float) -> bool:
+    import psutil
+
+    deadline = time.monotonic() + seconds
+    try:
+        send()
+        # Not `wait`: a dead process stays a zombie for as long as the command that started it runs.
+        # Its files and ports are free once its other threads have gone too.
+        while process.is_running() and (
+            process.status() != psutil.STATUS_ZOMBIE or process.num_threads() > 1
+        ):
+            if time.monotonic() > deadline:
+                return False
+            time.sleep(0.02)
+    except psutil.NoSuchProcess:
+        pass
+    except psutil.AccessDenied:
+        return False
+    return True

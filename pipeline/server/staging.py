@@ -1,0 +1,82 @@
+"""Build a new store beside the live one, for Neo4j's offline importer, and switch to it in one step."""
+
+import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from ..errors import DatabaseError
+from . import java, lifecycle, locks, settings
+from .home import Home
+from .settings import Connection
+
+_rebuilding: set[Path] = set()
+
+
+class Staging:
+    """A store that no other command can see yet. `folder` is scratch space for the importer's files."""
+
+    def __init__(self, home: Home, store: Path) -> None:
+        self._home = home
+        self._store = store
+        self._connection: Connection | None = None
+        self.folder = store / "scratch"
+        self.folder.mkdir()
+
+    def run_importer(self, arguments: list[str]) -> None:
+        """Run `neo4j-admin database import full`. File names may be relative to `folder`."""
+        if self._connection:
+            raise RuntimeError("The importer works offline: call run_importer() before start().")
+        with self._home.explaining_errors():
+            # The watcher ends the importer if this command is killed.
+            lifecycle.ensure_watcher(self._home)
+            importer = java.start_importer(self._home, self._store, self.folder, arguments)
+        if code := importer.wait():
+            reason = "it was killed" if code < 0 else java.cause(java.importer_output(self._store))
+            raise DatabaseError(
+                f"Neo4j's importer failed: {reason}. The database is unchanged. "
+                f"Check the input, the free memory, and the disk space under {self._home.folder}."
+            )
+
+    def start(self) -> Connection:
+        """Start a server on the staged store, unless one is up."""
+        if self._connection is None:
+            with self._home.explaining_errors():
+                record = lifecycle.launch(self._home, self._store)
+                self._connection = lifecycle.connection_to(self._home, record.port)
+        return self._connection
+
+
+@contextmanager
+def rebuild() -> Iterator[Staging]:
+    """Stop the server and yield an empty store, which replaces the live one if the block succeeds."""
+    settings.require_managed("rebuild")
+    home = Home()
+    with locks.exclusive():
+        require_no_rebuild(home)
+        with home.explaining_errors():
+            lifecycle.shut_down(home)
+            store = home.new_store()
+            staging = Staging(home, store)
+        _rebuilding.add(home.folder)
+        try:
+            yield staging
+            # The old store is given up only for one that is known to open.
+            staging.start()
+            with home.explaining_errors():
+                shutil.rmtree(staging.folder, ignore_errors=True)
+                home.last_used_file.touch()
+                home.publish(store)
+                home.remove_leftovers()
+        except BaseException:
+            with home.explaining_errors():
+                lifecycle.shut_down(home)
+            raise
+        finally:
+            _rebuilding.discard(home.folder)
+
+
+def require_no_rebuild(home: Home) -> None:
+    """The lock is re-entrant, so it cannot keep a rebuild's own caller from ending the staged server."""
+    if home.folder in _rebuilding:
+        raise RuntimeError("The live server is down inside rebuild(): use Staging.start().")
