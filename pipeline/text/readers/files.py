@@ -11,6 +11,7 @@ from pathlib import Path
 
 from ...errors import InputError
 from . import formats, limits
+from .conll import read_conll
 from .model import ReadOptions, Text, Unreadable
 from .records import Origin, given_lines, printable, texts_of
 from .source import Source
@@ -39,7 +40,7 @@ def read_records(path: Path) -> Iterator[dict[str, object]]:
         with _opened(None if place == "-" else Path(path), place) as (kind, source):
             if kind not in formats.RECORD_KINDS:
                 raise InputError("it holds no records. Give JSON lines, JSON, CSV, TSV, .xlsx or Parquet.")
-            for row in formats.read_rows(kind, source):
+            for row in formats.read_rows(kind, source, _DEFAULTS):
                 if row.problem is not None:
                     place = f"{path}, {row.unit} {row.number}"
                     raise InputError(row.problem)
@@ -97,7 +98,7 @@ def _readable_files(folder: Path) -> list[Path]:
         cause = f"only files of unknown kinds ({examples})" if unknown else "no files"
         raise InputError(
             f"The folder {printable(str(folder))} holds {cause}. "
-            "Give a folder of documents (.txt, .md, .html, .docx, .pdf, .jsonl, .csv ...), or name each file."
+            "Give a folder of documents (.txt, .md, .docx, .pdf, .jsonl and so on), or name each file."
         )
     if unknown:
         log.warning(
@@ -120,11 +121,11 @@ def _opened(path: Path | None, name: str) -> Iterator[tuple[str, Source]]:
             # Notebooks and IDEs replace standard input with a stream of text.
             stream = getattr(sys.stdin, "buffer", None) or io.BytesIO(sys.stdin.read().encode())
             source = Source(name, stream)
-            yield formats.kind_by_content(source), source
+            yield formats.kind_of(None, source), source
         else:
             with path.open("rb") as stream:
                 source = Source(name, stream)
-                yield formats.kind_by_name(path) or formats.kind_by_content(source), source
+                yield formats.kind_of(path, source), source
     except OSError as error:
         raise InputError(_cannot_open(error)) from error
 
@@ -132,20 +133,26 @@ def _opened(path: Path | None, name: str) -> Iterator[tuple[str, Source]]:
 def _read(path: Path | None, origin: Origin, options: ReadOptions) -> Iterator[Text | Unreadable]:
     try:
         with _opened(path, origin.name) as (kind, source):
-            if kind in formats.RECORD_KINDS:
-                is_empty = True
-                for text in texts_of(formats.read_rows(kind, source), origin, options):
-                    is_empty = False
-                    yield text
-                if is_empty:
-                    raise InputError("it holds no documents. Check that it is the right file.")
-            else:
-                content = formats.read_document(kind, source)
-                limits.check_document(len(content))
-                if options.sentence_per_line:
-                    sentences = given_lines(content)
-                    yield Text(origin.id, origin.corpus, "\n".join(sentences), sentences)
-                else:
-                    yield Text(origin.id, origin.corpus, content)
+            is_empty = True
+            for text in _texts(kind, source, origin, options):
+                is_empty = False
+                yield text
+            if is_empty:
+                raise InputError("it holds no documents. Check that it is the right file.")
     except InputError as error:
         yield Unreadable(origin.id, origin.corpus, f"{origin.name}: {error}")
+
+
+def _texts(kind: str, source: Source, origin: Origin, options: ReadOptions) -> Iterator[Text | Unreadable]:
+    if kind in formats.RECORD_KINDS:
+        yield from texts_of(formats.read_rows(kind, source, options), origin, options)
+    elif kind == "conll":
+        yield from read_conll(source, origin)
+    else:
+        content = formats.read_document(kind, source)
+        limits.check_document(len(content))
+        if options.sentence_per_line:
+            sentences = given_lines(content)
+            yield Text(origin.id, origin.corpus, "\n".join(sentences), sentences)
+        else:
+            yield Text(origin.id, origin.corpus, content)

@@ -13,10 +13,10 @@ _TOO_DEEP = f"it is nested more than {limits.NESTING} deep. Flatten the record."
 
 
 def read_json_lines(source: Source) -> Iterator[Row]:
-    if source.opening.lstrip().startswith("[") or source.opening.split(maxsplit=1)[:1] == ["{"]:
-        first = source.opening.lstrip().splitlines()[0].strip()
-        if first in ("[", "{") or first.startswith("[{"):
-            return read_json(source)
+    # A .jsonl file is now and then one JSON value spread over many lines.
+    first = source.opening.lstrip().partition("\n")[0].strip()
+    if first in ("[", "{") or first.startswith("[{"):
+        return read_json(source)
     return _lines(source.lines())
 
 

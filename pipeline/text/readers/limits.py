@@ -5,11 +5,14 @@ from ...errors import InputError
 DOCUMENT_CHARACTERS = 2_000_000
 # A longest document fits on a line even with every character escaped as \uXXXX.
 LINE_CHARACTERS = 16_000_000
-MARKUP_CHARACTERS = 16_000_000
+HTML_CHARACTERS = 16_000_000
+HTML_TAGS = 500_000
+WORD_XML_BYTES = 64_000_000
 JSON_CHARACTERS = 64_000_000
 NESTING = 100
 HTML_NESTING = 250
 PDF_PAGES = 5_000
+PDF_PAGE_CHARACTERS = 100_000
 # An archive may always grow to FREE_BYTES, and past that to EXPANSION times its own size.
 FREE_BYTES = 32_000_000
 EXPANSION = 100

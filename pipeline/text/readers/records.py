@@ -36,8 +36,8 @@ def texts_of(rows: Iterable[Row], origin: Origin, options: ReadOptions) -> Itera
     text_columns = _text_columns(records, options) if records else TEXT_NAMES
     if records and options.id_column is not None:
         _require(options.id_column, records, "--id-column")
-    for row in chain(sample, rows):
-        identifier = f"{origin.prefix}{row.number}"
+    for position, row in enumerate(chain(sample, rows), 1):
+        identifier = f"{origin.prefix}{position}"
         try:
             if row.problem is not None:
                 raise InputError(row.problem)

@@ -46,13 +46,19 @@ class Source:
         """The first few thousand characters, to tell the format by. Reading them consumes nothing."""
         return self.head.decode(self.encoding, "replace")
 
-    def text(self, limit: int, *, encoding: str | None = None) -> str:
-        """At most `limit` + 1 characters, so that the caller can tell that there were too many."""
-        return self._mend(self._decoded(encoding or self.encoding).read(limit + 1))
+    def text(self, limit: int, *, declared: str | None = None) -> str:
+        """At most `limit` + 1 characters, so that the caller can tell that there were too many.
+
+        `declared` is the encoding that the file claims; it holds if the bytes are not Unicode.
+        """
+        text = self._decoded().read(limit + 1)
+        if declared and len(text) <= limit and _STRAY_BYTE.search(text):
+            return text.encode(errors="surrogateescape").decode(declared, "replace")
+        return self._mend(text)
 
     def lines(self) -> Iterator[str | None]:
         """Each line with its ending, or None for a line past the limit."""
-        stream = self._decoded(self.encoding)
+        stream = self._decoded()
         while line := stream.readline(limits.LINE_CHARACTERS + 1):
             if len(line) <= limits.LINE_CHARACTERS:
                 yield self._mend(line)
@@ -78,25 +84,27 @@ class Source:
         self._file.seek(0)
         return self._file
 
-    def office_archive(self) -> IO[bytes]:
+    def office_archive(self, *, xml_limit: int | None = None) -> IO[bytes]:
         """As `binary`, once the zip's directory shows a sane size; zipfile reads no more than that."""
         if self.head.startswith(b"\xd0\xcf\x11\xe0"):
             raise InputError(
-                "it has a password or is in an old Office format. Save it as .docx or .xlsx, with no password."
+                "it has a password or is in an old Office format. Save it as .docx or .xlsx, unlocked."
             )
         stream = self.binary()
         with zipfile.ZipFile(stream) as archive:
-            unpacked = sum(member.file_size for member in archive.infolist())
-        limits.check_expansion(stream.seek(0, io.SEEK_END), unpacked)
+            members = archive.infolist()
+        limits.check_expansion(stream.seek(0, io.SEEK_END), sum(member.file_size for member in members))
+        if xml_limit and sum(m.file_size for m in members if m.filename.endswith(".xml")) > xml_limit:
+            raise InputError(f"it holds more than {xml_limit:,} bytes of XML. Split it, or save it as text.")
         stream.seek(0)
         return stream
 
-    def _decoded(self, encoding: str) -> IO[str]:
+    def _decoded(self) -> IO[str]:
         opening = self.opening
         if len(_CONTROL.findall(opening)) > max(2, len(opening) // 50):
             raise InputError("it is a binary file, not text. Save it as text, or give it its proper suffix.")
-        errors = "surrogateescape" if encoding.startswith("utf-8") else "replace"
-        return io.TextIOWrapper(io.BufferedReader(self._stream), encoding, errors, newline="")
+        errors = "surrogateescape" if self.encoding.startswith("utf-8") else "replace"
+        return io.TextIOWrapper(io.BufferedReader(self._stream), self.encoding, errors, newline="")
 
     def _mend(self, text: str) -> str:
         """A stream may turn out not to be UTF-8 long after its start, so this goes by the byte."""

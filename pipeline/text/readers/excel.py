@@ -1,0 +1,61 @@
+"""One sheet of an Excel workbook."""
+
+import logging
+import warnings
+from collections.abc import Iterator
+from contextlib import closing
+from itertools import islice
+from typing import Any
+
+import openpyxl
+from openpyxl.utils.escape import unescape
+
+from ...errors import InputError
+from .grid import HEADER_ROWS, find_header, plain, rows_of, width
+from .model import ReadOptions, Row
+from .source import Source, damage_reported
+
+log = logging.getLogger("coherence")
+
+_EXCEL_ROWS = 1_048_576
+
+
+def read_excel(source: Source, options: ReadOptions) -> Iterator[Row]:
+    """Reads the first visible sheet that names the text column, or else the first that is not empty."""
+    with damage_reported("Excel"):
+        with warnings.catch_warnings():
+            # openpyxl warns of styles and extensions that it would lose on saving.
+            warnings.simplefilter("ignore")
+            book = openpyxl.load_workbook(source.office_archive(), read_only=True, data_only=True)
+        with closing(book):
+            filled = []
+            for sheet in book.worksheets:
+                top = list(islice(filter(width, (cells for _, cells in _cells(sheet))), HEADER_ROWS))
+                if top and sheet.sheet_state == "visible":
+                    filled.append((sheet, find_header(top, options)[1]))
+            if not filled:
+                return
+            chosen, _ = max(filled, key=lambda pair: pair[1])
+            if len(filled) > 1:
+                log.warning(
+                    "%s has %d sheets, and only %r was read. Save the others as files of their own.",
+                    source.name,
+                    len(filled),
+                    chosen.title,
+                )
+            yield from rows_of(_cells(chosen), "row", options, is_sheet=True)
+
+
+def _cells(sheet: Any) -> Iterator[tuple[int, list[object]]]:
+    # Some programs record a wrong size, which would cut the sheet short.
+    sheet.reset_dimensions()
+    for number, row in enumerate(sheet.iter_rows(values_only=True), 1):
+        if number > _EXCEL_ROWS:
+            raise InputError(f"it has more than Excel's {_EXCEL_ROWS:,} rows. Save it as CSV.")
+        yield (
+            number,
+            [
+                unescape(cell) if isinstance(cell, str) else "" if cell is None else plain(cell)
+                for cell in row
+            ],
+        )

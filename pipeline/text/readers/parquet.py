@@ -1,0 +1,25 @@
+"""Parquet, a few rows at a time."""
+
+import io
+from collections.abc import Iterator
+
+import pyarrow.parquet  # type: ignore[import-untyped, unused-ignore]
+
+from . import limits
+from .grid import plain
+from .model import Row
+from .source import Source, damage_reported
+
+_BATCH_ROWS = 64
+
+
+def read_parquet(source: Source) -> Iterator[Row]:
+    with damage_reported("Parquet"):
+        stream = source.binary()
+        size = stream.seek(0, io.SEEK_END)
+        table = pyarrow.parquet.ParquetFile(stream, pre_buffer=False)
+        groups = map(table.metadata.row_group, range(table.num_row_groups))
+        limits.check_expansion(size, sum(group.total_byte_size for group in groups))
+        batches = table.iter_batches(_BATCH_ROWS, use_threads=False)
+        for number, record in enumerate((record for batch in batches for record in batch.to_pylist()), 1):
+            yield Row("row", number, {name: plain(value) for name, value in record.items()})

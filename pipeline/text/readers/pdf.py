@@ -1,0 +1,168 @@
+"""The lines of a PDF's text layer, in reading order, with their type and place."""
+
+import io
+import logging
+import re
+import zlib
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from itertools import islice
+from typing import Any
+
+from pdfminer.converter import PDFPageAggregator
+from pdfminer.layout import LAParams, LTChar, LTFigure, LTImage, LTItem, LTPage, LTTextBox, LTTextLine
+from pdfminer.pdfdocument import PDFDocument, PDFEncryptionError
+from pdfminer.pdfinterp import PDFPageInterpreter, PDFResourceManager
+from pdfminer.pdfpage import PDFPage
+from pdfminer.pdfparser import PDFParser
+from pdfminer.pdftypes import LITERALS_FLATE_DECODE, stream_value
+
+from ...errors import InputError
+from . import limits
+from .pdf_layout import Line, prose_of
+from .source import Source, damage_reported
+
+log = logging.getLogger("coherence")
+# Without a handler, pdfminer's remarks on fonts and colours would be printed.
+logging.getLogger("pdfminer").addHandler(logging.NullHandler())
+
+_BOLD = re.compile(r"bold|black|medi|cmbx", re.IGNORECASE)
+_MONOSPACED = re.compile(r"courier|mono|consol|menlo|cmtt", re.IGNORECASE)
+_UNMAPPED = "\ufffd"
+# Ordering boxes by column takes time that grows with the square of their number.
+_MOST_BOXES = 400
+
+
+def read_pdf(source: Source) -> str:
+    lines: list[Line] = []
+    scanned = []
+    with damage_reported("PDF"):
+        for number, page in enumerate(_pages(source), 1):
+            found = list(_lines(page, number))
+            lines += found
+            if sum(len(line.text) for line in found) < 20 and _has_image(page):
+                scanned.append(number)
+    text = "".join(line.text for line in lines)
+    if not text or (scanned and len(text) < 20 * len(scanned)):
+        raise InputError("it has no text layer, so it is probably a scan. Run OCR on it first.")
+    if text.count(_UNMAPPED) > len(text) / 4:
+        raise InputError("its fonts do not say which letters they draw. Run OCR on it first.")
+    if scanned:
+        log.warning(
+            "%s has %d page(s) of pictures with no text, from page %d. If they are scans, run OCR first.",
+            source.name,
+            len(scanned),
+            scanned[0],
+        )
+    return prose_of(lines, source.name)
+
+
+class _Device(PDFPageAggregator):
+    """Stops at the limit while drawing, before a page of endless text has filled the memory."""
+
+    characters = 0
+    on_page = 0
+
+    def render_char(self, *arguments: Any, **keywords: Any) -> float:
+        self.characters += 1
+        self.on_page += 1
+        limits.check_document(self.characters)
+        if self.on_page > limits.PDF_PAGE_CHARACTERS:
+            raise InputError(
+                f"a page has more than {limits.PDF_PAGE_CHARACTERS:,} characters. Save the document as text."
+            )
+        return super().render_char(*arguments, **keywords)
+
+    def handle_undefined_char(self, font: object, cid: int) -> str:
+        return _UNMAPPED
+
+    def paint_path(self, *arguments: Any, **keywords: Any) -> None:
+        """Drawings hold no prose, and a chart can have millions of strokes."""
+
+
+class _Interpreter(PDFPageInterpreter):
+    def execute(self, streams: Sequence[object]) -> None:
+        """Measures a page's content first, as pdfminer unpacks it with no bound."""
+        for stream in map(stream_value, streams):
+            filters = stream.get_filters() if stream.rawdata and not stream.decipher else []
+            if stream.rawdata and filters and filters[0][0] in LITERALS_FLATE_DECODE:
+                most = max(limits.FREE_BYTES, limits.EXPANSION * len(stream.rawdata))
+                try:
+                    size = len(zlib.decompressobj().decompress(stream.rawdata, most + 1))
+                except zlib.error:
+                    continue
+                limits.check_expansion(len(stream.rawdata), size)
+        super().execute(streams)
+
+
+def _pages(source: Source) -> Iterator[LTPage]:
+    try:
+        document = PDFDocument(PDFParser(io.BytesIO(source.binary().read())))
+    except PDFEncryptionError as error:
+        raise InputError("it has a password. Save a copy without one.") from error
+    pages = list(islice(PDFPage.create_pages(document), limits.PDF_PAGES + 1))
+    if len(pages) > limits.PDF_PAGES:
+        raise InputError(f"it has more than {limits.PDF_PAGES:,} pages. Split it into smaller documents.")
+    resources = PDFResourceManager()
+    device = _Device(resources)
+    for page in pages:
+        device.on_page = 0
+        _Interpreter(resources, device).process_page(page)
+        yield device.get_result()
+
+
+def _has_image(item: LTItem) -> bool:
+    return isinstance(item, LTImage) or (isinstance(item, LTPage | LTFigure) and any(map(_has_image, item)))
+
+
+def _characters(item: LTItem) -> Iterator[LTChar]:
+    if isinstance(item, LTChar):
+        # Watermarks and stamps in the margin are set at an angle.
+        if abs(item.matrix[1]) <= 0.1 * abs(item.matrix[0]):
+            yield item
+    elif isinstance(item, LTPage | LTFigure):
+        for child in item:
+            yield from _characters(child)
+
+
+def _lines(page: LTPage, number: int) -> Iterator[Line]:
+    # Some makers wrap a whole page in a figure, so all characters are laid out together.
+    characters = list(_characters(page))
+    if not characters:
+        return
+    flat = LTPage(number, page.bbox)
+    flat.extend(characters)
+    pieces = sum(1 for _ in flat.group_objects(LAParams(), characters))
+    flat.analyze(LAParams(boxes_flow=0.5 if pieces <= _MOST_BOXES else None))
+    for box in flat:
+        if isinstance(box, LTTextBox):
+            for line in box:
+                if line.get_text().strip():
+                    yield _line(line, page, number)
+
+
+def _line(line: LTTextLine, page: LTPage, number: int) -> Line:
+    letters = [item for item in line if isinstance(item, LTChar) and not item.get_text().isspace()]
+    [(size, _)] = Counter(round(letter.size, 1) for letter in letters).most_common(1)
+    fonts = {str(letter.fontname) for letter in letters}
+    # Small raised digits are footnote marks, and would stick to the word before them.
+    text = "".join(
+        item.get_text()
+        for item in line
+        if not (
+            isinstance(item, LTChar)
+            and item.get_text().isdigit()
+            and item.size < 0.85 * size
+            and item.y0 > line.y0 + 0.25 * size
+        )
+    )
+    return Line(
+        text=" ".join(text.split()),
+        page=number,
+        left=line.x0,
+        width=line.width,
+        height=(line.y0 + line.y1) / 2 / (page.height or 1),
+        size=size,
+        is_bold=all(map(_BOLD.search, fonts)),
+        is_monospaced=all(map(_MONOSPACED.search, fonts)),
+    )

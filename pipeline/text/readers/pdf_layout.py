@@ -1,0 +1,133 @@
+"""From a PDF's lines to its prose. A PDF marks no headings or tables, so type and place must tell."""
+
+import re
+from collections import Counter, defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from ..prose import ends_sentence, starts_item
+from .paragraphs import Paragraphs
+
+_MARGIN = 0.1
+_PAGE_NUMBER = re.compile(r"\W*(?:page )?(?:\d+|[ivx]+)(?: ?(?:of|/) ?\d+)?\W*", re.IGNORECASE)
+_CAPTION = re.compile(r"(?:Figure|Fig\.|Table) \d+[.:]")
+_INNER_STOP = re.compile(r"[a-z]{3}[.!?] [A-Z]")
+_BROKEN_WORD = re.compile(r"\b([^\W\d_]+)-\n([a-z]+)")
+_WORD = re.compile(r"[^\W\d_]+(?:-[^\W\d_]+)?")
+_ENDING = re.compile(r"(?:[ts]ion|ing|ment|ness|ture|[ae]nce|ity|ly|ed|ous|tive)s?")
+
+
+@dataclass(frozen=True)
+class Line:
+    text: str
+    page: int
+    left: float
+    width: float
+    height: float  # 0 at the foot of the page, 1 at its head
+    size: float
+    is_bold: bool
+    is_monospaced: bool
+
+
+def prose_of(lines: list[Line], name: str) -> str:
+    paragraphs = Paragraphs(name)
+    for group in _groups(_body(_without_furniture(lines))):
+        text = "\n".join(line.text for line in group)
+        # Table cells, labels and plain headings have no sentence in them.
+        if not (ends_sentence(text) or _INNER_STOP.search(text) or (len(group) > 1 and text.endswith(":"))):
+            paragraphs.skip_table(len(text))
+        elif not _CAPTION.match(text):
+            paragraphs.add(text)
+    return _unhyphenated(paragraphs.content())
+
+
+def _without_furniture(lines: list[Line]) -> list[Line]:
+    """Drops page numbers, and lines that come back in the top or bottom margin of several pages."""
+
+    def key(line: Line) -> tuple[str, int]:
+        return re.sub(r"\d+", "0", line.text), round(line.height * 50)
+
+    def in_margin(line: Line) -> bool:
+        return not _MARGIN < line.height < 1 - _MARGIN
+
+    pages = defaultdict(set)
+    for line in filter(in_margin, lines):
+        pages[key(line)].add(line.page)
+    return [
+        line
+        for line in lines
+        if not (in_margin(line) and (len(pages[key(line)]) > 1 or _PAGE_NUMBER.fullmatch(line.text)))
+    ]
+
+
+def _body(lines: list[Line]) -> list[Line]:
+    """Drops headings in large or bold type, code, and the small print below a page's last body line."""
+    if not lines:
+        return []
+    weights: Counter[tuple[float, bool, bool]] = Counter()
+    for line in lines:
+        weights[line.size, line.is_bold, line.is_monospaced] += len(line.text)
+    [((size, is_bold, is_monospaced), _)] = weights.most_common(1)
+    foot: dict[int, float] = {}
+    for line in lines:
+        if line.size >= 0.92 * size:
+            foot[line.page] = min(line.height, foot.get(line.page, 1))
+
+    def is_body(line: Line) -> bool:
+        if line.size < 0.92 * size and line.height < min(foot.get(line.page, 0), 0.3):
+            return False
+        if line.is_monospaced and not is_monospaced:
+            return False
+        if line.is_bold and not is_bold and not ends_sentence(line.text) and len(line.text) < 60:
+            return False
+        return line.size < 1.25 * size
+
+    return list(filter(is_body, lines))
+
+
+def _groups(lines: list[Line]) -> Iterator[list[Line]]:
+    """Paragraphs, which may run on over a column's or a page's end."""
+    # The width of the line that the middle character is on: short cells and labels weigh little.
+    remaining, measure = sum(len(line.text) for line in lines) / 2, 0.0
+    for line in sorted(lines, key=lambda line: line.width):
+        if remaining > 0:
+            remaining, measure = remaining - len(line.text), line.width
+    group: list[Line] = []
+    for line in lines:
+        if group and not _runs_on(group[-1], line, measure):
+            yield group
+            group = []
+        group.append(line)
+    if group:
+        yield group
+
+
+def _runs_on(last: Line, line: Line, measure: float) -> bool:
+    if abs(last.size - line.size) > 0.05 * last.size or _CAPTION.match(line.text):
+        return False
+    is_next_below = last.page == line.page and 0 < last.height - line.height < 0.0022 * last.size
+    if ends_sentence(last.text):
+        return is_next_below and last.width > 0.8 * measure and not starts_item(line.text)
+    if last.width > 0.7 * measure:
+        return True
+    # Narrow lines beside a picture.
+    return (
+        line.text[:1].islower() and last.text.count(" ") >= 3 and abs(last.left - line.left) < 3 * last.size
+    )
+
+
+def _unhyphenated(content: str) -> str:
+    """Rejoins words that the typesetter broke. The rest of the document shows which hyphens are real."""
+    words = set(_WORD.findall(_BROKEN_WORD.sub(" ", content).lower()))
+    breaks_words = any((head + tail).lower() in words for head, tail in _BROKEN_WORD.findall(content))
+
+    def mend(match: re.Match[str]) -> str:
+        head, tail = match[1].lower(), match[2]
+        if f"{head}-{tail}" in words or tail in ("and", "or"):
+            return match[0]
+        is_compound = head in words and tail in words
+        if head + tail in words or _ENDING.fullmatch(tail) or (breaks_words and not is_compound):
+            return match[1] + tail
+        return match[0]
+
+    return _BROKEN_WORD.sub(mend, content)
