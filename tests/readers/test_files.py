@@ -1,0 +1,117 @@
+import gzip
+import io
+import pickle
+import subprocess
+import sys
+
+import pytest
+
+from coherence.errors import InputError
+from coherence.text.readers import ReadOptions, Text, Unreadable, read_texts
+
+STORY = "Zoë’s boat sank.\r\nIt cost €90.\r\n"
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-16-be", "utf-32", "cp1252"])
+@pytest.mark.parametrize("pack", [bytes, gzip.compress])
+def test_plain_text_is_decoded_and_otherwise_unchanged(write, caplog, encoding, pack):
+    path = write("a.txt", pack(STORY.encode(encoding)))
+    assert list(read_texts([path])) == [Text("a.txt", "a", STORY)]
+    assert ("read as Windows-1252" in caplog.text) == (encoding == "cp1252")
+
+
+def test_a_folder_is_walked_in_order(write, tmp_path, caplog):
+    for name in ["b.txt", "a/z.MD", ".hidden.txt", ".git/x.txt", "~$lock.docx", "x.png", "y.png"]:
+        write(f"essays/{name}", "Hello.")
+    write("essays/one.jsonl", '{"text": "A."}\n{"id": 7, "text": "B."}\n')
+    write("essays/two.jsonl.gz", gzip.compress(b'{"text": "C."}'))
+    texts = list(read_texts([tmp_path / "essays"]))
+    assert [text.id for text in texts] == ["a/z.MD", "b.txt", "one.jsonl:1", "7", "two.jsonl.gz:1"]
+    assert {text.corpus for text in texts} == {"essays"}
+    assert [message[:21] for message in caplog.messages] == ["Passed over 2 file(s)"]
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="links need a privilege on Windows")
+def test_a_link_loop_ends_and_a_broken_link_is_reported(write, tmp_path):
+    write("a.txt", "Hello.")
+    (tmp_path / "loop").symlink_to(tmp_path)
+    (tmp_path / "gone.txt").symlink_to(tmp_path / "nowhere")
+    assert [(type(text), text.id) for text in read_texts([tmp_path])] == [
+        (Text, "a.txt"),
+        (Unreadable, "gone.txt"),
+    ]
+
+
+def test_the_corpus_is_the_name_given(write, tmp_path, monkeypatch):
+    path = write("news.v2.jsonl.gz", gzip.compress(b'{"text": "A."}'))
+    monkeypatch.chdir(tmp_path)
+    assert [text.corpus for text in read_texts([path, "."])] == ["news.v2", tmp_path.name]
+
+
+def test_bad_paths_fail_before_anything_is_read(write, tmp_path):
+    good = write("a.txt", "Hello.")
+    (tmp_path / "empty").mkdir()
+    write("photos/x.png", b"")
+    for name, cause in [("gone", "does not exist"), ("empty", "no files"), ("photos", "unknown kinds")]:
+        with pytest.raises(InputError, match=cause):
+            read_texts([good, tmp_path / name])
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "cause"),
+    [
+        ("a.txt", b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR" + bytes(range(256)), "binary file"),
+        ("a.txt.gz", gzip.compress(b"Hello there.")[:-9], "not a sound gzip"),
+        ("a.docx", b"Hello.", "not a sound Word"),
+        ("a.docx", b"\xd0\xcf\x11\xe0", "password"),
+        ("a.xlsx", b"", "not a sound Excel"),
+        ("a.pdf", b"%PDF-1.4 cut", "not a sound PDF"),
+        ("a.parquet", b"PAR1", "not a sound Parquet"),
+        ("a.doc", b"x", "Save it as .docx"),
+        ("a.rtf", rb"{\rtf1 Hello.}", "RTF"),
+        ("a.json", b'[{"text": "A."', "line 1, column 15"),
+        ("a.jsonl", b"\n", "no documents"),
+    ],
+    ids=lambda value: value if isinstance(value, str) else "",
+)
+def test_a_bad_file_is_named_and_does_not_stop_the_rest(write, name, content, cause):
+    path = write(name, content)
+    bad, good = read_texts([path, write("b.txt", "Hello.")])
+    assert bad.reason.startswith(f"{path}: ")
+    assert cause in bad.reason
+    assert good.content == "Hello."
+
+
+@pytest.mark.parametrize(
+    ("given", "expected"),
+    [
+        (b"{Braces} open this.", Text("stdin", "stdin", "{Braces} open this.")),
+        (b'{"id": "a", "text": "A."}\n', Text("a", "stdin", "A.")),
+        (b'{\n "text": "A."\n}', Text("1", "stdin", "A.")),
+        (gzip.compress(b'[{"text": "A."}]', mtime=0), Text("1", "stdin", "A.")),
+    ],
+)
+def test_standard_input(monkeypatch, given, expected):
+    monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO(given)))
+    assert list(read_texts(["-"])) == [expected]
+
+
+def test_sentence_per_line(write):
+    paths = [write("a.txt", "One. Two\r\n\r\nthree\r\n"), write("a.md", "# Title\n\nOne. Two\nthree\n")]
+    paths.append(write("a.jsonl", '{"text": "One. Two\\nthree"}'))
+    texts = read_texts(paths, ReadOptions(sentence_per_line=True))
+    assert {(text.sentences, text.content) for text in texts} == {(("One. Two", "three"), "One. Two\nthree")}
+
+
+def test_texts_can_be_sent_to_other_processes():
+    text = Text("a", "c", "A.", ("A.",), {"rating": [1, 2]})
+    assert pickle.loads(pickle.dumps(text)) == text
+
+
+def test_no_format_library_is_imported_for_plain_text(write):
+    program = (
+        "import sys; from coherence.text.readers import read_texts; list(read_texts(sys.argv[1:]));"
+        "print({'lxml', 'docx', 'pdfminer', 'openpyxl', 'pyarrow', 'markdown_it'} & set(sys.modules))"
+    )
+    command = [sys.executable, "-c", program, write("a.txt", "Hello.")]
+    assert subprocess.run(command, capture_output=True, text=True).stdout == "set()\n"

@@ -1,0 +1,129 @@
+import textwrap
+import time
+import unicodedata
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from coherence.text.prose import blocks, clean
+
+quick = settings(max_examples=200, derandomize=True, deadline=None, database=None)
+awkward = st.text("abIA1.-*•:) \n\r\t\xa0\xad\u200b\u0301\u0323é’ﬁ\u1100\u1161\u11a8\u2029\x00", max_size=40)
+
+
+def texts(content):
+    return [block.text for block in blocks(content)]
+
+
+@pytest.mark.parametrize(
+    ("raw", "canonical"),
+    [
+        ("cafe\u0301", "café"),
+        ("\u1112\u1161\u11ab", "한"),
+        ("the ﬁrst ﬂoor…", "the first floor..."),
+        (" a\xa0b\u2009c\t d\u3000", "a b c d"),
+        ("\ufeffhar\xadbour\u200b\x07", "harbour"),
+        ("har\xad\nbour", "harbour"),
+        ("a well-\r\nknown song", "a well-known song"),
+        ("pre-\nand post-war", "pre- and post-war"),
+        ("“It’s ‘odd’”", "\"It's 'odd'\""),
+        ("a\ud83db", "a\ufffdb"),
+        ("It sank.Then it rose!Why?I know.A seal did.", "It sank. Then it rose! Why? I know. A seal did."),
+        (
+            'She said "stop."Émile stopped in 1999.We left.',
+            'She said "stop." Émile stopped in 1999. We left.',
+        ),
+    ],
+)
+def test_clean(raw, canonical):
+    assert clean(raw) == canonical
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "See example.Com or ASP.Net today.",
+        "Write to ana.Silva@example.org or Ana.Silva@example.org.",
+        "Open https://example.org/a.Page now.",
+        "J.R.Hart has a Ph.D. from the U.S.Army, and 3.50 dollars.",
+        "Call System.Console.Write, then file.Close() or list.AddRange.",
+    ],
+)
+def test_addresses_initials_and_code_get_no_space(text):
+    assert clean(text) == text
+
+
+@pytest.mark.parametrize("end", ["\n", "\r\n", "\r", "\r\r\n", "\u2028"])
+def test_only_a_blank_line_ends_a_block(end):
+    assert texts(f"Hello{end} \u200b{end}The tide{end}turned.{end}") == ["Hello", "The tide turned."]
+
+
+@pytest.mark.parametrize(
+    ("content", "expected"),
+    [
+        ("Bring:\n- oars\n- a map\nWe row at six.", ["Bring:", "We row at six."]),
+        ("1. Boil the\n   water.\n2. Salt\n3) Add rice.", ["Boil the water.", "Add rice."]),
+        ("Plan\n•Row out.\n•Row back.", ["Plan", "Row out.", "Row back."]),
+        ("Kit\n* oars\n* a map", ["Kit"]),
+        ("The pier\n- built of oak - fell.", ["The pier - built of oak - fell."]),
+        ("She lived at number\n12. It was small.", ["She lived at number 12. It was small."]),
+        ("1999. A wet year", ["1999. A wet year"]),
+        ("-5 degrees is cold", ["-5 degrees is cold"]),
+    ],
+)
+def test_list_items_count_only_when_they_are_sentences(content, expected):
+    assert texts(content) == expected
+
+
+def test_wrapping_makes_no_difference():
+    text = (
+        "The well-known pier - built of oak - fell in gale number 12. Its up-to-date twin stood until 1990."
+    )
+    assert {tuple(texts(textwrap.fill(text, width))) for width in range(12, 90)} == {(text,)}
+
+
+def test_offsets_point_into_the_original():
+    content = "Title\r\n\r\n  The ﬁne cafe\u0301—shut.Then\r\nit burnt."
+    block = blocks(content)[1]
+
+    def source(word):
+        start = block.text.index(word)
+        return content[block.source_offset(start) : block.source_end(start + len(word))]
+
+    assert [source(word) for word in ("fine", "café", "—", "shut.", "Then it")] == [
+        "ﬁne",
+        "cafe\u0301",
+        "—",
+        "shut.",
+        "Then\r\nit",
+    ]
+    assert block.source_offset(len(block.text)) == len(content)
+
+
+@quick
+@given(awkward)
+def test_blocks_are_canonical_and_their_offsets_ordered(content):
+    reached = 0
+    for block in blocks(content):
+        assert block.text == " ".join(block.text.split()) == unicodedata.normalize("NFC", block.text)
+        for index, character in enumerate(block.text):
+            start, end = block.source_offset(index), block.source_end(index + 1)
+            assert reached <= start < end <= len(content)
+            assert character not in "b1" or character in content[start:end]
+            reached = start
+
+
+@quick
+@given(awkward)
+def test_unicode_form_makes_no_difference(content):
+    assert clean(unicodedata.normalize("NFD", content)) == clean(unicodedata.normalize("NFC", content))
+
+
+@pytest.mark.parametrize(
+    "unit", [" ", "\r", "\n ", "\u0301\u0323", "ab.Cd", "- \n", "a-\t", "\u200b", ".[1]"]
+)
+def test_no_repetition_takes_quadratic_time(unit):
+    start = time.process_time()
+    blocks("- a" + unit * (100_000 // len(unit)) + "b")
+    assert time.process_time() - start < 2
