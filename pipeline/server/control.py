@@ -1,6 +1,6 @@
 """What commands ask for: a connection, and to start, stop or describe the server."""
 
-from . import jars, lifecycle, locks, processes, settings, staging
+from . import jars, java, lifecycle, locks, processes, settings, staging
 from .home import Home, Record
 from .settings import DATABASE, HOST, USERNAME, Connection, ServerStatus
 
@@ -13,7 +13,7 @@ def connection() -> Connection:
     with locks.locked(home), home.explaining_errors():
         staging.require_no_rebuild(home)
         record = lifecycle.running(home)
-        if record and lifecycle.is_listening(HOST, record.port):
+        if record and home.password_file.exists() and lifecycle.is_listening(HOST, record.port):
             lifecycle.ensure_watcher(home)
         else:
             record = _start(home)
@@ -74,6 +74,8 @@ def _start(home: Home) -> Record:
     lifecycle.shut_down(home)
     # A first store is published only once it works, so a start that is killed cannot leave half of one.
     store = home.live_store() or home.new_store()
+    if not home.password_file.exists():
+        java.forget_password(store)
     record = lifecycle.launch(home, store)
     home.publish(store)
     return record

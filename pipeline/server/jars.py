@@ -72,6 +72,6 @@ def _fetch(jars: list[Jar], folder: Path) -> None:
 def _repository() -> str:
     if mirror := os.environ.get("COHERENCE_MAVEN_MIRROR"):
         return mirror.rstrip("/")
-    import jgo
+    from jgo.constants import MAVEN_CENTRAL_URL
 
-    return str(jgo.MAVEN_CENTRAL_URL).rstrip("/")
+    return MAVEN_CENTRAL_URL.rstrip("/")

@@ -3,6 +3,7 @@
 import hashlib
 import os
 import re
+import shutil
 import subprocess
 import sys
 from collections.abc import Sequence
@@ -27,8 +28,10 @@ server.memory.pagecache.size=512m
 db.tx_log.preallocate=false
 db.tx_log.rotation.size=32m
 db.tx_log.rotation.retention_policy=keep_none
-db.checkpoint=volumetric
+db.checkpoint=volume
 db.checkpoint.interval.volume=128m
+# Without this, stopping takes 10 s longer.
+internal.dbms.bolt.netty_server_shutdown_quiet_period=0
 """
 COMMON_FLAGS = [
     "--add-opens=java.base/java.nio=ALL-UNNAMED",
@@ -67,6 +70,13 @@ def start_importer(
     if not any(argument.startswith("--max-off-heap-memory") for argument in arguments):
         program.append("--max-off-heap-memory=1g")
     return _run(home, store, ["-Xms256m", "-Xmx768m", *program, *arguments], importer_output(store), folder)
+
+
+def forget_password(store: Path) -> None:
+    """Delete the system database, which holds the accounts but no graph. The next start makes it anew."""
+    for kind in ("databases", "transactions"):
+        if (folder := store / "data" / kind / "system").exists():
+            shutil.rmtree(folder)
 
 
 def server_output(store: Path) -> Path:

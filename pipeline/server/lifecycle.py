@@ -125,7 +125,8 @@ def _wait_until_ready(server: "subprocess.Popen[bytes]", home: Home, store: Path
             session.begin_transaction().close()
     except AuthError:
         raise DatabaseError(
-            f"Neo4j refused the password in {home.password_file}. If you changed it, write the new one there."
+            f"Neo4j refused the password in {home.password_file}. "
+            "Write the right one there, or delete that file to have a new one made."
         ) from None
     except (DriverError, Neo4jError):
         reason = java.cause(store / "logs" / "debug.log")
