@@ -37,6 +37,7 @@ _SPELLINGS = {
     **{ligature: unicodedata.normalize("NFKC", ligature) for ligature in "ﬀﬁﬂﬃﬄﬅﬆĲĳ…"},
 }
 _ODD = re.compile(rf"[{''.join(_SPELLINGS)}\ud800-\udfff{_INVISIBLE}]")
+_COLOUR_CODE = re.compile(r"\x1b\[[0-9;]{0,30}m")
 _WRAPPED_WORD = re.compile(rf"[-\xad\u2010](?<=\w.)({_GAP}*+{_BREAK}{_GAP}*+)(?=\w)(?!(?:and|or)\s)")
 _NOT_ASCII = re.compile(r"[\x00-\x7f]?[^\x00-\x7f]+")
 _SPACES = re.compile(r"\s(?:\s+|(?<! ))")
@@ -169,6 +170,11 @@ def _apply(text: str, edits: list[_Edit]) -> str:
     return "".join([*pieces, text[done:]])
 
 
+def _drop_colour_codes(text: str) -> Iterator[_Edit]:
+    for match in _COLOUR_CODE.finditer(text):
+        yield *match.span(), ""
+
+
 def _join_wrapped_words(text: str) -> Iterator[_Edit]:
     if not text.isprintable():
         for match in _WRAPPED_WORD.finditer(text):
@@ -228,6 +234,7 @@ def _mend_missing_spaces(text: str) -> Iterator[_Edit]:
 
 
 _STEPS: tuple[Callable[[str], Iterator[_Edit]], ...] = (
+    _drop_colour_codes,
     _join_wrapped_words,
     _respell,
     _compose,

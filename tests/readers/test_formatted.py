@@ -59,6 +59,10 @@ def test_a_rule_is_not_front_matter(write):
     assert prose(write("a.md", f"---\n\n{FIRST}\n\n---\n\n{LAST}")) == [FIRST, LAST]
 
 
+def test_padding_in_markdown_is_dropped(write):
+    assert prose(write("a.md", f"{LAST}\0")) == [LAST]
+
+
 def test_html(write):
     content = f"""<!doctype html><title>A report.</title><style>p {{}}</style>
 <nav>Go home.</nav><div class="cookie-banner"><p>We use cookies.</p></div>
@@ -126,6 +130,7 @@ def test_pdf(tmp_path):
 
     story = [
         Paragraph("Is the wall safe?", styles["Heading1"]),
+        Paragraph("Next steps . . . . . . . . . . . .", body),
         Paragraph(f"{FIRST}<super size=6>1</super>", body),
         Paragraph("Next steps", styles["Heading4"]),
         Paragraph("granite", body, bulletText="-"),

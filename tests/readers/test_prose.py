@@ -24,6 +24,7 @@ def texts(content):
         ("the ﬁrst ﬂoor…", "the first floor..."),
         (" a\xa0b\u2009c\t d\u3000", "a b c d"),
         ("\ufeffhar\xadbour\u200b\x07", "harbour"),
+        ("\x1b[1;32mharbour\x1b[0m", "harbour"),
         ("har\xad\nbour", "harbour"),
         ("a well-\r\nknown song", "a well-known song"),
         ("pre-\nand post-war", "pre- and post-war"),

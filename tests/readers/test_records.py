@@ -73,6 +73,10 @@ def test_a_single_column_keeps_its_commas(write, header):
     assert read(write("a.csv", f'{header}\n{STORY}\n"{STORY}"\n')) == [("1", STORY), ("2", STORY)]
 
 
+def test_short_texts_are_found_when_nothing_else_has_words(write):
+    assert read(write("a.csv", "pupil,answer\nAna,Rain fell. We left.")) == [("1", "Rain fell. We left.")]
+
+
 def test_a_tsv_file_need_not_quote(write):
     path = write("a.tsv", 'id\ttext\na\t"Go," she said.\nb\t"It never ends.\nc\tFine.\n')
     assert read(path) == [("a", '"Go," she said.'), ("b", '"It never ends.'), ("c", "Fine.")]

@@ -23,7 +23,7 @@ _DISPLAY_MATH = re.compile(r"^\$\$[^$]{0,5000}\$\$[ \t]*$", re.MULTILINE)
 def read_markdown(source: Source) -> str:
     content = source.text(limits.DOCUMENT_CHARACTERS)
     limits.check_document(len(content))
-    content = _LINE_END.sub("\n", content)
+    content = _LINE_END.sub("\n", content).replace("\0", "")
     if front_matter := _FRONT_MATTER.match(content):
         content = content[front_matter.end() :]
     parser = _parser()

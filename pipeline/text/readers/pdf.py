@@ -10,7 +10,7 @@ from itertools import islice
 from typing import Any
 
 from pdfminer.converter import PDFPageAggregator
-from pdfminer.layout import LAParams, LTChar, LTFigure, LTImage, LTItem, LTPage, LTTextBox, LTTextLine
+from pdfminer.layout import LAParams, LTChar, LTFigure, LTImage, LTItem, LTPage, LTTextLine
 from pdfminer.pdfdocument import PDFDocument, PDFEncryptionError
 from pdfminer.pdfinterp import PDFPageInterpreter, PDFResourceManager
 from pdfminer.pdfpage import PDFPage
@@ -29,8 +29,8 @@ logging.getLogger("pdfminer").addHandler(logging.NullHandler())
 _BOLD = re.compile(r"bold|black|medi|cmbx", re.IGNORECASE)
 _MONOSPACED = re.compile(r"courier|mono|consol|menlo|cmtt", re.IGNORECASE)
 _UNMAPPED = "\ufffd"
-# Ordering boxes by column takes time that grows with the square of their number.
-_MOST_BOXES = 400
+# In letter widths. A wider gap parts two cells of a table.
+_WIDEST_SPACE = 6.0
 
 
 def read_pdf(source: Source) -> str:
@@ -126,19 +126,14 @@ def _characters(item: LTItem) -> Iterator[LTChar]:
 
 
 def _lines(page: LTPage, number: int) -> Iterator[Line]:
-    # Some makers wrap a whole page in a figure, so all characters are laid out together.
-    characters = list(_characters(page))
-    if not characters:
-        return
-    flat = LTPage(number, page.bbox)
-    flat.extend(characters)
-    pieces = sum(1 for _ in flat.group_objects(LAParams(), characters))
-    flat.analyze(LAParams(boxes_flow=0.5 if pieces <= _MOST_BOXES else None))
-    for box in flat:
-        if isinstance(box, LTTextBox):
-            for line in box:
-                if line.get_text().strip():
-                    yield _line(line, page, number)
+    """In the order drawn, which is nearly always the order of reading.
+
+    pdfminer's own ordering by place moves indented and loosely set lines out of their paragraphs.
+    """
+    if characters := list(_characters(page)):
+        for line in page.group_objects(LAParams(char_margin=_WIDEST_SPACE), characters):
+            if line.get_text().strip():
+                yield _line(line, page, number)
 
 
 def _line(line: LTTextLine, page: LTPage, number: int) -> Line:

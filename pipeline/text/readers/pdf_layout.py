@@ -11,6 +11,7 @@ from .paragraphs import Paragraphs
 _MARGIN = 0.1
 _PAGE_NUMBER = re.compile(r"\W*(?:page )?(?:\d+|[ivx]+)(?: ?(?:of|/) ?\d+)?\W*", re.IGNORECASE)
 _CAPTION = re.compile(r"(?:Figure|Fig\.|Table) \d+[.:]")
+_LEADER = re.compile(r"(?:\. ?){6}")
 _INNER_STOP = re.compile(r"[a-z]{3}[.!?] [A-Z]")
 _BROKEN_WORD = re.compile(r"\b([^\W\d_]+)-\n([a-z]+)")
 _WORD = re.compile(r"[^\W\d_]+(?:-[^\W\d_]+)?")
@@ -36,7 +37,7 @@ def prose_of(lines: list[Line], name: str) -> str:
         # Table cells, labels and plain headings have no sentence in them.
         if not (ends_sentence(text) or _INNER_STOP.search(text) or (len(group) > 1 and text.endswith(":"))):
             paragraphs.skip_table(len(text))
-        elif not _CAPTION.match(text):
+        elif _WORD.search(text) and not _CAPTION.match(text):
             paragraphs.add(text)
     return _unhyphenated(paragraphs.content())
 
@@ -61,7 +62,7 @@ def _without_furniture(lines: list[Line]) -> list[Line]:
 
 
 def _body(lines: list[Line]) -> list[Line]:
-    """Drops headings in large or bold type, code, and the small print below a page's last body line."""
+    """Drops headings in large or bold type, code, contents lines, and small print at a page's foot."""
     if not lines:
         return []
     weights: Counter[tuple[float, bool, bool]] = Counter()
@@ -76,7 +77,7 @@ def _body(lines: list[Line]) -> list[Line]:
     def is_body(line: Line) -> bool:
         if line.size < 0.92 * size and line.height < min(foot.get(line.page, 0), 0.3):
             return False
-        if line.is_monospaced and not is_monospaced:
+        if (line.is_monospaced and not is_monospaced) or _LEADER.search(line.text):
             return False
         if line.is_bold and not is_bold and not ends_sentence(line.text) and len(line.text) < 60:
             return False

@@ -15,6 +15,7 @@ TEXT_NAMES = ("sentences", "text")
 ID_NAMES = ("id", "docid", "documentid", "textid", "essayid", "articleid", "uid", "uuid")
 _SAMPLE_ROWS = 20
 _PROSE_WORDS = 6
+_PHRASE_WORDS = 3
 _LINE_END = re.compile(r"[\r\n\x85\u2028\u2029]")
 
 
@@ -122,6 +123,7 @@ def _text_columns(records: list[dict[str, object]], options: ReadOptions) -> tup
     # A title beside an article is no rival; a summary or a second version is.
     least = max(_PROSE_WORDS, max(means.values(), default=0) / 20)
     prose = [key for key, mean in means.items() if mean >= least]
+    prose = prose or [key for key, mean in means.items() if mean >= _PHRASE_WORDS]
     if len(prose) == 1:
         return (prose[0],)
     cause = "several columns hold prose" if prose else "no column is named 'text' or clearly holds prose"
