@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from .rows import BadRow, Layout, Outcome
 
 _QUOTED = re.compile(r'"(?:[^"]|"")*+"')
+_QUOTED_CELL = re.compile(rf"(?<![^\t\n]) *+({_QUOTED.pattern}) *+(?![^\t\n])")
 _SEPARATOR_HINT = re.compile(r'"?sep=.?"?\s*')
 _LINES_IN_A_CELL = 20
 
@@ -19,11 +20,10 @@ class Dialect:
     quoted: bool = False
 
     def split(self, line: str) -> list[str]:
-        if self.delimiter == "\t":
-            cells = line.split("\t")
-            return [unquoted(cell) for cell in cells] if self.quoted and '"' in line else cells
-        if '"' not in line:
+        if not self.quoted or '"' not in line:
             return line.split(self.delimiter)
+        if self.delimiter == "\t" and '"' in _QUOTED_CELL.sub("", line):
+            return line.split("\t")  # such as "Tides"_(album), which no spreadsheet writes
         try:
             return next(csv.reader([line], delimiter=self.delimiter, skipinitialspace=True))
         except csv.Error:
@@ -81,21 +81,22 @@ def find_dialect(lines: list[str]) -> Dialect:
         return sum(len(row) == width for row in rows)
 
     # Names hold commas far more often than tabs, so tabs win whenever they are common.
-    if 2 * sum("\t" in line.strip() for line in lines) >= len(lines):
-        return Dialect("\t", _spreadsheet_quotes(lines))
     tabs = Dialect("\t", _spreadsheet_quotes(lines))
+    if 2 * sum("\t" in line.strip() for line in lines) >= len(lines):
+        return tabs
     return max([tabs, *(Dialect(delimiter, True) for delimiter in ";,|")], key=regular_rows)
 
 
 def _spreadsheet_quotes(lines: list[str]) -> bool:
-    cells = [cell.strip() for line in lines for cell in line.split("\t") if '"' in cell]
-    if not all(_QUOTED.fullmatch(cell) for cell in cells):
+    sample = "\n".join(lines)
+    if '"' in _QUOTED_CELL.sub("", sample):
         return False
+    cells = _QUOTED_CELL.findall(sample)
     if any(line.startswith("<") or "\t<" in line for line in lines):
         # Among YAGO's terms, a plain "string" is a literal.
         return any(cell.startswith(('"""', '"<')) for cell in cells)
     # ReVerb's tokenised quotation marks have a space inside them.
-    return any(not cell.startswith('" ') for cell in cells)
+    return any(not cell[1].isspace() for cell in cells)
 
 
 class CellLayout(Layout):
@@ -111,7 +112,12 @@ class CellLayout(Layout):
 
     def row(self, line: str) -> Outcome:
         if self._raw:
-            return self._whole(line.split("\t"))
+            # `_whole` written out, to save a call on every row of a release.
+            cells = line.split("\t")
+            try:
+                return self.cells(cells)
+            except BadRow as error:
+                return None if is_remark(cells) else error
         if self._held:
             return self._continued(line)
         if '"' in line and self._dialect.leaves_open(line):

@@ -20,7 +20,7 @@ _WEIGHT = re.compile(r'"weight":\s*([^,}\s]+)')
 
 
 def is_relation(cell: str) -> bool:
-    return cell.lower().removeprefix("not") in _RELATIONS
+    return cell.lower().replace(" ", "").removeprefix("not") in _RELATIONS
 
 
 class ConceptNet(CellLayout):

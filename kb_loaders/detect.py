@@ -14,7 +14,6 @@ from .tables import Table, find_header, given_columns, guess_columns
 from .text import Text
 from .yago import FACT_ID, NATIVE_RELATIONS, Yago2Native, YagoTsv
 
-# The names are also rdflib's, apart from the first.
 WHOLE_FILE_FORMATS = ("rdf-xml", "json-ld", "trig", "trix", "n3")
 FORMATS = (
     "yago", "yago2-native", "ntriples", "turtle", "reverb", "reverb-tool", "cesi", "care", "conceptnet",
@@ -25,7 +24,7 @@ _XML = re.compile(r"<(?:\?xml|!--|!DOCTYPE|(?:\w+:)?RDF\s|TriX[\s>]|html[\s>])",
 _JSON = re.compile(r'(?:\[\s*)?\{\s*"')
 _JSON_LD = re.compile(r'"@(?:context|id|graph)"\s*:')
 _YAGO_TERM = re.compile(r"<(?![a-z]+://)[^<>]+>")
-_DECIMAL = re.compile(r"\d*[.,]?\d+(?:[eE]-?\d+)?%?")
+_DECIMAL = re.compile(r"\.?\d[\d.,'\s]*+(?:[eE]-?\d+)?%?")
 
 _T = TypeVar("_T")
 
@@ -52,13 +51,14 @@ def _markup(text: Text) -> str | None:
         raise NotTriples(
             f"{text.name}: a web page or XML that is not RDF. If it was downloaded, check the address."
         )
-    if _JSON.match(head):
+    # A comment above it must not let JSON pass for comma-separated text.
+    if _JSON.match(head) or any(_JSON.match(line) for line in text.sample(3)):
         if any('"triple"' in line and line.rstrip().endswith("}") for line in text.sample(20)):
             return "cesi"
         if _JSON_LD.search(head):
             return "json-ld"
         raise NotTriples(
-            f'{text.name}: JSON, but neither JSON-LD nor one {{"triple": [...]}} on each line. Save it as CSV.'
+            f'{text.name}: JSON, but not JSON-LD, nor a {{"triple": [...]}} on each line. Save it as CSV.'
         )
     return None
 
@@ -97,7 +97,7 @@ def _table(name: str, lines: list[str], stem: str) -> str:
         return "yago2-native"
     if _most(rows, lambda row: len(row) >= 3 and any(_YAGO_TERM.fullmatch(cell) for cell in row[:2])):
         return "yago"
-    if _most(rows, lambda row: len(row) == 5 and row[1].startswith("/r/")):
+    if _most(rows, lambda row: len(row) >= 5 and row[1].startswith("/r/")):
         return "conceptnet"
     if _most(rows, lambda row: len(row) >= 12 and all(_DECIMAL.fullmatch(cell) for cell in row[5:12])):
         return "reverb-tool"

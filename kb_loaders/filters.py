@@ -1,6 +1,7 @@
 """The user's choice of predicates, languages and confidence."""
 
 import math
+import unicodedata
 from functools import lru_cache
 
 from .model import LoaderError, Options
@@ -40,7 +41,7 @@ class Filters:
         """Read the cell only when there is a threshold to hold it against."""
         if not self.min_confidence:
             return True
-        text = cell.strip().replace(",", ".")
+        text = unicodedata.normalize("NFKC", cell).strip().replace(",", ".")
         try:
             value = float(text.removesuffix("%")) / (100 if text.endswith("%") else 1)
         except ValueError:

@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from functools import lru_cache
 from urllib.parse import unquote
 
 from .limits import NAME_LENGTH
@@ -89,6 +90,8 @@ def plain_name(cell: str) -> str:
     return clean(cell.replace("_", " "))
 
 
+# A few classes are the object of millions of rows.
+@lru_cache(maxsize=4096)
 def _without_kind(identifier: str, language_prefix: re.Pattern[str]) -> str:
     if prefix := language_prefix.match(identifier):
         identifier = identifier[prefix.end() :]

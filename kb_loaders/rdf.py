@@ -2,6 +2,7 @@
 
 import json
 import logging
+import re
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -11,8 +12,10 @@ from typing import Any
 from .rows import BLANK_NODE, SCHEMA, BadRow, Outcome
 from .statements import Statements
 
+_SHORT_ENTITY = re.compile(r"""<!ENTITY\s++[\w.-]++\s++(?:"[^"&<]{0,200}"|'[^'&<]{0,200}')\s*+>""")
 
-def parse(document: str | bytes, syntax: str, statements: Statements) -> list[Outcome]:
+
+def parse(document: str, syntax: str, statements: Statements) -> list[Outcome]:
     """Raise BadRow if the document as a whole is unreadable."""
     import rdflib
 
@@ -20,6 +23,8 @@ def parse(document: str | bytes, syntax: str, statements: Statements) -> list[Ou
     try:
         if syntax == "json-ld":
             _refuse_outside_contexts(json.loads(document))
+        if syntax in ("xml", "trix"):
+            _refuse_growing_entities(document)
         with _quiet():
             graph = rdflib.Graph(store, bind_namespaces="none")
             graph.parse(data=document, format=syntax, publicID=statements.base)
@@ -76,6 +81,12 @@ def _refuse_outside_contexts(value: object, is_context: bool = False) -> None:
     elif isinstance(value, dict):
         for key, item in value.items():
             _refuse_outside_contexts(item, key in ("@context", "@import"))
+
+
+def _refuse_growing_entities(document: str) -> None:
+    """Ontologies use entities to shorten namespaces. Nested or long ones turn a small file into gigabytes."""
+    if len(_SHORT_ENTITY.findall(document)) != document.count("<!ENTITY"):
+        raise BadRow("it declares an XML entity that refers to another, to a file, or to a long text")
 
 
 @contextmanager

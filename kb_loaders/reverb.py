@@ -1,6 +1,7 @@
 """ReVerb: the releases, the extractor's own output, and CESI's JSON lines."""
 
 import json
+import re
 from typing import NamedTuple
 
 from .cells import CellLayout, Dialect
@@ -15,20 +16,23 @@ class Positions(NamedTuple):
 
     subject: int
     confidence: int
-    count: int | None
+    sentence_count: int | None
     # The sentence count of a row when no column gives one.
     sentences: int
 
 
-RELEASE = Positions(subject=1, confidence=8, count=7, sentences=0)
-RELEASE_WITHOUT_COUNTS = Positions(subject=1, confidence=7, count=None, sentences=0)
-TOOL_OUTPUT = Positions(subject=2, confidence=11, count=None, sentences=1)
+RELEASE = Positions(subject=1, confidence=8, sentence_count=7, sentences=0)
+RELEASE_WITHOUT_COUNTS = Positions(subject=1, confidence=7, sentence_count=None, sentences=0)
+TOOL_OUTPUT = Positions(subject=2, confidence=11, sentence_count=None, sentences=1)
+
+# What a spreadsheet adds to a whole number: thousands separators and zero decimals.
+_COUNT_FORMATTING = re.compile(r"(?<=\d)[.,'\s](?=\d{3}(?!\d))|[.,]00?$")
 
 
 def sentence_count(cell: str) -> int:
     digits = cell.strip()
     if not (digits.isdecimal() and len(digits) <= 9):
-        digits = digits.removesuffix(".0").replace(",", "")
+        digits = _COUNT_FORMATTING.sub("", digits)
         if not (digits.isdecimal() and len(digits) <= 9):
             raise BadRow("the sentence count is not a whole number below a billion")
     return int(digits)

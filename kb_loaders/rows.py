@@ -111,6 +111,6 @@ class Tally:
         if 2 * self._bad > self._rows and (final or self._rows >= _ENOUGH_TO_JUDGE):
             raise LoaderError(
                 f"{self._name}: {self._bad} of {self._rows} rows read are bad as {self._format} "
-                f"(first, {self._first_bad}). Mend the file, or give its layout with --kb-format or --columns."
+                f"(first, {self._first_bad}). Mend it, or give its layout with --kb-format or --columns."
             )
         return items

@@ -86,6 +86,11 @@ class Statements:
         except _Skip as reason:
             return str(reason)
 
+    def relation(self, predicate: str) -> str | None:
+        """The predicate's name, if it makes a fact of two entities."""
+        name, skip = self._predicate(predicate)
+        return None if skip else name
+
     def _classify(self, predicate: str) -> tuple[str, str | None]:
         iri = f"{_RDF}type" if predicate == "a" else self._iri(predicate)
         name = predicate_name(iri)

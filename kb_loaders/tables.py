@@ -71,7 +71,7 @@ def given_columns(name: str, columns: tuple[str, ...], rows: list[list[str]]) ->
             return Columns(dict(zip(_TRIPLE, map(keys.index, wanted), strict=True)), len(row), row)
     raise LoaderError(
         f"{name}: --columns {','.join(columns)} fits neither way. Name the role of each column, as in "
-        "id,subject,predicate,object, or give the file's own three headings for subject, predicate and object."
+        "id,subject,predicate,object, or give the file's own headings for subject, predicate and object."
     )
 
 
@@ -98,7 +98,8 @@ def guess_columns(name: str, rows: list[list[str]]) -> Columns:
             f"{name}: {width} columns and no header that names subject, predicate and object. "
             "Say which is which with --columns, as in --columns id,subject,predicate,object."
         )
-    if mostly(_IDENTIFIER.fullmatch, 2) and len({row[2] for row in full}) < len({row[1] for row in full}):
+    repeats = len({row[2] for row in full}) < len({row[1] for row in full})
+    if (repeats and mostly(_IDENTIFIER.fullmatch, 2)) or mostly(is_relation, 2):
         raise NotTriples(
             f"{name}: the last column looks like the predicate. Give the order with "
             "--columns subject,object,predicate or --columns subject,predicate,object."

@@ -34,7 +34,7 @@ _USED_PREFIX = re.compile(r"(?<![\w.-])((?:[A-Za-z][\w.-]*+)?):")
 
 def syntax_of(line: str, open_quote: str = "") -> tuple[str, str]:
     """The line with strings, IRIs and comments blanked, and the long quote that it leaves open, if any."""
-    parts = []
+    parts: list[str] = []
     at = 0
     while True:
         if open_quote:

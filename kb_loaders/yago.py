@@ -1,9 +1,12 @@
 """YAGO's tab-separated layouts."""
 
 import re
+from functools import lru_cache
+from unicodedata import is_normalized
 
 from .cells import CellLayout, Dialect
 from .filters import Filters
+from .limits import NAME_LENGTH
 from .model import Fact
 from .names import predicate_name, string_name, yago_name
 from .rows import FILTERED, LITERAL, META, WEB_LINK, BadRow, Outcome
@@ -27,13 +30,34 @@ NATIVE_RELATIONS = {
 
 _VALUE = re.compile(r'".*|[-+]?[\d#][\d#.:E+-]*(?:#\S*)?')
 
+# Most rows of a release join two article titles that need only spaces for their underscores. Proving
+# that on the whole line, once the spaces are in, takes half the time of the general path.
+_TITLE = rf"<(?:[a-z]{{2}}/)?+([A-Z0-9][^>]{{0,{NAME_LENGTH - 1}}}+)(?<! )>"
+_TWO_TITLES = re.compile(rf"(?:(?:<id [^\t]*+)?\t)?{_TITLE}\t(<[A-Za-z]++>)\t{_TITLE}\t?$").match
+
 
 class YagoTsv(CellLayout):
     """`[id] subject predicate object [more]`: YAGO 2s and 3, and the samples cut from them."""
 
     def __init__(self, dialect: Dialect, filters: Filters) -> None:
         super().__init__(dialect)
-        self._read = Statements(filters).read
+        statements = Statements(filters)
+        self._read = statements.read
+        self._relation = lru_cache(4096)(statements.relation)
+
+    def row(self, line: str) -> Outcome:
+        if self._raw and (match := _TWO_TITLES(line.replace("_", " "))):
+            subject, predicate, value = match.groups()
+            both = subject + value
+            if (
+                "  " not in both
+                and "\\" not in both
+                and both.isprintable()
+                and is_normalized("NFC", both)
+                and (relation := self._relation(predicate))
+            ):
+                return tuple.__new__(Fact, (subject, relation, value, 0))
+        return super().row(line)
 
     def cells(self, cells: list[str]) -> Outcome:
         if len(cells) < 3:
@@ -43,6 +67,8 @@ class YagoTsv(CellLayout):
             subject, predicate, value = cells[1].strip(), cells[2], cells[3].strip()
         elif first[:1] == "#":
             return None
+        elif len(cells) > 3 and cells[3].startswith("<") and not cells[3].startswith("<occurs"):
+            raise BadRow("four terms, and the first is not a fact id")
         else:
             subject, predicate, value = first, cells[1], cells[2].strip()
         if value[-1:] == "." and value[0] in '<"':
