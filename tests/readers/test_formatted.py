@@ -149,6 +149,16 @@ def test_pdf(tmp_path):
     assert all(block.endswith(".") for block in found)
 
 
+def test_a_pdf_sentence_runs_on_past_a_page_number_in_a_wide_margin(tmp_path):
+    canvas = Canvas(str(tmp_path / "a.pdf"))
+    for page, (height, line) in enumerate([(160, FIRST[:51]), (700, FIRST[51:])], 1):
+        canvas.drawString(130, height, line)
+        canvas.drawString(300, 110, str(page))
+        canvas.showPage()
+    canvas.save()
+    assert prose(tmp_path / "a.pdf") == [FIRST]
+
+
 def test_pdf_columns_are_read_in_turn_and_broken_words_rejoined(tmp_path):
     canvas = Canvas(str(tmp_path / "a.pdf"))
     columns = {

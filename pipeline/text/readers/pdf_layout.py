@@ -9,6 +9,7 @@ from ..prose import ends_sentence, starts_item
 from .paragraphs import Paragraphs
 
 _MARGIN = 0.1
+_PARAGRAPH_WORDS = 15
 _PAGE_NUMBER = re.compile(r"\W*(?:page )?(?:\d+|[ivx]+)(?: ?(?:of|/) ?\d+)?\W*", re.IGNORECASE)
 _CAPTION = re.compile(r"(?:Figure|Fig\.|Table) \d+[.:]")
 _LEADER = re.compile(r"(?:\. ?){6}")
@@ -34,31 +35,43 @@ def prose_of(lines: list[Line], name: str) -> str:
     paragraphs = Paragraphs(name)
     for group in _groups(_body(_without_furniture(lines))):
         text = "\n".join(line.text for line in group)
-        # Table cells, labels and plain headings have no sentence in them.
-        if not (ends_sentence(text) or _INNER_STOP.search(text) or (len(group) > 1 and text.endswith(":"))):
+        if not _is_prose(group, text):
             paragraphs.skip_table(len(text))
         elif _WORD.search(text) and not _CAPTION.match(text):
             paragraphs.add(text)
     return _unhyphenated(paragraphs.content())
 
 
+def _is_prose(group: list[Line], text: str) -> bool:
+    """Table cells, labels and plain headings hold no sentence; a paragraph may still end in a formula."""
+    if ends_sentence(text) or _INNER_STOP.search(text):
+        return True
+    return len(group) > 1 and (text.endswith(":") or sum(map(str.islower, text.split())) >= _PARAGRAPH_WORDS)
+
+
 def _without_furniture(lines: list[Line]) -> list[Line]:
-    """Drops page numbers, and lines that come back in the top or bottom margin of several pages."""
+    """Drops page numbers, and lines that come back at the head or foot of several pages."""
+    heights = defaultdict(list)
+    for line in lines:
+        heights[line.page].append(line.height)
+    spans = {page: (min(found), max(found)) for page, found in heights.items()}
 
     def key(line: Line) -> tuple[str, int]:
         return re.sub(r"\d+", "0", line.text), round(line.height * 50)
 
-    def in_margin(line: Line) -> bool:
-        return not _MARGIN < line.height < 1 - _MARGIN
-
     pages = defaultdict(set)
-    for line in filter(in_margin, lines):
+    for line in lines:
         pages[key(line)].add(line.page)
-    return [
-        line
-        for line in lines
-        if not (in_margin(line) and (len(pages[key(line)]) > 1 or _PAGE_NUMBER.fullmatch(line.text)))
-    ]
+
+    def is_furniture(line: Line) -> bool:
+        foot, head = spans[line.page]
+        in_margin = not _MARGIN < line.height < 1 - _MARGIN
+        # With wide margins, as in LaTeX, furniture shows only by being outermost; that needs more repeats.
+        if not in_margin and foot + 0.005 < line.height < head - 0.005:
+            return False
+        return len(pages[key(line)]) > (1 if in_margin else 2) or bool(_PAGE_NUMBER.fullmatch(line.text))
+
+    return [line for line in lines if not is_furniture(line)]
 
 
 def _body(lines: list[Line]) -> list[Line]:
