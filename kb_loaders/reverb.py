@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from .cells import CellLayout, Dialect
 from .filters import Filters
+from .limits import NAME_LENGTH
 from .model import Fact
 from .names import clean
 from .rows import FILTERED, BadRow, Layout, Outcome
@@ -49,7 +50,11 @@ class Reverb(CellLayout):
         if len(cells) <= self._confidence:
             raise BadRow(f"expected at least {self._confidence + 1} columns, found {len(cells)}")
         at = self._subject
-        predicate = clean(cells[at + 1])
+        subject, predicate, value = cells[at : at + 3]
+        # One look at all three costs half of cleaning each. An empty or padded one shows as two spaces.
+        joined = f" {subject} {predicate} {value} "
+        if "  " in joined or len(joined) > NAME_LENGTH or not (joined.isascii() and joined.isprintable()):
+            subject, predicate, value = clean(subject), clean(predicate), clean(value)
         sentences = self._sentences if self._count is None else sentence_count(cells[self._count])
         if self._filtering and not (
             self._filters.keeps_predicate(predicate)
@@ -57,7 +62,7 @@ class Reverb(CellLayout):
         ):
             return FILTERED
         # A NamedTuple's own constructor is written in Python, and costs a tenth of the row.
-        return tuple.__new__(Fact, (clean(cells[at]), predicate, clean(cells[at + 2]), sentences))
+        return tuple.__new__(Fact, (subject, predicate, value, sentences))
 
 
 class Cesi(Layout):

@@ -46,7 +46,7 @@ _REDIRECT = "wikiPageRedirects"
 # Not "any scheme": YAGO's relative names hold colons too.
 _ABSOLUTE = re.compile(r"[a-z][a-z0-9+.-]*://|(?:urn|mailto|geo|tag|tel|file|doi):")
 _YAGO_OWN = re.compile(r"yago[A-Z]")
-_STRING = re.compile(r'"(.*)"(?:@([A-Za-z][A-Za-z0-9-]*)|\^\^\S+)?', re.DOTALL)
+_STRING = re.compile(r'"(.*)"(?:@([A-Za-z][A-Za-z0-9-]*)|\^\^[^\s"]++)?', re.DOTALL)
 _NUMBER = re.compile(r"[-+]?\.?\d[\d.eE+-]*|true|false")
 _PREFIX = re.compile(r"(?:[^\W\d][\w.-]*)?")
 _LOCAL_ESCAPE = re.compile(r"\\([^uU])")

@@ -24,7 +24,7 @@ _SYNONYMS = {
 _TRIPLE = ("subject", "predicate", "object")
 _HEADER_DEPTH = 20
 _LABELS = {"alias", "rdfs:label", "skos:prefLabel", "skos:altLabel", "redirectedFrom"}
-_TYPED_LITERAL = re.compile(r'".*"(?:@[A-Za-z-]+|\^\^\S+)')
+_TYPED_LITERAL = re.compile(r'".*"(?:@[A-Za-z-]+|\^\^[^\s"]++)')
 _IDENTIFIER = re.compile(r"[a-z]+(?:[A-Z][a-z]+)+|/\w+/[\w./]+")
 _NUMBER = re.compile(r"\d+(?:[.,]\d+)?")
 

@@ -28,7 +28,7 @@ NATIVE_RELATIONS = {
     )
 }  # fmt: skip
 
-_VALUE = re.compile(r'".*|[-+]?[\d#][\d#.:E+-]*(?:#\S*)?')
+_VALUE = re.compile(r'".*|[-+]?[\d#][\d.:E+-]*+(?:#\S*+)?')
 
 # Most rows of a release join two article titles that need only spaces for their underscores. Proving
 # that on the whole line, once the spaces are in, takes half the time of the general path.

@@ -94,6 +94,17 @@ def test_a_file_larger_than_memory_streams(tmp_path):
     assert capped(tmp_path, padded_rows(100), megabytes=90) == "1000 facts\n"
 
 
+@linux_only
+def test_long_cells_take_linear_time(tmp_path):
+    quotes, hashes = b'"^^' * 100_000 + b" x\n", b"1#" * 100_000 + b" x\n"
+    members = [
+        ("a.tsv", ROW * 2 + b"Ida\towns\t" + quotes),
+        ("b.tsv", b"<Ida>\t<owns>\t<Boat>\n" * 2 + b"<Ida>\trdfs:label\t" + quotes),
+        ("owns.tsv", b"#1\tIda\tBoat\n" * 2 + b"#2\tIda\t" + hashes),
+    ]
+    assert capped(tmp_path, zip_of(members)) == "6 facts\n"
+
+
 def test_four_layers_are_allowed(load):
     assert len(load(nested(4)).items) == 1
 
