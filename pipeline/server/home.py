@@ -1,6 +1,6 @@
 """The files of the managed database.
 
-A store is a numbered folder, which Neo4j takes as its home. While it is being built, a marker file lies
+A store is a numbered folder of Neo4j's data, settings and logs. While it is being built, a marker file lies
 beside it. The live store is the highest number without a marker, so removing the marker switches stores
 in one step, and no lost or damaged file can make good data look like a leftover.
 """

@@ -13,6 +13,7 @@ from . import jars, processes
 from .home import Home, write_private
 from .settings import HOST, USERNAME
 
+# Paths are relative to the home folder, because Neo4j garbles those beyond ASCII in its settings.
 CONFIG = """\
 server.default_listen_address={host}
 server.bolt.listen_address={host}:{port}
@@ -23,7 +24,10 @@ server.bolt.telemetry.enabled=false
 dbms.usage_report.enabled=false
 client.allow_telemetry=false
 dbms.security.auth_enabled=true
-server.directories.import={imports}
+server.directories.import=import
+server.directories.data=stores/{store}/data
+server.directories.logs=stores/{store}/logs
+server.directories.run=stores/{store}/run
 server.memory.pagecache.size=512m
 db.tx_log.preallocate=false
 db.tx_log.rotation.size=32m
@@ -48,7 +52,7 @@ HASH_ROUNDS = 1024
 
 
 def start_server(home: Home, store: Path, port: int) -> "subprocess.Popen[bytes]":
-    _configure(home, store, port)
+    _configure(store, port)
     _set_first_password(store, home.password())
     flags = ["-Xms256m", "-Xmx1g"]
     if (os.cpu_count() or 1) <= 4:
@@ -56,7 +60,7 @@ def start_server(home: Home, store: Path, port: int) -> "subprocess.Popen[bytes]
         flags.append("-XX:TieredStopAtLevel=1")
     program = [
         "org.neo4j.server.CommunityEntryPoint",
-        f"--home-dir={store}",
+        f"--home-dir={home.folder}",
         f"--config-dir={store / 'conf'}",
     ]
     return _run(home, store, [*flags, *program, "--console-mode"], server_output(store), store)
@@ -65,7 +69,7 @@ def start_server(home: Home, store: Path, port: int) -> "subprocess.Popen[bytes]
 def start_importer(
     home: Home, store: Path, folder: Path, arguments: Sequence[str]
 ) -> "subprocess.Popen[bytes]":
-    _configure(home, store, 0)
+    _configure(store, 0)
     program = ["org.neo4j.cli.AdminTool", "database", "import", "full", "neo4j"]
     if not any(argument.startswith("--max-off-heap-memory") for argument in arguments):
         program.append("--max-off-heap-memory=1g")
@@ -114,17 +118,16 @@ def _run(
     # Settings meant for the user's other Java programs or Neo4j servers must not reach this one.
     foreign = ("NEO4J_", "JAVA_TOOL_OPTIONS", "JDK_JAVA_OPTIONS", "_JAVA_OPTIONS")
     environment = {name: value for name, value in os.environ.items() if not name.startswith(foreign)}
-    environment |= {"NEO4J_HOME": str(store), "NEO4J_CONF": str(store / "conf")}
+    environment |= {"NEO4J_HOME": str(home.folder), "NEO4J_CONF": str(store / "conf")}
     if sys.platform == "linux":
         environment["LC_ALL"] = "C.UTF-8"  # In the C locale, Java cannot open paths beyond ASCII.
     output.parent.mkdir(exist_ok=True)
     return processes.spawn(command, output=output, folder=folder, environment=environment)
 
 
-def _configure(home: Home, store: Path, port: int) -> None:
+def _configure(store: Path, port: int) -> None:
     (store / "conf").mkdir(exist_ok=True)
-    imports = home.imports.as_posix()
-    write_private(store / "conf" / "neo4j.conf", CONFIG.format(host=HOST, port=port, imports=imports))
+    write_private(store / "conf" / "neo4j.conf", CONFIG.format(host=HOST, port=port, store=store.name))
 
 
 def _set_first_password(store: Path, password: str) -> None:

@@ -116,13 +116,13 @@ def _wait_until_ready(server: "subprocess.Popen[bytes]", home: Home, store: Path
             server.wait(0.05)
             return False
     target = connection_to(home, port)
-    # Neo4j also says "Started." when its database could not be opened. A transaction tells them apart.
+    # Neo4j also says "Started." when its database could not be opened. Only a query shows that.
     try:
         with (
             GraphDatabase.driver(target.uri, auth=(target.username, target.password)) as driver,
             driver.session(database=target.database) as session,
         ):
-            session.begin_transaction().close()
+            session.run("RETURN 1").consume()
     except AuthError:
         raise DatabaseError(
             f"Neo4j refused the password in {home.password_file}. "

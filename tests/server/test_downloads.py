@@ -1,0 +1,173 @@
+import gzip
+import hashlib
+import random
+import socket
+import sys
+
+import pytest
+
+from coherence import folders
+from coherence.downloads import fetch
+from coherence.errors import DownloadError, UsageError
+from coherence.server import jars
+from coherence.text.spacy_model import model_path
+
+CONTENT = random.Random(0).randbytes(400_000)
+SHA256 = hashlib.sha256(CONTENT).hexdigest()
+CUT = 131_072
+
+
+@pytest.fixture
+def url(web):
+    web.files["/data.bin"] = CONTENT
+    return f"{web.url}/data.bin"
+
+
+@pytest.fixture
+def target(tmp_path):
+    return tmp_path / "new folder" / "data.bin"
+
+
+def failure(url, target, sha256=SHA256):
+    with pytest.raises(DownloadError) as caught:
+        fetch(url, target, sha256=sha256, label="the data")
+    assert not target.exists()
+    assert str(target) in str(caught.value)
+    return str(caught.value)
+
+
+def test_a_file_is_fetched_once(web, url, target):
+    for _ in range(2):
+        assert fetch(url, target, sha256=SHA256, label="the data").read_bytes() == CONTENT
+    assert web.ranges == [None]
+
+
+@pytest.mark.parametrize("sha256", [SHA256, None])
+@pytest.mark.parametrize("resumes", [True, False])
+def test_a_cut_download_is_finished_by_the_next_run(web, url, target, sha256, resumes):
+    web.cut_at, web.resumes = CUT, resumes
+    assert "the connection was cut" in failure(url, target, sha256)
+    web.cut_at, web.ranges = None, []
+    assert fetch(url, target, sha256=sha256, label="the data").read_bytes() == CONTENT
+    assert web.ranges == [f"bytes={CUT}-"]
+
+
+def test_halves_of_two_versions_are_not_joined(web, url, target):
+    web.cut_at = CUT
+    failure(url, target, None)
+    web.cut_at, web.files["/data.bin"] = None, CONTENT[::-1]
+    assert fetch(url, target, label="the data").read_bytes() == CONTENT[::-1]
+
+
+@pytest.mark.parametrize("kept", [b"rubbish", CONTENT + b"more"], ids=["wrong", "too long"])
+def test_a_bad_partial_file_is_fetched_afresh(url, target, kept):
+    target.parent.mkdir()
+    target.with_name("data.bin.part").write_bytes(kept)
+    assert fetch(url, target, sha256=SHA256, label="the data").read_bytes() == CONTENT
+
+
+def test_a_corrupt_download_says_what_to_put_where_and_that_file_is_used(web, url, target):
+    web.files["/data.bin"] = CONTENT[::-1]
+    assert failure(url, target) == (
+        "Could not download the data: what arrived does not have the expected checksum. "
+        f"Run the command again, or fetch {url} (SHA-256 {SHA256}) yourself and save it as {target}."
+    )
+    target.write_bytes(CONTENT)
+    assert fetch(url, target, sha256=SHA256, label="the data") == target
+    assert len(web.ranges) == 1
+
+
+def test_a_damaged_cached_file_is_replaced(url, target):
+    target.parent.mkdir()
+    target.write_bytes(CONTENT[:10])
+    assert fetch(url, target, sha256=SHA256, label="the data").read_bytes() == CONTENT
+
+
+def test_a_gzip_file_stays_compressed(web, target):
+    web.files["/data.gz"] = gzip.compress(b"facts")
+    assert fetch(f"{web.url}/data.gz", target, label="the data").read_bytes() == web.files["/data.gz"]
+
+
+def test_a_missing_file_is_reported_without_the_mirrors_password(web, target):
+    message = failure(web.url.replace("//", "//ana:s3cret@") + "/gone", target)
+    assert "404 Not Found" in message
+    assert f"{web.url}/gone" in message
+    assert "s3cret" not in message
+
+
+def test_an_unreachable_server(target):
+    with socket.socket() as closed:
+        closed.bind(("127.0.0.1", 0))
+        assert "Could not download" in failure(f"http://127.0.0.1:{closed.getsockname()[1]}/x", target)
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="needs /dev/full")
+def test_a_full_disk(url, target):
+    target.parent.mkdir()
+    target.with_name("data.bin.part").symlink_to("/dev/full")
+    assert "No space left on device" in failure(url, target)
+
+
+def test_two_processes_share_one_download(web, url, target, command):
+    code = f"""
+from pathlib import Path
+from coherence.downloads import fetch
+print("ready")
+input()
+print(fetch({url!r}, Path({str(target)!r}), sha256={SHA256!r}, label="the data").stat().st_size)
+"""
+    both = [command(code), command(code)]
+    assert [each.stdout.readline() for each in both] == ["ready\n"] * 2
+    for each in both:
+        print(file=each.stdin, flush=True)
+    assert [each.communicate(timeout=60) for each in both] == [(f"{len(CONTENT)}\n", "")] * 2
+    assert web.ranges == [None]
+
+
+def test_jars_come_from_a_mirror_and_a_missing_one_is_named(web, tmp_path, monkeypatch):
+    source = jars.library()
+    *others, last = jars.pinned()
+    web.files = {f"/{jar.path}": (source / jar.name).read_bytes() for jar in others}
+    monkeypatch.setenv("COHERENCE_CACHE", str(tmp_path))
+    monkeypatch.setenv("COHERENCE_MAVEN_MIRROR", web.url + "/")
+    with pytest.raises(DownloadError, match=f"404 Not Found.*{web.url}/{last.path}"):
+        jars.library()
+    web.files, web.ranges = {f"/{last.path}": (source / last.name).read_bytes()}, []
+    assert {jar.name for jar in jars.library().glob("*.jar")} == {jar.name for jar in jars.pinned()}
+    assert len(web.ranges) == 1
+
+
+def test_the_pinned_jars_are_of_the_stated_version():
+    assert f"neo4j-{jars.VERSION}.jar" in {jar.name for jar in jars.pinned()}
+
+
+def test_a_model_is_unpacked_from_a_mirror_and_then_needs_no_network(web, tmp_path, monkeypatch, command):
+    if not model_path().is_relative_to(folders.cache()):
+        pytest.skip("the model is installed as a package")
+    [archive] = model_path().parent.glob("*_sm-*.conda")
+    web.files[f"/noarch/{archive.name}"] = archive.read_bytes()
+    monkeypatch.setenv("COHERENCE_CACHE", str(tmp_path))
+    monkeypatch.setenv("COHERENCE_CONDA_MIRROR", web.url)
+    folder = model_path()
+    assert folder == tmp_path / "spacy" / "en_core_web_sm-3.8.0"
+    assert (folder / "parser" / "model").stat().st_size > 0
+    again = command(
+        "from coherence.text.spacy_model import model_path\n"
+        "print(model_path(), {'spacy', 'requests', 'rattler'} & set(sys.modules))"
+    )
+    assert again.communicate(timeout=60) == (f"{folder} set()\n", "")
+    assert len(web.ranges) == 1
+
+
+def test_an_installed_model_is_preferred_and_not_imported(tmp_path, monkeypatch):
+    folder = tmp_path / "en_core_web_md" / "en_core_web_md-3.8.1"
+    folder.mkdir(parents=True)
+    (folder / "config.cfg").touch()
+    (folder.parent / "__init__.py").write_text("raise AssertionError")
+    monkeypatch.syspath_prepend(tmp_path)
+    assert model_path("en_core_web_md") == folder
+
+
+def test_an_unknown_model_is_refused():
+    with pytest.raises(UsageError, match="'xx_none' is not installed"):
+        model_path("xx_none")
