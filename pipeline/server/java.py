@@ -70,7 +70,8 @@ def start_importer(
     home: Home, store: Path, folder: Path, arguments: Sequence[str]
 ) -> "subprocess.Popen[bytes]":
     _configure(store, 0)
-    program = ["org.neo4j.cli.AdminTool", "database", "import", "full", "neo4j"]
+    # Without --verbose, it does not say why it failed.
+    program = ["org.neo4j.cli.AdminTool", "database", "import", "full", "neo4j", "--verbose"]
     if not any(argument.startswith("--max-off-heap-memory") for argument in arguments):
         program.append("--max-off-heap-memory=1g")
     return _run(home, store, ["-Xms256m", "-Xmx768m", *program, *arguments], importer_output(store), folder)

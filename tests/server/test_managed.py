@@ -147,10 +147,11 @@ def test_a_lost_password_is_replaced_and_the_server_outlives_its_starters_ctrl_c
 def test_a_failed_or_killed_rebuild_leaves_the_old_store(home, command):
     keep("old")
     before = stores(home)
-    with pytest.raises(DatabaseError, match=r"importer failed.*absent\.csv"), server.rebuild() as staging:
+    with pytest.raises(DatabaseError, match=r"importer failed.*Not an integer"), server.rebuild() as staging:
         with pytest.raises(RuntimeError, match=r"Staging\.start"):
             server.connection()
-        staging.run_importer(["--nodes=absent.csv"])
+        (staging.folder / "n.csv").write_text(":ID,size:int\n1,big\n")
+        staging.run_importer(["--nodes=n.csv"])
     assert stores(home) == before
 
     loader = command("with server.rebuild() as staging: print(staging.start().uri); input()")
