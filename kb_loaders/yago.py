@@ -32,7 +32,7 @@ _VALUE = re.compile(r'".*|[-+]?[\d#][\d.:E+-]*+(?:#\S*+)?')
 
 # Most rows of a release join two article titles that need only spaces for their underscores. Proving
 # that on the whole line, once the spaces are in, takes half the time of the general path.
-_TITLE = rf"<(?:[a-z]{{2}}/)?+([A-Z0-9][^>]{{0,{NAME_LENGTH - 1}}}+)(?<! )>"
+_TITLE = rf"<(?:[a-z]{{2}}/)?+([A-Z0-9][^>]{{0,{NAME_LENGTH - 1}}}+|male|female)(?<! )>"
 _TWO_TITLES = re.compile(rf"(?:(?:<id [^\t]*+)?\t)?{_TITLE}\t(<[A-Za-z]++>)\t{_TITLE}\t?$").match
 
 
