@@ -1,0 +1,26 @@
+// Removes what is out of date, and returns the documents whose graphs must be written.
+UNWIND $documents AS new
+MERGE (corpus:CoherenceCorpus {name: new.corpus})
+ON CREATE SET corpus:Corpus
+MERGE (document:CoherenceDocument {corpus: new.corpus, id: new.id})
+ON CREATE SET document:Document
+MERGE (document)<-[:HAS_DOCUMENT]-(corpus)
+WITH document, new, coalesce(document.text_hash <> new.text_hash, false) AS changed,
+     coalesce(document.settings = new.settings AND document.unlinked IS NULL, false) AS same_settings
+CALL (document, changed) {
+  MATCH (document)-[:SCORED]->(score:Score)
+  WHERE changed OR (score.method = $method AND score.options = $options)
+  DETACH DELETE score
+}
+WITH document, new WHERE changed OR NOT same_settings
+CALL (document) {
+  MATCH (document)-[:HAS_SENTENCE]->()-[:MENTIONS]->(phrase:Phrase)
+  WITH DISTINCT phrase
+  DETACH DELETE phrase
+}
+CALL (document) {
+  MATCH (document)-[:HAS_SENTENCE|HAS_RECORD]->(part)
+  DETACH DELETE part
+}
+SET document += new, document.unlinked = null
+RETURN new.corpus AS corpus, new.id AS id

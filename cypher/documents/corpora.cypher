@@ -1,0 +1,4 @@
+MATCH (corpus:CoherenceCorpus)
+OPTIONAL MATCH (corpus)-[:HAS_DOCUMENT]->(document:CoherenceDocument)
+RETURN corpus.name AS name, count(document) AS documents, sum(document.sentences) AS sentences
+ORDER BY name

@@ -1,0 +1,4 @@
+MATCH (:CoherenceCorpus {name: $corpus})-[:HAS_DOCUMENT]->(document:CoherenceDocument)
+WITH document ORDER BY document.id
+MATCH (document)-[:HAS_RECORD]->(record:CoherenceRecord)
+RETURN record.json AS json, document.settings AS settings

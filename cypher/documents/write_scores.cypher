@@ -1,0 +1,4 @@
+UNWIND $scores AS row
+MATCH (document:CoherenceDocument {corpus: row.corpus, id: row.id})
+CREATE (document)-[:SCORED]->(:Score {method: $method, options: $options, signature: $signature,
+                                      value: row.value, weakest: row.weakest, strengths: row.strengths})

@@ -1,0 +1,3 @@
+// From here on the source's facts do not count, however long it takes to delete them.
+MATCH (store:CoherenceStore)
+SET store.dropping = $source, store.revision = $revision

@@ -1,0 +1,7 @@
+UNWIND $pairs AS pair
+MATCH (store:CoherenceStore), (a:CoherenceEntity {name: pair[0]}), (b:CoherenceEntity {name: pair[1]})
+MATCH (a)-[fact:FACT]-(b)
+WHERE coalesce(fact.load, 0) <= store.loads AND NOT coalesce(fact.source = store.dropping, false)
+RETURN DISTINCT startNode(fact).name AS subject, fact.predicate AS predicate, endNode(fact).name AS object,
+       fact.source AS source, coalesce(fact.count, 1) AS count
+ORDER BY count DESC, subject, predicate, object, source

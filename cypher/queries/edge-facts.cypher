@@ -1,0 +1,13 @@
+// The phrase pairs and facts behind the knowledge edge from sentence $from to sentence $to of document $id.
+MATCH (document:CoherenceDocument {id: toString($id)})-[:HAS_SENTENCE]->(a:Sentence {index: $from})
+WHERE $corpus IS NULL OR document.corpus = toString($corpus)
+MATCH (a)-[:KNOWLEDGE]-(b:Sentence {index: $to})
+MATCH (a)-[:MENTIONS]->(first:Phrase)-[link:RELATED]-(second:Phrase)<-[:MENTIONS]-(b)
+MATCH (first)-[:MATCHES]->(one:Entity), (second)-[:MATCHES]->(other:Entity)
+MATCH (one)-[fact:FACT]-(other), (store:CoherenceStore)
+WHERE coalesce(fact.load, 0) <= store.loads AND NOT coalesce(fact.source = store.dropping, false)
+RETURN DISTINCT document.corpus AS corpus, first.text AS from_phrase, second.text AS to_phrase,
+       link.relatedness AS relatedness, startNode(fact).name AS subject, fact.predicate AS predicate,
+       endNode(fact).name AS object, fact.source AS source
+ORDER BY relatedness DESC, subject, predicate, object
+LIMIT $limit

@@ -1,0 +1,1 @@
+SHOW CONSTRAINTS YIELD createStatement

@@ -1,0 +1,3 @@
+SHOW INDEXES YIELD type, owningConstraint, createStatement
+WHERE type <> 'LOOKUP' AND owningConstraint IS NULL
+RETURN createStatement

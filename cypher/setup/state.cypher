@@ -1,0 +1,2 @@
+MATCH (store:CoherenceStore)
+RETURN properties(store) AS store

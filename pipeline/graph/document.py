@@ -1,0 +1,61 @@
+"""A parsed text as plain data."""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+SUBJECT, OBJECT, OTHER = 3, 2, 1
+ROLE_NAMES = {SUBJECT: "subject", OBJECT: "object", OTHER: "other"}
+
+
+class Mention(NamedTuple):
+    """One noun. `start` and `end` are offsets in its sentence's text."""
+
+    entity: str
+    role: int
+    start: int
+    end: int
+
+
+class Phrase(NamedTuple):
+    """One noun phrase. Phrases with the same `key` name the same thing."""
+
+    key: str
+    role: int
+    start: int
+    end: int
+    proper: bool
+
+
+class Sentence(NamedTuple):
+    """`text` is cleaned; `start` and `end` are offsets in the source as it was read."""
+
+    text: str
+    start: int
+    end: int
+    tokens: tuple[str, ...]
+    mentions: tuple[Mention, ...]
+    phrases: tuple[Phrase, ...]
+
+    def entity_roles(self) -> dict[str, int]:
+        """The best role of each entity."""
+        return {m.entity: m.role for m in sorted(self.mentions, key=lambda m: m.role)}
+
+    def phrase_roles(self) -> dict[str, int]:
+        """The best role of each phrase key."""
+        return {p.key: p.role for p in sorted(self.phrases, key=lambda p: p.role)}
+
+
+@dataclass(frozen=True)
+class Document:
+    id: str
+    sentences: tuple[Sentence, ...]
+
+
+class Link(NamedTuple):
+    """Two phrase keys that facts relate. `entities` are the pairs of names that those facts are about."""
+
+    first: str
+    second: str
+    relatedness: float
+    facts: int
+    entities: tuple[tuple[str, str], ...]

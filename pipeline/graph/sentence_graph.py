@@ -1,0 +1,124 @@
+"""The graph of a document's sentences, with common-entity and world-knowledge edges."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from .document import Document, Link, Sentence
+
+Floats = NDArray[np.float64]
+Ints = NDArray[np.int64]
+
+# Sentences further apart get no edge, so that time and storage grow linearly with a document.
+WINDOW = 200
+
+
+class Edges(NamedTuple):
+    """Forward edges, sorted by target and then by source."""
+
+    source: Ints
+    target: Ints
+    weight: Floats
+
+
+class Ties(NamedTuple):
+    """What ties each pair of sentences, whatever their order. Each is [sentences, sentences]."""
+
+    shared: Floats  # the number of common entities
+    roles: Floats  # the sum of role * role over them
+    knowledge: Floats  # the sum of r * role * role / 2 over linked phrases
+
+
+def incidence(rows: Sequence[dict[str, int]]) -> tuple[Floats, dict[str, int]]:
+    """A [rows, keys] matrix of the rows' values, and the column of each key."""
+    columns = {key: i for i, key in enumerate(sorted({key for row in rows for key in row}))}
+    matrix = np.zeros((len(rows), len(columns)))
+    for i, row in enumerate(rows):
+        matrix[i, [columns[key] for key in row]] = list(row.values())
+    return matrix, columns
+
+
+def _ties(sentences: Sequence[Sentence], links: Sequence[Link]) -> Ties:
+    grid, _ = incidence([s.entity_roles() for s in sentences])
+    grid = grid[:, np.count_nonzero(grid, axis=0) > 1]
+    present = np.sign(grid)
+    phrases, column = incidence([s.phrase_roles() if links else {} for s in sentences])
+    here = [link for link in links if link.first in column and link.second in column]
+    first = phrases[:, [column[link.first] for link in here]]
+    second = phrases[:, [column[link.second] for link in here]]
+    one_way = (first * [link.relatedness for link in here]) @ second.T
+    return Ties(present @ present.T, grid @ grid.T, (one_way + one_way.T) / 2)
+
+
+@dataclass(frozen=True)
+class DocumentGraph:
+    """A parsed and linked document. It can be reordered without parsing or linking again."""
+
+    document: Document
+    links: tuple[Link, ...] = ()
+
+    def __len__(self) -> int:
+        return len(self.document.sentences)
+
+    @property
+    def sentences(self) -> tuple[Sentence, ...]:
+        return self.document.sentences
+
+    @cached_property
+    def ties(self) -> Ties:
+        return _ties(self.sentences, self.links)
+
+    def reordered(self, order: Sequence[int] | Ints) -> "DocumentGraph":
+        """The graph of the sentences at these indices, in this order."""
+        sentences = tuple(self.sentences[i] for i in order)
+        graph = DocumentGraph(replace(self.document, sentences=sentences), self.links)
+        if len(self) <= 2 * WINDOW:
+            indices = np.asarray(order, dtype=np.int64)
+            graph.__dict__["ties"] = Ties(*(m[indices[:, None], indices] for m in self.ties))
+        return graph
+
+    def without_knowledge(self) -> "DocumentGraph":
+        return DocumentGraph(self.document) if self.links else self
+
+    def parts(self) -> Iterator[tuple["DocumentGraph", int, int]]:
+        """Cover the document with short overlapping graphs.
+
+        Yields each graph, the index of its first sentence, and how many of its sentences are only there as
+        the window of context for the rest.
+        """
+        if len(self) <= 2 * WINDOW:
+            yield self, 0, 0
+            return
+        for start in range(0, len(self), WINDOW):
+            first = max(0, start - WINDOW)
+            yield self.reordered(range(first, min(start + WINDOW, len(self)))), first, start - first
+
+    def entity_edges(self, projection: str = "roles", *, distance: bool = True) -> Edges:
+        """Equation 1 of Zhang et al. for `roles`; Guinaudeau and Strube's other two projections."""
+        source, target, weight = self._edges["roles" if projection == "roles" else "shared"]
+        if projection == "unweighted":
+            weight = np.sign(weight)
+        return Edges(source, target, weight / (target - source) if distance else weight)
+
+    def knowledge_edges(self) -> Edges:
+        """Equation 2 of Zhang et al., summed over the linked phrases of two sentences."""
+        source, target, weight = self._edges["knowledge"]
+        return Edges(source, target, weight / (target - source))
+
+    @cached_property
+    def _edges(self) -> dict[str, Edges]:
+        found: dict[str, list[Edges]] = {name: [] for name in Ties._fields}
+        for part, first, context in self.parts():
+            for name, matrix in zip(Ties._fields, part.ties, strict=True):
+                target, source = np.nonzero(matrix)
+                keep = (source < target) & (target - source <= WINDOW) & (target >= context)
+                source, target = source[keep], target[keep]
+                found[name].append(Edges(source + first, target + first, matrix[target, source]))
+        return {
+            name: parts[0] if len(parts) == 1 else Edges(*map(np.concatenate, zip(*parts, strict=True)))
+            for name, parts in found.items()
+        }

@@ -1,0 +1,123 @@
+"""What linking needs of a knowledge base, in arrays that can be mapped from disk."""
+
+from array import array
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ..graph import Ints, names
+from .table import COUNT, OBJECT, SUBJECT, FactTable, Hashes, text_hash
+
+Int32s = NDArray[np.int32]
+
+
+def packed(texts: Sequence[str]) -> tuple[NDArray[np.uint8], Ints]:
+    """Strings as their bytes end to end, and where each starts."""
+    sizes = np.fromiter((len(text.encode()) for text in texts), np.int64, len(texts))
+    return np.frombuffer("".join(texts).encode(), np.uint8), np.concatenate([[0], np.cumsum(sizes)])
+
+
+def ranges(starts: Ints, sizes: Ints) -> Ints:
+    """The ranges [start, start + size), end to end."""
+    return np.repeat(starts - (np.cumsum(sizes) - sizes), sizes) + np.arange(sizes.sum())
+
+
+def _sorted_keys(hashes: "array[int]", entities: "array[int]") -> tuple[Hashes, Int32s]:
+    keys = np.frombuffer(hashes, np.uint64)
+    order = np.argsort(keys)
+    return keys[order], np.frombuffer(entities, np.int32)[order]
+
+
+def _pairs(subject: Int32s, other: Int32s, counts: Int32s, degree: Ints) -> tuple[Ints, Int32s, Ints]:
+    """Each related pair once, filed under whichever of the two has fewer facts.
+
+    A hub then lists only the bigger hubs, so that no list is long however many facts it has.
+    """
+    rank = np.empty(len(degree), np.int32)
+    rank[np.argsort(degree, kind="stable")] = np.arange(len(degree), dtype=np.int32)
+    swap = rank[subject] > rank[other]
+    keys = np.where(swap, other, subject).astype(np.int64) << 32
+    keys |= np.where(swap, subject, other)
+    order = np.argsort(keys)
+    keys = keys[order]
+    starts = np.flatnonzero(np.diff(keys, prepend=-1))
+    totals = np.add.reduceat(counts[order], starts, dtype=np.int64)
+    keys = keys[starts]
+    return np.searchsorted(keys, np.arange(len(degree) + 1) << 32), keys.astype(np.int32), totals
+
+
+@dataclass(frozen=True)
+class LinkIndex:
+    name_bytes: NDArray[np.uint8]
+    name_starts: Ints
+    degree: Ints  # facts of each entity, by their counts
+    total: Ints  # [1]: all facts, by their counts
+    key_hashes: Hashes  # whole names and aliases
+    key_entities: Int32s
+    tail_hashes: Hashes  # names with leading words dropped
+    tail_entities: Int32s
+    pair_starts: Ints
+    pair_others: Int32s
+    pair_counts: Ints
+
+    @classmethod
+    def build(cls, table: FactTable) -> "LinkIndex":
+        aliases = table.are_aliases()
+        facts = ~aliases & (table.rows[SUBJECT] != table.rows[OBJECT])
+        subject, other, counts = (table.rows[column][facts] for column in (SUBJECT, OBJECT, COUNT))
+        size = len(table.names)
+        degree = (np.bincount(subject, counts, size) + np.bincount(other, counts, size)).astype(np.int64)
+        pairs = _pairs(subject, other, counts, degree)
+        del subject, other
+
+        key_hashes, key_entities, tail_hashes, tail_entities = array("Q"), array("i"), array("Q"), array("i")
+        for entity in np.flatnonzero(degree).tolist():
+            for key in names.name_keys(table.names[entity]):
+                key_hashes.append(text_hash(key))
+                key_entities.append(entity)
+                for tail in names.tails(key):
+                    tail_hashes.append(text_hash(tail))
+                    tail_entities.append(entity)
+        aliases &= degree[table.rows[SUBJECT]] > 0
+        for entity, alias in zip(table.rows[SUBJECT][aliases], table.rows[OBJECT][aliases], strict=True):
+            for key in names.name_keys(table.names[alias]):
+                key_hashes.append(text_hash(key))
+                key_entities.append(entity)
+        return cls(
+            *packed(table.names),
+            degree,
+            np.array([counts.sum(dtype=np.int64)]),
+            *_sorted_keys(key_hashes, key_entities),
+            *_sorted_keys(tail_hashes, tail_entities),
+            *pairs,
+        )
+
+    def name(self, entity: int) -> str:
+        return self.name_bytes[self.name_starts[entity] : self.name_starts[entity + 1]].tobytes().decode()
+
+    def named(self, key: str) -> Int32s:
+        """The entities with this key as a name or an alias."""
+        return self.key_entities[_span(self.key_hashes, key)]
+
+    def ending_in(self, key: str) -> Int32s:
+        """The entities whose name is this key after further words."""
+        return self.tail_entities[_span(self.tail_hashes, key)]
+
+    def related(self, entities: Ints) -> tuple[Ints, Ints, Ints]:
+        """The related pairs among sorted, distinct entities: their two positions, and their count."""
+        starts = self.pair_starts[entities]
+        sizes = self.pair_starts[entities + 1] - starts
+        rows = ranges(starts, sizes)
+        others = self.pair_others[rows]
+        wanted = np.zeros(len(self.degree), bool)
+        wanted[entities] = True
+        hits = np.flatnonzero(wanted[others])
+        first = np.searchsorted(np.cumsum(sizes), hits, side="right")
+        return first, np.searchsorted(entities, others[hits]), self.pair_counts[rows[hits]]
+
+
+def _span(hashes: Hashes, key: str) -> slice:
+    wanted = np.uint64(text_hash(key))
+    return slice(hashes.searchsorted(wanted), hashes.searchsorted(wanted, "right"))

@@ -1,0 +1,128 @@
+"""Links a document's noun phrases to each other through facts."""
+
+from collections import defaultdict
+from dataclasses import replace
+from functools import lru_cache
+
+import numpy as np
+
+from ..graph import Document, DocumentGraph, Floats, Ints, Link, names
+from .index import LinkIndex, ranges
+
+# A word that ends more names than this says too little about which one is meant.
+MOST_NAMESAKES = {True: 200, False: 3}
+# The base is taken to hold this many facts more than it does, so that a tiny one still makes edges.
+PRIOR_FACTS = 100_000
+THRESHOLD = 3.0
+SCALE = 1.0
+# A link keeps the entity pairs with the most facts as its evidence.
+MOST_EVIDENCE = 3
+_NEVER_LINKED = frozenset(
+    "january february march april may june july august september october november december "
+    "monday tuesday wednesday thursday friday saturday sunday".split()
+)
+
+
+def paper_relatedness(counts: Ints) -> Floats:
+    """Equation 3 of Zhang et al.: log n over the document's highest log n, and 0 unless n > 2."""
+    return np.where(counts > 2, np.log(counts) / np.log(counts.max(initial=3)), 0.0)
+
+
+def specific_relatedness(counts: Ints, first: Floats, second: Floats, total: int) -> Floats:
+    """How much more often two phrases are related than their numbers of facts would give by chance."""
+    surprise = np.log(counts * (total + PRIOR_FACTS) / (first * second))
+    return np.maximum(surprise - THRESHOLD, 0.0) * counts / (counts + 1) * SCALE
+
+
+def resolved(document: Document) -> Document:
+    """The document with each short name and acronym keyed by the full name that it gives for it."""
+    proper = [(p.key, s.text[p.start : p.end]) for s in document.sentences for p in s.phrases if p.proper]
+    full = names.full_names((key for key, _ in proper), (key for key, text in proper if text.isupper()))
+    if not full:
+        return document
+    sentences = tuple(
+        s._replace(phrases=tuple(p._replace(key=full.get(p.key, p.key)) if p.proper else p for p in s.phrases))
+        for s in document.sentences
+    )
+    return replace(document, sentences=sentences)
+
+
+class Linker:
+    def __init__(self, index: LinkIndex, *, match: str = "partial", relatedness: str = "specific") -> None:
+        self.index, self._match, self._relatedness = index, match, relatedness
+        self.matches = lru_cache(maxsize=50_000)(self._matches)
+
+    def _matches(self, key: str, proper: bool) -> tuple[int, ...]:
+        """The entities that a phrase may name."""
+        index = self.index
+        found = index.named(key).tolist()
+        if self._match == "head":
+            found += index.named(names.head(key)).tolist() + index.ending_in(names.head(key)).tolist()
+        elif self._match == "partial" and key not in _NEVER_LINKED:
+            longer = index.ending_in(key)
+            if len(longer) <= MOST_NAMESAKES[proper]:
+                found += longer.tolist()
+            for tail in names.tails(key):
+                # New York is not York: a name is shortened only until something is found.
+                if proper and found:
+                    break
+                found += index.named(tail).tolist()
+        return tuple(set(found))
+
+    def link(self, document: Document) -> DocumentGraph:
+        document = resolved(document)
+        proper: defaultdict[str, bool] = defaultdict(bool)
+        for sentence in document.sentences:
+            for phrase in sentence.phrases:
+                proper[phrase.key] |= phrase.proper
+        return DocumentGraph(document, self.links(proper))
+
+    def links(self, phrases: dict[str, bool]) -> tuple[Link, ...]:
+        """The links among phrase keys, each given with whether it is a proper name."""
+        keys = sorted(phrases)
+        matched = [self.matches(key, phrases[key]) for key in keys]
+        owners = np.repeat(np.arange(len(keys)), [len(found) for found in matched])
+        entities = np.fromiter((e for found in matched for e in found), np.int64, len(owners))
+        a, b, entity_a, entity_b, counts = self._facts_between(owners, entities)
+        heads = np.unique([names.head(key) for key in keys], return_inverse=True)[1]
+        # Two phrases with one head are the same entity, and have their edge already.
+        keep = heads[a] != heads[b]
+        pairs, group = np.unique(a[keep] * len(keys) + b[keep], return_inverse=True)
+        totals = np.bincount(group, counts[keep]).astype(np.int64)
+        first, second = np.divmod(pairs, max(len(keys), 1))
+        if self._relatedness == "paper":
+            strength = paper_relatedness(totals)
+        else:
+            degree = np.bincount(owners, self.index.degree[entities], len(keys))
+            strength = specific_relatedness(totals, degree[first], degree[second], int(self.index.total[0]))
+
+        linked = strength[group] > 0
+        columns = group[linked], counts[keep][linked], entity_a[keep][linked], entity_b[keep][linked]
+        evidence = defaultdict(list)
+        for pair, n, one, other in zip(*(column.tolist() for column in columns), strict=True):
+            evidence[pair].append((-n, self.index.name(one), self.index.name(other)))
+        return tuple(
+            Link(
+                keys[first[pair]],
+                keys[second[pair]],
+                float(strength[pair]),
+                int(totals[pair]),
+                tuple((one, other) for _, one, other in sorted(found)[:MOST_EVIDENCE]),
+            )
+            for pair, found in sorted(evidence.items())
+        )
+
+    def _facts_between(self, owners: Ints, entities: Ints) -> tuple[Ints, Ints, Ints, Ints, Ints]:
+        """For each two (phrase, entity) matches that facts relate: both phrases, both entities, the count."""
+        order = np.argsort(entities, kind="stable")
+        distinct, starts, sizes = np.unique(entities[order], return_index=True, return_counts=True)
+        one, other, counts = self.index.related(distinct)
+        # An entity may be matched by several phrases, on either side.
+        repeats = sizes[one]
+        left = ranges(starts[one], repeats)
+        other, counts = np.repeat(other, repeats), np.repeat(counts, repeats)
+        repeats = sizes[other]
+        right = order[ranges(starts[other], repeats)]
+        left, counts = order[np.repeat(left, repeats)], np.repeat(counts, repeats)
+        left, right = np.minimum(left, right), np.maximum(left, right)
+        return owners[left], owners[right], entities[left], entities[right], counts

@@ -1,0 +1,27 @@
+"""DGL, imported with the care that its last releases need."""
+
+import os
+import sys
+from importlib.metadata import PackageNotFoundError, version
+from types import ModuleType
+from typing import Any
+
+from ..errors import CoherenceError
+
+
+def dgl() -> Any:
+    try:
+        installed = version("dgl")
+    except PackageNotFoundError:
+        raise CoherenceError(
+            "DGL is not installed; it has builds for Python 3.11 and 3.12 only. "
+            "Use one of those, or use npz files and --backend torch."
+        ) from None
+    # Without this, DGL prints a question about its back end and writes the answer to the home folder.
+    os.environ.setdefault("DGLBACKEND", "pytorch")
+    if installed.startswith("2.") and "dgl" not in sys.modules:
+        # GraphBolt, which we do not use, loads only with the torch release that it was built for.
+        sys.modules["dgl.graphbolt"] = ModuleType("dgl.graphbolt")
+    import dgl
+
+    return dgl

@@ -1,0 +1,54 @@
+"""Model files: safetensors, with the settings as JSON in the header. Nothing is ever unpickled."""
+
+import hashlib
+import json
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from numpy.typing import NDArray
+from safetensors import SafetensorError, safe_open
+from safetensors.numpy import save
+
+from ..errors import InputError
+from ..writing import replacing
+
+FORMAT = 1
+_KEY = "coherence"
+
+
+@dataclass(frozen=True)
+class ModelFile:
+    settings: Mapping[str, Any]
+    arrays: Mapping[str, NDArray[Any]]
+
+
+def write_model(path: Path, model: ModelFile) -> None:
+    header = json.dumps({"format": FORMAT, **model.settings}, sort_keys=True)
+    with replacing(path) as draft:
+        draft.write_bytes(save(dict(model.arrays), {_KEY: header}))
+
+
+def read_model(path: Path) -> ModelFile:
+    try:
+        with safe_open(path, "numpy") as file:
+            settings = json.loads(file.metadata()[_KEY])
+            found = settings.pop("format")
+            if found > FORMAT:
+                raise InputError(
+                    f"{path} has model format {found}, and this release reads up to {FORMAT}. "
+                    "Upgrade text-coherence."
+                )
+            return ModelFile(settings, {name: file.get_tensor(name) for name in file.keys()})  # noqa: SIM118
+    except FileNotFoundError:
+        raise InputError(f"{path}: no such model file. Make one with `coherence train`.") from None
+    except (SafetensorError, OSError, KeyError, TypeError, ValueError) as error:
+        raise InputError(
+            f"{path} is not a whole coherence model ({error}). Give a file written by `coherence train`."
+        ) from None
+
+
+def digest(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()[:12]

@@ -1,0 +1,1 @@
+"""The two relational graph convolutional networks, and their training."""

@@ -1,0 +1,88 @@
+"""Scoring with a trained network."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import torch
+
+from ...graph import DocumentGraph, Floats
+from ..base import Order, Score, Scorer, incoming_weight, weakest
+from ..model_file import ModelFile
+from .edge_aware import EdgeAwareNetwork
+from .network import Network, by_length
+from .paper import PaperNetwork
+from .word_vectors import WordVectors
+
+# Tokens encoded at once: what stays in a CPU's cache, and what fills a GPU.
+_TOKENS = {"cpu": 1_500, "cuda": 60_000}
+_NODES = 1_500
+
+
+def _sigmoid(logits: Any) -> Floats:
+    return np.exp(-np.logaddexp(0.0, -np.asarray(logits, float)))  # type: ignore[no-any-return]
+
+
+def load_network(model: ModelFile) -> Network:
+    settings = model.settings
+    network: Network
+    if settings["architecture"] == "paper":
+        network = PaperNetwork(settings["relations"], WordVectors.from_arrays(model.arrays))
+    else:
+        network = EdgeAwareNetwork(settings["relations"], settings["layers"], settings["inner"])
+    network.restore(model.arrays)
+    return network
+
+
+class Rgcn(Scorer):
+    """The paper's network gives its raw score. The edge-aware one gives strengths and a score in 0 to 1."""
+
+    def __init__(self, network: Network) -> None:
+        self.network = network.eval()
+        self._last: tuple[DocumentGraph, list[Any]] | None = None
+
+    def _encode(self, graphs: Sequence[DocumentGraph]) -> list[list[Any]]:
+        sentences = [sentence for graph in graphs for sentence in graph.sentences]
+        encoded: dict[int, Any] = {}
+        for group in by_length([len(s.tokens) for s in sentences], _TOKENS[self.network.device.type]):
+            encoded.update(zip(group, self.network.encode([sentences[i] for i in group]), strict=True))
+        ends = np.cumsum([len(graph) for graph in graphs]).tolist()
+        return [[encoded[i] for i in range(end - len(g), end)] for g, end in zip(graphs, ends, strict=True)]
+
+    def _encoded(self, graph: DocumentGraph) -> list[Any]:
+        """Searches ask about one document many times."""
+        if self._last is None or self._last[0] is not graph:
+            self._last = graph, self._encode([graph])[0]
+        return self._last[1]
+
+    def _log_odds(self, graph: DocumentGraph, encoded: list[Any], orders: Sequence[Order]) -> Floats:
+        assert isinstance(self.network, EdgeAwareNetwork)
+        scale, shift = self.network.calibration.tolist()
+        logits = self.network.sentence_logits(graph, encoded, orders)
+        return np.asarray(logits.cpu(), float) * scale + shift  # type: ignore[no-any-return]
+
+    def _score(self, graph: DocumentGraph, encoded: list[Any]) -> Score:
+        order = [range(len(graph))]
+        if not isinstance(self.network, EdgeAwareNetwork):
+            return Score(self.network(graph, encoded, order).item(), weakest(incoming_weight(graph)))
+        odds = self._log_odds(graph, encoded, order)[0]
+        return Score(float(_sigmoid(odds.mean())), weakest(odds), tuple(_sigmoid(odds).tolist()))
+
+    @torch.inference_mode()
+    def score(self, graph: DocumentGraph) -> Score:
+        return self._score(graph, self._encoded(graph))
+
+    @torch.inference_mode()
+    def score_all(self, graphs: Sequence[DocumentGraph]) -> list[Score]:
+        return [self._score(graph, encoded) for graph, encoded in zip(graphs, self._encode(graphs), strict=True)]
+
+    def value(self, graph: DocumentGraph) -> float:
+        return self.score(graph).value
+
+    @torch.inference_mode()
+    def values(self, graph: DocumentGraph, orders: Sequence[Order]) -> Floats:
+        encoded, step = self._encoded(graph), max(1, _NODES // len(graph))
+        batches = [orders[i : i + step] for i in range(0, len(orders), step)]
+        if isinstance(self.network, EdgeAwareNetwork):
+            return _sigmoid(np.concatenate([self._log_odds(graph, encoded, own).mean(1) for own in batches]))
+        return np.asarray(torch.cat([self.network(graph, encoded, own) for own in batches]).cpu(), float)

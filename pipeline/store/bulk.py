@@ -1,0 +1,133 @@
+"""Large changes to the managed database, through Neo4j's offline importer.
+
+The importer can only make a new store. It is given all the facts; everything else (document graphs, the user's
+own nodes, indexes and constraints) is copied across, and the new store takes over only when it is complete.
+"""
+
+import logging
+import pickle
+import tempfile
+import uuid
+from collections.abc import Iterator
+from contextlib import closing
+from itertools import islice
+from pathlib import Path
+from typing import IO
+
+import numpy as np
+
+from .. import folders, server
+from ..knowledge.table import OBJECT, SOURCE, SUBJECT, FactTable
+from . import mirror
+from .database import Database, Row, statement
+
+log = logging.getLogger("coherence")
+_BATCH = 5_000
+_ROWS_AT_ONCE = 200_000
+# The importer writes about this many facts in the time that a batched write takes for one.
+_SPEED_UP = 8
+
+
+def _quoted(text: str) -> str:
+    return '"' + text.replace('"', '""') + '"'
+
+
+def _write_csv(table: FactTable, folder: Path) -> list[str]:
+    """Write the importer's files, and return its arguments. Nodes are numbered as the store will have them."""
+    entities = np.flatnonzero(table.entities())
+    number = np.zeros(len(table.names), np.int32)
+    number[entities] = np.arange(len(entities))
+    sources, predicates = ([_quoted(text) for text in texts] for texts in (table.sources, table.predicates))
+    aliases = table.are_aliases()
+
+    def opened(name: str, header: str) -> IO[str]:
+        file = (folder / f"{name}.csv").open("w", encoding="utf-8", newline="\n")
+        file.write(header + "\n")
+        return file
+
+    with opened("entities", ":ID,name") as file:
+        file.writelines(f"{i},{_quoted(table.names[name])}\n" for i, name in enumerate(entities.tolist()))
+    with opened("facts", "source,:START_ID,predicate,:END_ID,count:long") as file:
+        for start in range(0, len(table), _ROWS_AT_ONCE):
+            rows = table.rows[:, start : start + _ROWS_AT_ONCE][:, ~aliases[start : start + _ROWS_AT_ONCE]]
+            rows[SUBJECT], rows[OBJECT] = number[rows[SUBJECT]], number[rows[OBJECT]]
+            lines = (f"{sources[s]},{a},{predicates[p]},{b},{n}\n" for s, a, p, b, n in zip(*rows.tolist(), strict=True))
+            file.write("".join(lines))
+    with opened("aliases", ":ID,name") as nodes, opened("alias_of", ":START_ID,:END_ID,source") as links:
+        columns = (table.rows[column][aliases] for column in (SOURCE, SUBJECT, OBJECT))
+        for i, (source, entity, alias) in enumerate(zip(*columns, strict=True), len(entities)):
+            nodes.write(f"{i},{_quoted(table.names[alias])}\n")
+            links.write(f"{i},{number[entity]},{sources[source]}\n")
+    multiline = any("\n" in text or "\r" in text for texts in (table.names, sources, predicates) for text in texts)
+    return [
+        "--nodes=Entity:CoherenceEntity=entities.csv",
+        "--nodes=Alias:CoherenceAlias=aliases.csv",
+        "--relationships=FACT=facts.csv",
+        "--relationships=ALIAS_OF=alias_of.csv",
+        "--id-type=actual",
+        "--legacy-style-quoting=false",
+        f"--multiline-fields={str(multiline).lower()}",
+    ]
+
+
+def _batches(database: Database, name: str) -> Iterator[list[Row]]:
+    rows = map(dict, database.stream(name))
+    while batch := list(islice(rows, _BATCH)):
+        yield batch
+
+
+def _set_aside(database: Database, spool: IO[bytes]) -> bool:
+    """Copy out all but the facts. False if someone has edited facts in a way that the table cannot carry."""
+    for kind in "nodes", "relationships":
+        for batch in _batches(database, f"rebuild/other_{kind}"):
+            if any(row.get("edited") or "CoherenceAlias" in row.get("labels", ()) for row in batch):
+                return False
+            # A nameless file of this process, so unpickling it is safe, and every property type survives.
+            pickle.dump(batch, spool)
+        pickle.dump([], spool)
+    return True
+
+
+def _put_back(database: Database, spool: IO[bytes], changes: Row) -> None:
+    spool.seek(0)
+    new: dict[str, str] = {}
+    with database.session(write=True) as session:
+        while nodes := pickle.load(spool):
+            for node in nodes:
+                if "CoherenceStore" in node["labels"]:
+                    node["properties"] |= changes
+            for name, wanted in ("entities", True), ("nodes", False):
+                rows = [node for node in nodes if ("CoherenceEntity" in node["labels"]) == wanted]
+                new.update(session.run(statement(f"rebuild/restore_{name}"), rows=rows).values())  # type: ignore[arg-type]
+        while relationships := pickle.load(spool):
+            rows = [row | {"start": new[row["start"]], "end": new[row["end"]]} for row in relationships]
+            session.run(statement("rebuild/restore_relationships"), rows=rows).consume()
+
+
+def rebuild(
+    database: Database, table: FactTable, before: mirror.Mark, changed: int, *, dropping: str | None = None
+) -> bool:
+    """Make `table` the database's facts. False, with nothing changed, where batched writes are the better way."""
+    if not database.connection.managed:
+        return False
+    if database.read("rebuild/sizes")[0]["others"] + len(table) / _SPEED_UP > changed:
+        return False
+    with server.exclusive(), tempfile.TemporaryFile(dir=folders.home()) as spool:
+        database.move_to(server.connection())
+        schema = [
+            row["createStatement"] for kind in ("constraints", "indexes") for row in database.read(f"rebuild/{kind}")
+        ]
+        # A write by some other tool since the table was made would be lost with the old store.
+        if not _set_aside(database, spool) or mirror.mark(database)[0] != before:
+            log.info("Writing in batches, since the database has been edited by other means.")
+            return False
+        log.info("Rebuilding the database with Neo4j's offline importer.")
+        with server.rebuild() as staging:
+            staging.run_importer(_write_csv(table, staging.folder))
+            with closing(Database(staging.start())) as staged:
+                staged.execute(*schema, statement("setup/tokens"))
+                _put_back(staged, spool, {"revision": str(uuid.uuid4()), "dropping": dropping})
+                after = mirror.mark(staged)[0]
+        database.move_to(server.connection())
+    mirror.keep(after, table)
+    return True

@@ -1,0 +1,47 @@
+"""Users' own Cypher, and the named queries."""
+
+import math
+from collections.abc import Iterator, Mapping
+from importlib import resources
+
+from neo4j import graph, spatial, time
+
+from ..errors import UsageError
+from .database import Database, Row, statement
+
+
+def named(name: str) -> tuple[str, dict[str, object]]:
+    """A query of cypher/queries/, and the parameters that may be left out."""
+    files = resources.files("coherence.cypher").joinpath("queries").iterdir()
+    names = sorted(file.name.removesuffix(".cypher") for file in files if file.name.endswith(".cypher"))
+    if name not in names:
+        raise UsageError(f"There is no query named {name!r}. Choose from: {', '.join(names)}.")
+    return statement(f"queries/{name}"), {"corpus": None, "id": None, "method": None, "limit": 20}
+
+
+def plain(value: object) -> object:
+    """A result as JSON's types. A node or a relationship becomes its properties, with its labels or type."""
+    if isinstance(value, graph.Node):
+        return {"labels": sorted(value.labels), "properties": plain(dict(value))}
+    if isinstance(value, graph.Relationship):
+        return {"type": value.type, "properties": plain(dict(value))}
+    if isinstance(value, graph.Path):
+        return {"nodes": plain(value.nodes), "relationships": plain(value.relationships)}
+    if isinstance(value, time.Date | time.Time | time.DateTime | time.Duration):
+        return value.iso_format()
+    if isinstance(value, spatial.Point):
+        return {"srid": value.srid, "coordinates": list(value)}
+    if isinstance(value, Mapping):
+        return {key: plain(item) for key, item in value.items()}
+    if isinstance(value, list | tuple | bytes | bytearray):
+        return [plain(item) for item in value]
+    if isinstance(value, float) and not math.isfinite(value):
+        return str(value)
+    return value if value is None or isinstance(value, str | int | float) else str(value)
+
+
+def run(database: Database, cypher: str, parameters: Mapping[str, object], *, write: bool) -> Iterator[Row]:
+    """The server itself refuses a write in a read session."""
+    with database.session(write=write) as session:
+        for record in session.run(cypher, dict(parameters)):
+            yield {key: plain(value) for key, value in record.items()}

@@ -1,0 +1,91 @@
+"""ReVerb-style facts from a parse: a noun phrase, a relation around a verb, and a noun phrase."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from ..graph.names import phrase_key
+from .syntax import PROPER, Parse
+
+_PARTS_OF_VERB = frozenset({"aux", "auxpass", "neg", "prt"})
+_PREPOSITIONS = frozenset({"prep", "agent", "dative"})
+_LONGEST_ARGUMENT = 80
+_LONGEST_RELATION = 7
+
+
+class Extraction(NamedTuple):
+    subject: str
+    relation: str
+    object: str
+    key: tuple[str, str, str]  # the three, normalised
+
+
+class _Clauses:
+    def __init__(self, parse: Parse, text: str) -> None:
+        self.parse, self.text = parse, text
+        self.children: defaultdict[int, list[int]] = defaultdict(list)
+        for i, head in enumerate(parse.heads):
+            if head != i:
+                self.children[head].append(i)
+
+    def below(self, i: int, *deps: str) -> list[int]:
+        return [child for child in self.children[i] if self.parse.deps[child] in deps]
+
+    def nouns(self, i: int) -> list[int]:
+        """A noun and those coordinated with it."""
+        found = [i]
+        for member in found:
+            found += self.below(member, "conj", "appos")
+        return [member for member in found if self.parse.is_noun(member)]
+
+    def subjects(self, verb: int) -> list[int]:
+        parse = self.parse
+        while True:
+            own = self.below(verb, "nsubj", "nsubjpass")
+            relative = bool(own) and parse.tags[own[0]] in ("WDT", "WP")
+            if (parse.deps[verb] == "relcl" and relative) or (parse.deps[verb] == "acl" and not own):
+                return [parse.heads[verb]] if parse.is_noun(parse.heads[verb]) else []
+            if own or parse.deps[verb] != "conj" or parse.heads[verb] == verb:
+                return self.nouns(own[0]) if own else []
+            verb = parse.heads[verb]
+
+    def objects(self, verb: int) -> Iterator[tuple[list[int], int]]:
+        """ReVerb's three shapes of relation, V, V P and V W* P, each with the noun that it leads to."""
+        core = sorted([verb, *self.below(verb, *_PARTS_OF_VERB)])
+        paths = [(core, verb)]
+        for complement in self.below(verb, "dobj", "attr", "acomp"):
+            yield from ((core, noun) for noun in self.nouns(complement))
+            if 0 < complement - verb < _LONGEST_RELATION - len(core):
+                paths.append((sorted({*core, *range(verb, complement + 1)}), complement))
+        for words, anchor in paths:
+            for preposition in (i for i in self.below(anchor, *_PREPOSITIONS) if i > anchor):
+                for target in self.below(preposition, "pobj"):
+                    yield from (([*words, preposition], noun) for noun in self.nouns(target))
+
+    def argument(self, noun: int) -> tuple[str, str]:
+        """A name in full, or a common noun without its adjectives, so that its facts add up; and its key."""
+        parse, proper = self.parse, self.parse.tags[noun] in PROPER
+        first = parse.phrase_start(noun, 0)
+        while not proper and not all(parse.tags[i] in ("NN", "NNS") for i in range(first, noun)):
+            first += 1
+        text = self.text[parse.starts[first] : parse.ends[parse.phrase_end(noun, len(parse.words))]]
+        text = text if proper or text.isupper() else text.lower()
+        return text, phrase_key(text, proper=proper)
+
+
+def extractions(parse: Parse, text: str) -> Iterator[Extraction]:
+    """Each distinct fact of each sentence."""
+    clauses = _Clauses(parse, text)
+    for first, last in parse.sentence_spans():
+        found = {}
+        for verb in range(first, last):
+            if not parse.tags[verb].startswith("VB") or parse.deps[verb] in _PARTS_OF_VERB:
+                continue
+            for subject, subject_key in map(clauses.argument, clauses.subjects(verb)):
+                for words, noun in clauses.objects(verb):
+                    other, other_key = clauses.argument(noun)
+                    relation = " ".join(parse.words[i] for i in words).lower()
+                    key = subject_key, relation, other_key
+                    if all(key) and subject_key != other_key and max(map(len, key)) <= _LONGEST_ARGUMENT:
+                        found[key] = Extraction(subject, relation, other, key)
+        yield from found.values()
