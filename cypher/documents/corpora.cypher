@@ -1,4 +1,4 @@
 MATCH (corpus:CoherenceCorpus)
 OPTIONAL MATCH (corpus)-[:HAS_DOCUMENT]->(document:CoherenceDocument)
-RETURN corpus.name AS name, count(document) AS documents, sum(document.sentences) AS sentences
-ORDER BY name
+RETURN corpus.name AS corpus, count(document) AS documents, sum(document.sentences) AS sentences
+ORDER BY corpus

@@ -1,0 +1,1 @@
+"""How well the methods tell coherent texts from worse ones, and agree with readers."""

@@ -1,0 +1,1 @@
+"""Document graphs as DGL, NumPy, GraphML and py2neo objects."""

@@ -50,6 +50,14 @@ class Document:
     id: str
     sentences: tuple[Sentence, ...]
 
+    def phrase_texts(self) -> dict[str, str]:
+        """The longest spelling of each phrase key, which is the full name where a short one shares the key."""
+        texts: dict[str, str] = {}
+        for sentence in self.sentences:
+            for key, _, start, end, _ in sentence.phrases:
+                texts[key] = max(texts.get(key, ""), sentence.text[start:end], key=len)
+        return texts
+
 
 class Link(NamedTuple):
     """Two phrase keys that facts relate. `entities` are the pairs of names that those facts are about."""

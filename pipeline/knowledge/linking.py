@@ -1,6 +1,7 @@
 """Links a document's noun phrases to each other through facts."""
 
 from collections import defaultdict
+from collections.abc import Sequence
 from dataclasses import replace
 from functools import lru_cache
 
@@ -111,6 +112,12 @@ class Linker:
             )
             for pair, found in sorted(evidence.items())
         )
+
+    def related_names(self, first: Sequence[int], second: Sequence[int]) -> list[tuple[str, str]]:
+        """The names of each two entities, one from either side, that some fact relates."""
+        owners = np.repeat([0, 1], [len(first), len(second)])
+        a, b, one, other, _ = self._facts_between(owners, np.array([*first, *second], np.int64))
+        return [(self.index.name(x), self.index.name(y)) for x, y in zip(one[a != b], other[a != b], strict=True)]
 
     def _facts_between(self, owners: Ints, entities: Ints) -> tuple[Ints, Ints, Ints, Ints, Ints]:
         """For each two (phrase, entity) matches that facts relate: both phrases, both entities, the count."""

@@ -102,6 +102,7 @@ class Merged:
     table: FactTable
     added: NDArray[np.bool_]
     raised: NDArray[np.bool_]
+    new: list[int]  # for each file, the rows that it was the first to bring
 
 
 def _numbering(known: Iterable[str]) -> defaultdict[str, int]:
@@ -151,7 +152,7 @@ class TableBuilder:
         self._parts.append(np.frombuffer(flat, np.int32).reshape(-1, 5).T)
 
     def finish(self) -> Merged:
-        known = self._parts[0].shape[1]
+        ends = np.cumsum([part.shape[1] for part in self._parts])
         rows = np.concatenate(self._parts, axis=1)
         self._parts.clear()
         order, starts = _grouped(rows)
@@ -162,8 +163,8 @@ class TableBuilder:
         by_subject = np.argsort(rows[SUBJECT][first], kind="stable")
         first, counts = first[by_subject], counts[by_subject]
         rows = np.take(rows, first, axis=1)
-        added = first >= known
+        added = first >= ends[0]
         raised = ~added & (counts > rows[COUNT])
         rows[COUNT] = counts
         table = FactTable(list(self._sources), list(self._names), list(self._predicates), rows)
-        return Merged(table, added, raised)
+        return Merged(table, added, raised, np.diff([np.count_nonzero(first < end) for end in ends]).tolist())

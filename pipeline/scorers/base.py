@@ -21,9 +21,6 @@ class Score:
 class Scorer(ABC):
     """Scores graphs of at least two sentences. Higher is more coherent."""
 
-    # A hash of the weights, for the signature.
-    model_digest: str | None = None
-
     @abstractmethod
     def value(self, graph: DocumentGraph) -> float: ...
 

@@ -2,7 +2,8 @@
 
 import hashlib
 import json
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -30,7 +31,18 @@ def write_model(path: Path, model: ModelFile) -> None:
         draft.write_bytes(save(dict(model.arrays), {_KEY: header}))
 
 
+def read_settings(path: Path) -> Mapping[str, Any]:
+    with _opened(path) as (settings, _):
+        return settings
+
+
 def read_model(path: Path) -> ModelFile:
+    with _opened(path) as (settings, file):
+        return ModelFile(settings, {name: file.get_tensor(name) for name in file.keys()})  # noqa: SIM118
+
+
+@contextmanager
+def _opened(path: Path) -> Iterator[tuple[Mapping[str, Any], Any]]:
     try:
         with safe_open(path, "numpy") as file:
             settings = json.loads(file.metadata()[_KEY])
@@ -40,7 +52,7 @@ def read_model(path: Path) -> ModelFile:
                     f"{path} has model format {found}, and this release reads up to {FORMAT}. "
                     "Upgrade text-coherence."
                 )
-            return ModelFile(settings, {name: file.get_tensor(name) for name in file.keys()})  # noqa: SIM118
+            yield settings, file
     except FileNotFoundError:
         raise InputError(f"{path}: no such model file. Make one with `coherence train`.") from None
     except (SafetensorError, OSError, KeyError, TypeError, ValueError) as error:

@@ -1,7 +1,7 @@
 """Fetches, starts and stops the managed Neo4j, or points at the user's own."""
 
 from .control import connection, start, status, stop
-from .locks import exclusive, in_use
+from .locks import changing_knowledge, exclusive, in_use
 from .settings import Connection, ServerStatus
 from .staging import Staging, rebuild
 
@@ -9,6 +9,7 @@ __all__ = [
     "Connection",
     "ServerStatus",
     "Staging",
+    "changing_knowledge",
     "connection",
     "exclusive",
     "in_use",

@@ -125,6 +125,27 @@ def exclusive() -> Iterator[None]:
         yield
 
 
+@contextmanager
+def changing_knowledge() -> Iterator[None]:
+    """One load or drop at a time. Waiting counts as queueing, since the holder may need `exclusive`."""
+    home = Home()
+    file = home.folder / "knowledge.lock"
+    lock = try_lock(file, QUIET_WAIT_SECONDS)
+    if lock is None:
+        log.info("Waiting for another command, which is loading or dropping facts.")
+        marks = [_queueing(lease) for lease in _own_leases]
+        for mark in marks:
+            mark.touch()
+        while lock is None:
+            lock = try_lock(file, 60)
+        for mark in marks:
+            mark.unlink(missing_ok=True)
+    try:
+        yield
+    finally:
+        lock.release()
+
+
 def _our_turn(home: Home) -> bool:
     """Whether all other leases belong to commands that are queueing too, which would else wait for ever."""
     leases = live_leases(home)

@@ -26,6 +26,8 @@ _BATCH = 5_000
 _ROWS_AT_ONCE = 200_000
 # The importer writes about this many facts in the time that a batched write takes for one.
 _SPEED_UP = 8
+# Below this, batched writes are done before the importer and a second server have started.
+FEWEST_FACTS = 400_000
 
 
 def _quoted(text: str) -> str:
@@ -108,7 +110,7 @@ def rebuild(
     database: Database, table: FactTable, before: mirror.Mark, changed: int, *, dropping: str | None = None
 ) -> bool:
     """Make `table` the database's facts. False, with nothing changed, where batched writes are the better way."""
-    if not database.connection.managed:
+    if not database.connection.managed or changed < FEWEST_FACTS:
         return False
     if database.read("rebuild/sizes")[0]["others"] + len(table) / _SPEED_UP > changed:
         return False

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from ..errors import InputError
 from ..graph import ROLE_NAMES, DocumentGraph, Edges, record
+from ..graph.built import Built
 from .database import Database, Row
 
 Key = tuple[str, str]  # corpus, id
@@ -48,11 +49,7 @@ def _edge_rows(edges: Edges) -> list[tuple[int, int, float]]:
 
 
 def _graph_rows(graph: DocumentGraph, made: Provenance) -> Row:
-    texts: dict[str, str] = {}
-    for sentence in graph.sentences:
-        for phrase in sentence.phrases:
-            # The longest spelling is the full name, where a short one shares its key.
-            texts[phrase.key] = max(texts.get(phrase.key, ""), sentence.text[phrase.start : phrase.end], key=len)
+    texts = graph.document.phrase_texts()
     place = {key: i for i, key in enumerate(texts)}
     matches = {
         (place[key], name)
@@ -108,17 +105,20 @@ def corpora(database: Database) -> list[Row]:
 
 
 def require_corpus(database: Database, name: str) -> Row:
-    found = {row["name"]: row for row in corpora(database)}
+    found = {row["corpus"]: row for row in corpora(database)}
     if name not in found:
         raise InputError(f"There is no corpus named {name!r}. Stored corpora: {', '.join(found) or 'none'}.")
     return found[name]
 
 
-def graphs(database: Database, corpus: str) -> Iterator[tuple[DocumentGraph, str]]:
-    """Each stored graph of a corpus, by id, with the settings that made it."""
+def graphs(database: Database, corpus: str) -> Iterator[Built]:
+    """Each stored graph of a corpus, by id."""
     require_corpus(database, corpus)
     for row in database.stream("documents/read_graphs", corpus=corpus):
-        yield record.from_json(row["json"]), row["settings"]
+        settings = dict(part.split(":", 1) for part in row["settings"].split("|"))
+        # These two shape the stored weights, and not the graph.
+        del settings["projection"], settings["distance"]
+        yield Built(record.from_json(row["json"]), settings)
 
 
 def drop_corpus(database: Database, name: str) -> Row:

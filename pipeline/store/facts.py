@@ -10,24 +10,21 @@ from contextlib import contextmanager
 from dataclasses import replace
 from itertools import islice
 
-from filelock import FileLock
-
-from .. import folders, progress
+from .. import progress, server
 from ..errors import InputError
 from ..knowledge.table import FactTable, Merged, TableBuilder
 from . import bulk, mirror
 from .database import Database, Row
 
 _BATCH = 10_000
-STARTER = "starter"
 
 
 @contextmanager
 def _changing(database: Database) -> Iterator[None]:
-    """One load or drop at a time. A lock in the managed server would not outlive a bulk load's restart."""
+    """One load or drop at a time. A bulk load restarts the managed server, so its lock is not kept in it."""
     if database.connection.managed:
-        # Waiting happens outside any lease on the server, which a bulk load would in turn wait for.
-        with FileLock(folders.home() / "knowledge.lock"):
+        with server.changing_knowledge():
+            database.move_to(server.connection())
             _tidy(database)
             yield
     else:
@@ -36,22 +33,27 @@ def _changing(database: Database) -> Iterator[None]:
             yield
 
 
-def load(database: Database, source: str, fill: Callable[[TableBuilder], object], *, bulk_from: int) -> int:
-    """Store the facts that `fill` adds to the builder, and return how many rows are new or changed."""
+def load(database: Database, fill: Callable[[TableBuilder], object], *, starter: bool = False) -> list[int]:
+    """Store the files that `fill` adds to the builder, and return how many new rows each brought.
+
+    With `starter`, this is the load that a new managed database is owed, and it happens only once.
+    """
     with _changing(database):
+        if starter and not database.state()["starter"]:
+            return []
         snapshot, before = mirror.current(database)
         builder = TableBuilder(snapshot.table())
         fill(builder)
         merged = builder.finish()
         del builder
         changed = int(merged.added.sum() + merged.raised.sum())
-        if not changed:
-            return 0
-        if not (changed >= bulk_from and bulk.rebuild(database, merged.table, before, changed)):
+        if not changed and not starter:
+            return merged.new
+        if starter or not bulk.rebuild(database, merged.table, before, changed):
             after = replace(before, revision=str(uuid.uuid4()))
-            _write(database, merged, after.revision, starter=source == STARTER)
+            _write(database, merged, after.revision, starter=starter)
             mirror.keep(after, merged.table)
-        return changed
+        return merged.new
 
 
 def _write(database: Database, merged: Merged, revision: str, *, starter: bool) -> None:
@@ -75,7 +77,7 @@ def _write(database: Database, merged: Merged, revision: str, *, starter: bool) 
         transaction.run("knowledge/commit_load", load=number, revision=revision, starter=starter)
 
 
-def drop(database: Database, source: str, *, bulk_from: int) -> tuple[int, int]:
+def drop(database: Database, source: str) -> tuple[int, int]:
     """Remove a source, and return how many facts and aliases it had."""
     resumed = database.state().get("dropping") == source
     with _changing(database):
@@ -88,7 +90,7 @@ def drop(database: Database, source: str, *, bulk_from: int) -> tuple[int, int]:
         table: FactTable = snapshot.table()
         table = table.where(~table.of_source(source))
         size = sum(snapshot.sources[source])
-        if not (size >= bulk_from and bulk.rebuild(database, table, before, size, dropping=source)):
+        if not bulk.rebuild(database, table, before, size, dropping=source):
             after = replace(before, revision=str(uuid.uuid4()))
             database.write("knowledge/begin_drop", source=source, revision=after.revision)
             mirror.keep(after, table)

@@ -1,10 +1,13 @@
 """Texts to Documents, with spaCy."""
 
+import json
 import re
 from collections.abc import Iterator, Sequence
 from functools import cache, lru_cache
+from importlib.metadata import version
 from typing import TYPE_CHECKING, NamedTuple
 
+from .. import process
 from ..errors import InputError
 from ..graph import Document, Sentence
 from . import prose, syntax
@@ -35,10 +38,18 @@ class _Piece(NamedTuple):
     block: prose.Block | None
 
 
+def name() -> str:
+    """What the signature calls the parser."""
+    meta = json.loads((model_path() / "meta.json").read_text(encoding="utf-8"))
+    return f"{meta['lang']}_{meta['name']}-{meta['version']}+spacy-{version('spacy')}"
+
+
 @cache
-def _nlp() -> "Language":
-    import spacy
-    from thinc.api import NumpyOps, use_ops
+def load() -> "Language":
+    """The pipeline, without the parts whose output is not used."""
+    with process.hiding("torch"):
+        import spacy
+        from thinc.api import NumpyOps, use_ops
 
     with use_ops("numpy"):
         nlp = spacy.load(model_path(), exclude=["ner", "senter", "attribute_ruler"], disable=["lemmatizer"])
@@ -54,7 +65,7 @@ def _nlp() -> "Language":
 def lemma(plural: str) -> str:
     from spacy.tokens import Doc
 
-    nlp = _nlp()
+    nlp = load()
     doc = Doc(nlp.vocab, words=[plural], pos=["NOUN"], morphs=["Number=Plur"])
     return nlp.get_pipe("lemmatizer")(doc)[0].lemma_
 
@@ -88,7 +99,7 @@ def _sentences(piece: _Piece, parse: syntax.Parse) -> Iterator[Sentence]:
 
 
 def _parses(pieces: Sequence[_Piece]) -> Iterator[syntax.Parse]:
-    nlp = _nlp()
+    nlp = load()
     batch: list[str] = []
     size = 0
     for i, piece in enumerate(pieces, 1):
@@ -129,8 +140,8 @@ def _unbroken(pieces: Sequence[_Piece]) -> str | None:
 
 
 def _parsed(texts: Sequence[Text]) -> Iterator[list[tuple[_Piece, syntax.Parse]] | InputError]:
-    if len(_nlp().vocab.strings) > _MOST_STRINGS:
-        _nlp.cache_clear()
+    if len(load().vocab.strings) > _MOST_STRINGS:
+        load.cache_clear()
     pieces = [list(_pieces(text)) for text in texts]
     unbroken = [_unbroken(own) for own in pieces]
     parses = _parses([p for own, bad in zip(pieces, unbroken, strict=True) if not bad for p in own])

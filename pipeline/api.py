@@ -1,0 +1,282 @@
+"""One function for each command. Each imports what it needs when called, so that importing is instant.
+
+`**options` are the command's flags by the same names: `knowledge=False` for `--no-knowledge`, and so on.
+"""
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from pathlib import Path
+from typing import Any, Unpack
+
+from .errors import UsageError
+from .options import (
+    DeviceKeywords,
+    File,
+    Files,
+    GraphKeywords,
+    MethodKeywords,
+    Options,
+    ReadKeywords,
+    Texts,
+    TuningKeywords,
+    check_choice,
+    listed,
+)
+from .results import (
+    Accuracy,
+    Corpus,
+    Correlation,
+    Exported,
+    Extracted,
+    LoadedFile,
+    Lookup,
+    ScoreRow,
+    Source,
+    Trained,
+)
+from .server import ServerStatus
+
+
+def iter_scores(
+    files: Files | None = None,
+    /,
+    *,
+    texts: Texts | None = None,
+    store: bool = True,
+    corpus: str | None = None,
+    keep: str | Sequence[str] = (),
+    ray: str | None = None,
+    **options: Unpack[MethodKeywords],
+) -> Iterator[ScoreRow]:
+    """Like `score`, but yield each row as it is ready, in constant memory."""
+    from .run import scoring
+
+    return scoring.score(listed(files), texts, Options(**options), store=store, corpus=corpus, keep=listed(keep), ray=ray)
+
+
+def score(
+    files: Files | None = None,
+    /,
+    *,
+    texts: Texts | None = None,
+    store: bool = True,
+    corpus: str | None = None,
+    keep: str | Sequence[str] = (),
+    ray: str | None = None,
+    **options: Unpack[MethodKeywords],
+) -> list[ScoreRow]:
+    """Score files, folders, exported graphs or `texts`: one row for each document, in order."""
+    return list(iter_scores(files, texts=texts, store=store, corpus=corpus, keep=keep, ray=ray, **options))
+
+
+def ingest_kb(
+    files: Files,
+    /,
+    *,
+    source: str | None = None,
+    kb_format: str | None = None,
+    columns: Sequence[str] | None = None,
+    predicates: str | Sequence[str] = (),
+    exclude_predicates: str | Sequence[str] = (),
+    languages: str | Sequence[str] = "en",
+    min_confidence: float = 0.0,
+    confirm: Callable[[str], bool] | None = None,
+) -> list[LoadedFile]:
+    """Load knowledge files or named releases, all or none. `confirm` is asked before a download."""
+    import kb_loaders
+
+    from .run import knowledge
+
+    if kb_format not in (None, *kb_loaders.FORMATS):
+        raise UsageError(f"kb_format is {kb_format!r}. Choose from: {', '.join(kb_loaders.FORMATS)}.")
+    filters = (tuple(listed(names)) for names in (predicates, exclude_predicates, languages))
+    reading = kb_loaders.Options(kb_format, tuple(columns) if columns else None, *filters, min_confidence=min_confidence)
+    return knowledge.ingest(listed(files), source, reading, confirm)
+
+
+def extract_kb(files: Files, /, *, output: File, min_count: int = 1, **options: Unpack[ReadKeywords]) -> Extracted:
+    """Write the facts that the texts state to `output`, in ReVerb's ten columns."""
+    from .run import extracting
+
+    return extracting.extract(listed(files), Path(output), min_count, Options(**options))
+
+
+def kb_list() -> list[Source]:
+    """The loaded sources of facts."""
+    from .run import knowledge
+
+    return knowledge.sources()
+
+
+def kb_drop(source: str, /) -> Source:
+    """Remove a source's facts and the entities left without any. Stored documents stay."""
+    from .run import knowledge
+
+    return knowledge.drop(source)
+
+
+def kb_lookup(
+    phrase: str, other: str | None = None, /, *, match: str = "partial", relatedness: str = "specific"
+) -> Lookup:
+    """What a phrase matches, and the facts between it and another."""
+    from .run import knowledge
+
+    check_choice("match", match)
+    check_choice("relatedness", relatedness)
+    return knowledge.lookup([phrase] if other is None else [phrase, other], match, relatedness)
+
+
+def query(
+    cypher: str | None = None,
+    /,
+    *,
+    named: str | None = None,
+    params: Mapping[str, object] | None = None,
+    write: bool = False,
+) -> list[dict[str, Any]]:
+    """Run Cypher, or a named query. The columns are the query's own, so each row is a dict."""
+    from .run.knowledge import opened
+    from .store import queries
+
+    if (cypher is None) == (named is None):
+        raise UsageError("Give either a Cypher statement or the name of a query (--named).")
+    text, defaults = queries.named(named) if named is not None else (cypher or "", {})
+    with opened(set_up=False) as database:
+        return list(queries.run(database, text, defaults | dict(params or {}), write=write))
+
+
+def corpus_list() -> list[Corpus]:
+    """The stored corpora."""
+    from .run.knowledge import opened
+    from .store import documents
+
+    with opened(set_up=False) as database:
+        return [Corpus(**row) for row in documents.corpora(database)]
+
+
+def corpus_drop(corpus: str, /) -> Corpus:
+    """Remove a corpus's documents, graphs and scores. Facts stay."""
+    from .run.knowledge import opened
+    from .store import documents
+
+    with opened(set_up=False) as database:
+        return Corpus(**documents.drop_corpus(database, corpus))
+
+
+def export(
+    files: Files | None = None,
+    /,
+    *,
+    to: str,
+    output: File,
+    texts: Texts | None = None,
+    corpus: str | None = None,
+    **options: Unpack[GraphKeywords],
+) -> Exported:
+    """Write the graphs of texts, or of a stored corpus, as `dgl`, `npz` or `graphml`."""
+    from .run import exporting
+
+    check_choice("to", to)
+    return exporting.export(listed(files), texts, corpus, to, Path(output), Options(**options))
+
+
+def to_dgl(
+    files: Files | None = None, /, *, texts: Texts | None = None, corpus: str | None = None, **options: Unpack[GraphKeywords]
+) -> tuple[dict[str, Any], list[str]]:
+    """A DGL heterograph for each document, by id, and the vocabulary that their token numbers index."""
+    from .export import arrays, dgl_file
+    from .run import exporting
+
+    documents = exporting.gather_all(listed(files), texts, corpus, Options(**options))
+    numbers = arrays.vocabulary(built.graph for built in documents)
+    return {built.id: dgl_file.heterograph(built.graph, numbers) for built in documents}, list(numbers)
+
+
+def to_py2neo(
+    files: Files | None = None, /, *, texts: Texts | None = None, corpus: str | None = None, **options: Unpack[GraphKeywords]
+) -> dict[str, Any]:
+    """An unbound py2neo Subgraph for each document, by id."""
+    from .export.py2neo_graph import subgraph
+    from .run import exporting
+
+    return {b.id: subgraph(b.graph) for b in exporting.gather_all(listed(files), texts, corpus, Options(**options))}
+
+
+def train(
+    files: Files,
+    /,
+    *,
+    output: File,
+    method: str = "rgcn",
+    architecture: str = "edge-aware",
+    dev: Files | None = None,
+    without: str | Sequence[str] = (),
+    vectors: File | None = None,
+    epochs: int | None = None,
+    batch_size: int | None = None,
+    learning_rate: float | None = None,
+    seed: int = 0,
+    **options: Unpack[DeviceKeywords],
+) -> Trained:
+    """Train on coherent documents or rated pairs. A run that was stopped carries on where it was."""
+    from .run import training
+
+    check_choice("architecture", architecture)
+    for relation in listed(without):
+        check_choice("without", relation)
+    words = Path(vectors) if vectors else None
+    asked = training.Training(method, architecture, listed(without), words, epochs, batch_size, learning_rate, seed)
+    return training.train(listed(files), listed(dev), Path(output), asked, Options(**options))
+
+
+def evaluate(
+    task: str,
+    files: Files,
+    /,
+    *,
+    method: str | Sequence[str] | None = None,
+    model: Files | None = None,
+    shuffles: int = 20,
+    fix_first: bool = False,
+    block: int = 1,
+    permutations: bool = False,
+    seed: int = 0,
+    rating_field: str = "coherence",
+    group_field: str = "group",
+    by_length: bool = False,
+    plot: File | None = None,
+    **options: Unpack[TuningKeywords],
+) -> list[Accuracy] | list[Correlation]:
+    """Test methods and models on `shuffle`, `insertion`, `pairs` or `ratings`: a row for each."""
+    from .evaluate.trials import Task
+    from .run import evaluating
+
+    check_choice("task", task)
+    asked = Task(task, shuffles, fix_first, block, permutations, seed, rating_field, group_field)
+    drawn = Path(plot) if plot else None
+    return evaluating.evaluate(
+        asked, listed(files), listed(method), listed(model), Options(**options), by_length=by_length, plot=drawn
+    )
+
+
+def db_start() -> ServerStatus:
+    """Start the managed Neo4j, unless it is up."""
+    from . import server
+    from .run.knowledge import opened
+
+    status = server.start()
+    with opened():
+        return status
+
+
+def db_stop() -> ServerStatus:
+    """Stop the managed Neo4j."""
+    from . import server
+
+    return server.stop()
+
+
+def db_status() -> ServerStatus:
+    """Whether the server is up, and how to connect to it."""
+    from . import server
+
+    return server.status()

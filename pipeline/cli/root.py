@@ -1,0 +1,80 @@
+"""The group of commands, and how a run ends."""
+
+import atexit
+import logging
+import os
+import sys
+from contextlib import suppress
+from io import TextIOWrapper
+from typing import Any
+
+import click
+
+from .. import process, progress
+from ..errors import CoherenceError, UsageError
+from . import corpus, db, evaluate, export, extract_kb, ingest_kb, kb, query, score, train
+from .printing import harmless
+
+_PREFIXES = {logging.WARNING: "Warning: ", logging.ERROR: "Error: "}
+
+
+class _Notes(logging.Handler):
+    def emit(self, record: logging.LogRecord) -> None:
+        # On a terminal, first wipe the progress bar's line.
+        wipe = "\r\x1b[K" if sys.stderr.isatty() else ""
+        click.echo(wipe + _PREFIXES.get(record.levelno, "") + harmless(record.getMessage()), err=True)
+
+
+class _Group(click.Group):
+    def invoke(self, ctx: click.Context) -> Any:
+        log, handler = logging.getLogger("coherence"), _Notes()
+        level, shown = log.level, progress.shown.set(True)
+        log.addHandler(handler)
+        log.setLevel(logging.INFO)
+        try:
+            return super().invoke(ctx)
+        except UsageError as error:
+            raise click.UsageError(harmless(str(error), lines=True)) from None
+        except CoherenceError as error:
+            raise click.ClickException(harmless(str(error), lines=True)) from None
+        except BrokenPipeError:
+            raise
+        except OSError as error:
+            where = f"{error.filename}: " if error.filename else ""
+            message = f"{where}{error.strerror or error}. Check free space and permissions, and run again."
+            raise click.ClickException(harmless(message)) from None
+        finally:
+            log.removeHandler(handler)
+            log.setLevel(level)
+            progress.shown.reset(shown)
+
+
+@click.group("coherence", cls=_Group, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100})
+@click.version_option(package_name="text-coherence")
+def cli() -> None:
+    """Measure and explain how well a text hangs together.
+
+    \b
+    coherence score corpus/
+    coherence explain draft.md --html report.html
+    """
+
+
+for _module in (score, ingest_kb, extract_kb, kb, query, corpus, export, train, evaluate, db):
+    cli.add_command(_module.command)
+
+
+def main() -> None:
+    process.claim()
+    for stream in sys.stdout, sys.stderr:
+        if isinstance(stream, TextIOWrapper):
+            stream.reconfigure(encoding="utf-8", errors="backslashreplace")
+    try:
+        cli(prog_name="coherence")
+    except SystemExit as end:
+        # Taking torch and spaCy apart object by object costs a second, and prints leak reports.
+        atexit._run_exitfuncs()
+        for stream in sys.stdout, sys.stderr:
+            with suppress(OSError):
+                stream.flush()
+        os._exit(end.code if isinstance(end.code, int) else 1)

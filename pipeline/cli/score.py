@@ -1,0 +1,52 @@
+import math
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any
+
+import click
+
+from .. import api
+from ..results import ScoreRow
+from . import shared
+from .printing import Row, print_rows
+
+UNDER_THRESHOLD = 3
+
+
+@click.command("score")
+@shared.files()
+@shared.method
+@click.option("--store/--no-store", default=True, help="Keep the graphs and scores in Neo4j, or not.")
+@click.option("--corpus", metavar="NAME", help="The corpus to store them in.  [default: the folder's or file's name]")
+@click.option("--keep", metavar="FIELD", multiple=True, help="Copy a field of the input to the row.")
+@click.option("--fail-under", type=float, metavar="X", help="Exit with status 3 if any score is below X.")
+@click.option("--ray", metavar="ADDRESS", help="Run on a Ray cluster: HOST:PORT, auto or local.")
+@shared.output("Write the rows to a file.", required=False)
+@shared.rows
+def command(files: tuple[str, ...], fail_under: float | None, output: Path | None, form: str | None, **options: Any) -> None:
+    """Score files, folders, exported graphs or stdin (-).
+
+    \b
+    coherence score corpus/ --format jsonl
+    """
+    shared.spare_inputs(output, files)
+    if fail_under is not None and math.isnan(fail_under):
+        raise click.UsageError("--fail-under needs a number.")
+    seen: Counter[str] = Counter()
+
+    def flat(rows: Iterable[ScoreRow]) -> Iterator[Row]:
+        for row in rows:
+            seen[row.status] += 1
+            seen["under"] += fail_under is not None and row.score is not None and row.score < fail_under
+            fields = asdict(row)
+            kept = fields.pop("kept")
+            yield fields | kept
+
+    print_rows(flat(api.iter_scores(files, **options)), form, output)
+    if seen["error"]:
+        raise click.ClickException(f"{seen['error']} of the documents failed; each row gives its reason.")
+    if seen["under"]:
+        click.echo(f"{seen['under']} of {seen['ok']} scores fell below {fail_under}.", err=True)
+        raise click.exceptions.Exit(UNDER_THRESHOLD)

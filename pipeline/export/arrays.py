@@ -1,0 +1,53 @@
+"""What DGL and npz files have in common: edges and tokens as arrays, and each graph's full record."""
+
+import json
+from collections.abc import Iterable, Iterator, Sequence
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ..errors import InputError
+from ..graph import DocumentGraph, Edges, record
+from ..graph.built import Built
+
+FORMAT = 1
+Bytes = NDArray[np.uint8]
+RELATIONS = ("adjacent", "entity", "knowledge")
+
+
+def edges(graph: DocumentGraph) -> dict[str, Edges]:
+    first = np.arange(max(len(graph) - 1, 0))
+    adjacent = Edges(first, first + 1, np.ones(len(first)))
+    return dict(zip(RELATIONS, (adjacent, graph.entity_edges(), graph.knowledge_edges()), strict=True))
+
+
+def vocabulary(graphs: Iterable[DocumentGraph]) -> dict[str, int]:
+    """A number for each token. 0 is the empty string, for padding."""
+    tokens = sorted({token for graph in graphs for sentence in graph.sentences for token in sentence.tokens})
+    return {token: number for number, token in enumerate(["", *tokens])}
+
+
+def _bytes(text: str) -> Bytes:
+    return np.frombuffer(text.encode(), np.uint8).copy()
+
+
+def described(documents: Sequence[Built], tokens: Iterable[str]) -> dict[str, Bytes]:
+    """UTF-8 JSON as bytes, since DGL keeps only tensors and NumPy would pickle strings of mixed length."""
+    about = {"format": FORMAT, "ids": [built.id for built in documents], "vocabulary": list(tokens)}
+    lines = (
+        f"{json.dumps({'settings': dict(own.settings), 'fields': dict(own.fields)})}\t{record.to_json(own.graph)}"
+        for own in documents
+    )
+    return {"coherence": _bytes(json.dumps(about)), "records": _bytes("\n".join(lines))}
+
+
+def restored(path: Path, about: Bytes, records: Bytes) -> Iterator[Built]:
+    found = json.loads(about.tobytes())["format"]
+    if found > FORMAT:
+        raise InputError(
+            f"{path} has export format {found}, and this release reads up to {FORMAT}. Upgrade text-coherence."
+        )
+    for line in records.tobytes().splitlines():
+        origin, graph = line.split(b"\t")
+        yield Built(record.from_json(graph), **json.loads(origin))

@@ -1,0 +1,47 @@
+"""Telling exported graphs from texts, and reading them back."""
+
+import zlib
+from collections.abc import Iterator
+from pathlib import Path
+from zipfile import BadZipFile, ZipFile
+
+from ..errors import InputError
+from ..graph.built import Built
+
+_DGL_MAGIC = (0xDD2E4FF046B4A13F).to_bytes(8, "little")
+
+
+def _kind(path: Path) -> str | None:
+    try:
+        # Reading the start of a pipe would take it from its reader.
+        if not path.is_file():
+            return None
+        with path.open("rb") as file:
+            start = file.read(8)
+        if start == _DGL_MAGIC:
+            return "dgl"
+        if path.suffix == ".npz":
+            return "npz"
+        if start.startswith(b"PK"):
+            with ZipFile(path) as archive:
+                return "npz" if "coherence.npy" in archive.namelist() else None
+    except (OSError, BadZipFile):
+        pass
+    return None
+
+
+def is_export(path: str) -> bool:
+    return _kind(Path(path)) is not None
+
+
+def read_export(path: Path) -> Iterator[Built]:
+    if _kind(path) == "dgl":
+        from .dgl_file import read
+    else:
+        from .npz_file import read
+    try:
+        yield from read(path)
+    except (OSError, EOFError, KeyError, TypeError, ValueError, BadZipFile, zlib.error) as error:
+        raise InputError(
+            f"{path} is not a whole file from `coherence export` ({str(error)[:80]}). Export the graphs again."
+        ) from None

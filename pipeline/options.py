@@ -1,0 +1,94 @@
+"""The options that commands share, with their defaults and their choices."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, fields
+from os import PathLike
+from typing import TypedDict
+
+from .errors import UsageError
+
+File = str | PathLike[str]
+Files = File | Sequence[File]
+# Texts held in memory: one, several (numbered from 1), or by id. A text may be given as its sentences.
+Texts = str | Sequence[str] | Mapping[str, str | Sequence[str]]
+
+CHOICES = {
+    "method": ("rgcn", "reachability", "entity-graph", "grid"),
+    "projection": ("unweighted", "weighted", "roles"),
+    "paths": ("all", "best", "last"),
+    "match": ("exact", "partial", "head"),
+    "relatedness": ("specific", "paper"),
+    "device": ("auto", "cpu", "cuda"),
+    "backend": ("torch", "dgl"),
+    "architecture": ("edge-aware", "paper"),
+    "without": ("adjacent", "entity", "knowledge"),
+    "task": ("shuffle", "insertion", "pairs", "ratings"),
+    "to": ("dgl", "npz", "graphml"),
+}
+
+
+class ReadKeywords(TypedDict, total=False):
+    text_column: str | None
+    id_column: str | None
+    sentence_per_line: bool
+    jobs: int | None
+
+
+class GraphKeywords(ReadKeywords, total=False):
+    knowledge: bool
+    match: str
+    relatedness: str
+
+
+class DeviceKeywords(GraphKeywords, total=False):
+    device: str
+    backend: str
+
+
+class TuningKeywords(DeviceKeywords, total=False):
+    projection: str
+    distance: bool
+    paths: str
+
+
+class MethodKeywords(TuningKeywords, total=False):
+    method: str | None
+    model: File | None
+
+
+def check_choice(name: str, value: object) -> None:
+    if value not in CHOICES[name]:
+        raise UsageError(f"{name} is {value!r}. Choose from: {', '.join(CHOICES[name])}.")
+
+
+@dataclass(frozen=True)
+class Options:
+    text_column: str | None = None
+    id_column: str | None = None
+    sentence_per_line: bool = False
+    jobs: int | None = None
+    knowledge: bool = True
+    match: str = "partial"
+    relatedness: str = "specific"
+    device: str = "auto"
+    backend: str = "torch"
+    projection: str = "roles"
+    distance: bool = True
+    paths: str = "all"
+    # With no method, the model's is used, and with no model either, the RGCN.
+    method: str | None = None
+    model: File | None = None
+
+    def __post_init__(self) -> None:
+        for field in fields(self):
+            value = getattr(self, field.name)
+            if field.name in CHOICES and (value is not None or field.default is not None):
+                check_choice(field.name, value)
+        if self.jobs is not None and self.jobs < 1:
+            raise UsageError(f"jobs is {self.jobs}. Give 1 or more, or leave it out to use every core.")
+
+
+def listed(files: Files | None) -> list[str]:
+    if files is None:
+        return []
+    return [str(files)] if isinstance(files, str | PathLike) else [str(file) for file in files]

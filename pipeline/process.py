@@ -1,0 +1,40 @@
+"""Settings for processes that are ours alone: the command and its workers, but never a user's program."""
+
+import ctypes
+import gc
+import os
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+
+_ours = False
+_M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3
+
+
+def claim(threads: int | None = None) -> None:
+    global _ours
+    _ours = True
+    # The parser's matrices are too small for threads; cores are used by running several processes.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    if threads:
+        os.environ["OMP_NUM_THREADS"] = os.environ["MKL_NUM_THREADS"] = str(threads)
+    # Documents are many small tuples with no cycles, which the collector would keep walking for nothing.
+    gc.set_threshold(50_000, 20, 100)
+    if sys.platform == "linux":
+        # glibc hands each large array back to the system, and faulting it in again costs a fifth of a run.
+        with suppress(AttributeError, OSError):
+            mallopt = ctypes.CDLL(None).mallopt
+            mallopt(_M_MMAP_THRESHOLD, 32 << 20)
+            mallopt(_M_TRIM_THRESHOLD, 256 << 20)
+
+
+@contextmanager
+def hiding(*modules: str) -> Iterator[None]:
+    """Keep a library from importing these just because they are installed, which takes seconds."""
+    hidden = [name for name in modules if _ours and name not in sys.modules]
+    sys.modules.update(dict.fromkeys(hidden))  # type: ignore[arg-type]
+    try:
+        yield
+    finally:
+        for name in hidden:
+            del sys.modules[name]

@@ -1,0 +1,140 @@
+"""What the API returns. A list of any of these makes a table: `pandas.DataFrame(rows)`."""
+
+from dataclasses import dataclass, field
+
+
+@dataclass(frozen=True, kw_only=True)
+class ScoreRow:
+    """`status` is `ok`, `unscorable` or `error`; for the last two, `score` is None and `reason` says why."""
+
+    id: str
+    status: str
+    score: float | None = None
+    sentences: int | None = None
+    entity_edges: int | None = None
+    knowledge_edges: int | None = None
+    weakest: int | None = None
+    method: str
+    reason: str | None = None
+    signature: str
+    kept: dict[str, object] = field(default_factory=dict)
+
+
+@dataclass(frozen=True, kw_only=True)
+class LoadedFile:
+    """`facts` and `aliases` are the distinct ones in the file; `new` are those that the source lacked."""
+
+    file: str
+    source: str
+    format: str
+    facts: int
+    aliases: int
+    new: int
+    skipped: int
+    reasons: dict[str, int]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Source:
+    source: str
+    facts: int
+    aliases: int
+
+
+@dataclass(frozen=True, kw_only=True)
+class Match:
+    """An entity that a phrase may name, and how many facts it has, by their counts."""
+
+    phrase: str
+    entity: str
+    facts: int
+
+
+@dataclass(frozen=True, kw_only=True)
+class Fact:
+    subject: str
+    predicate: str
+    object: str
+    source: str
+    count: int
+
+
+@dataclass(frozen=True, kw_only=True)
+class Lookup:
+    """`facts` and `relatedness` are between two phrases, so with one they are empty and None."""
+
+    matches: list[Match]
+    facts: list[Fact]
+    relatedness: float | None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Corpus:
+    corpus: str
+    documents: int
+    sentences: int
+
+
+@dataclass(frozen=True, kw_only=True)
+class Extracted:
+    file: str
+    documents: int
+    failed: int
+    facts: int
+
+
+@dataclass(frozen=True, kw_only=True)
+class Exported:
+    file: str
+    documents: int
+    failed: int
+
+
+@dataclass(frozen=True, kw_only=True)
+class Trained:
+    """`epoch` counts from 1 and is the one that was kept; the grid has none."""
+
+    model: str
+    method: str
+    examples: int
+    failed: int
+    epoch: int | None
+    dev_accuracy: float
+
+
+@dataclass(frozen=True, kw_only=True)
+class Accuracy:
+    """In percent, with ties counted as wrong. `p_value` is of a paired test against the first method."""
+
+    method: str
+    length: str
+    documents: int
+    accuracy: float
+    low: float
+    high: float
+    wins: int
+    ties: int
+    losses: int
+    p_value: float | None
+    skipped: int
+    failed: int
+    signature: str | None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Correlation:
+    """`low`, `high` and `p_value` are of `group_spearman` where there are groups, and else of `spearman`."""
+
+    method: str
+    length: str
+    documents: int
+    spearman: float
+    kendall: float
+    group_spearman: float | None
+    group_kendall: float | None
+    low: float
+    high: float
+    p_value: float | None
+    skipped: int
+    failed: int
+    signature: str | None

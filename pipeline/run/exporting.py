@@ -1,0 +1,50 @@
+"""The whole of `export`, from files or from a stored corpus."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from ..errors import InputError, UsageError
+from ..graph.built import Built
+from ..options import Options, Texts
+from ..results import Exported
+from ..scorers.dgl_import import dgl
+from ..writing import check_writable, replacing
+from . import building
+
+
+def gather(paths: Sequence[str], texts: Texts | None, corpus: str | None, options: Options) -> tuple[list[Built], list[str]]:
+    """The graphs, and the reasons why other documents have none."""
+    if (corpus is None) == (not paths and texts is None):
+        raise UsageError("Give either files or the name of a stored corpus.")
+    if corpus is None:
+        built = list(building.graphs_of(paths, options, texts))
+        return [b for b in built if isinstance(b, Built)], [b.reason for b in built if not isinstance(b, Built)]
+    from ..store import documents
+    from .knowledge import opened
+
+    with opened() as database:
+        return [b if options.knowledge else b.without_knowledge() for b in documents.graphs(database, corpus)], []
+
+
+def gather_all(paths: Sequence[str], texts: Texts | None, corpus: str | None, options: Options) -> list[Built]:
+    documents, failures = gather(paths, texts, corpus, options)
+    if failures:
+        raise InputError(failures[0])
+    return documents
+
+
+def export(paths: Sequence[str], texts: Texts | None, corpus: str | None, to: str, output: Path, options: Options) -> Exported:
+    check_writable(output)
+    if to == "dgl":
+        dgl()
+        from ..export.dgl_file import write
+    elif to == "npz":
+        from ..export.npz_file import write
+    else:
+        from ..export.graphml_file import write
+    documents, failures = gather(paths, texts, corpus, options)
+    if not documents:
+        raise InputError(f"No document could be read, so {output} was not written. Check the input.")
+    with replacing(output) as draft:
+        write(documents, draft)
+    return Exported(file=str(output), documents=len(documents), failed=len(failures))

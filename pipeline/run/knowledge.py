@@ -1,0 +1,126 @@
+"""The knowledge commands, and the database as every command opens it."""
+
+import logging
+import re
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+
+import kb_loaders
+
+from .. import folders, progress
+from ..errors import InputError, UsageError
+from ..graph import names
+from ..knowledge.linking import Linker
+from ..knowledge.table import TableBuilder
+from ..results import Fact, LoadedFile, Lookup, Match, Source
+from ..store import facts, mirror
+from ..store.database import Database, connected
+
+log = logging.getLogger("coherence")
+STARTER = Path(__file__).parent.parent / "data" / "starter.tsv.xz"
+_SUFFIXES = re.compile(r"(\.(gz|bz2|xz|zip|tar|tgz|7z|tsv|csv|txt|nt|ntx|ttl|jsonl?|rdf|xml))+$", re.IGNORECASE)
+
+
+@contextmanager
+def opened(*, set_up: bool = True) -> Iterator[Database]:
+    """The database. A new managed one is given the starter facts."""
+    with connected(set_up=set_up) as database:
+        if database.state().get("starter"):
+            log.info("Loading the starter facts into the new database.")
+            facts.load(database, lambda builder: _add(builder, STARTER, "starter"), starter=True)
+        yield database
+
+
+def _add(
+    builder: TableBuilder, path: Path, source: str, options: kb_loaders.Options | None = None
+) -> tuple[int, int, kb_loaders.Report]:
+    report = kb_loaders.Report()
+    with progress.bar(f"Reading {path.name}", total=path.stat().st_size) as advance:
+        try:
+            counts = builder.add(source, kb_loaders.read(path, options or kb_loaders.Options(), report, advance))
+        except kb_loaders.LoaderError as error:
+            raise InputError(f"{error} Nothing was loaded.") from None
+    for line in (*report.notes, *report.examples):
+        log.warning("%s", line)
+    return *counts, report
+
+
+def _located(name: str, confirm: Callable[[str], bool] | None) -> tuple[Path, str]:
+    """The file for an argument, fetched if it names a release, and its default source."""
+    path = Path(name)
+    release = kb_loaders.RELEASES.get(name)
+    if release and not path.is_file():
+        from ..downloads import fetch, is_cached
+
+        path = folders.cache() / "releases" / release.filename
+        about = f"{name} is {release.url} (size: {release.size}; licence: {release.licence})."
+        if not is_cached(path):
+            if confirm is None:
+                log.info("%s", about)
+            elif not confirm(about):
+                raise InputError(f"{name} was not downloaded. Add --yes to accept its size and licence.")
+        return fetch(release.url, path, label=name), name
+    if not path.is_file():
+        cause = "is a folder; name the files in it" if path.is_dir() else "does not exist; check the path"
+        raise InputError(f"{name} {cause}. Releases that can be named: {', '.join(kb_loaders.RELEASES)}.")
+    return path, _SUFFIXES.sub("", path.name) or path.name
+
+
+def ingest(
+    files: Sequence[str], source: str | None, options: kb_loaders.Options, confirm: Callable[[str], bool] | None
+) -> list[LoadedFile]:
+    if not files or source == "":
+        raise UsageError("Give at least one knowledge file, and a source name that is not empty.")
+    located = [(path, source or default) for path, default in (_located(name, confirm) for name in files)]
+    read = []
+    with opened() as database:
+        new = facts.load(database, lambda builder: read.extend(_add(builder, *own, options) for own in located))
+    return [
+        LoadedFile(
+            file=name,
+            source=own,
+            format=", ".join(dict.fromkeys(report.formats)),
+            facts=found,
+            aliases=aliases,
+            new=added,
+            skipped=report.skipped.total(),
+            reasons=dict(report.skipped),
+        )
+        for name, (_, own), (found, aliases, report), added in zip(files, located, read, new, strict=True)
+    ]
+
+
+def sources() -> list[Source]:
+    with opened() as database:
+        found = mirror.current(database)[0].sources
+    return [Source(source=name, facts=n, aliases=aliases) for name, (n, aliases) in sorted(found.items())]
+
+
+def drop(source: str) -> Source:
+    with opened() as database:
+        dropped, aliases = facts.drop(database, source)
+    return Source(source=source, facts=dropped, aliases=aliases)
+
+
+def lookup(phrases: Sequence[str], match: str, relatedness: str) -> Lookup:
+    with opened() as database:
+        index = mirror.current(database)[0].index
+        linker = Linker(index, match=match, relatedness=relatedness)
+        keys, matched = {}, []
+        for phrase in phrases:
+            # There is no parse to say which is a name: one in lower case is, if nothing else fits.
+            proper = not phrase.islower() or not linker.matches(names.phrase_key(phrase, proper=False), False)
+            key = names.phrase_key(phrase, proper=proper)
+            keys[key] = proper
+            matched.append(linker.matches(key, proper))
+        matches = [
+            Match(phrase=phrase, entity=name, facts=-count)
+            for phrase, entities in zip(phrases, matched, strict=True)
+            for count, name in sorted((-int(index.degree[entity]), index.name(entity)) for entity in entities)
+        ]
+        if len(phrases) == 1:
+            return Lookup(matches=matches, facts=[], relatedness=None)
+        found = facts.between(database, linker.related_names(*matched))
+        strength = sum(link.relatedness for link in linker.links(keys))
+        return Lookup(matches=matches, facts=[Fact(**row) for row in found], relatedness=float(strength))

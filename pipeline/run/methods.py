@@ -1,0 +1,75 @@
+"""From options to a scorer, and to the signature of its scores."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from importlib.metadata import version
+from pathlib import Path
+
+from ..errors import InputError, UsageError
+from ..graph.built import written
+from ..options import Options
+from ..scorers.base import Scorer
+from ..scorers.entity_graph import EntityGraph
+from ..scorers.reachability import Reachability
+
+_SHIPPED = Path(__file__).parent.parent / "data"
+_VERSION = version("text-coherence")
+
+
+@dataclass(frozen=True)
+class Method:
+    """A method with its options settled. It is small, so that workers can be sent it."""
+
+    name: str
+    described: dict[str, object]  # what its scores depend on, besides the graph
+    options: Options
+    model: Path | None = None
+
+    def signature(self, graph_settings: Mapping[str, str]) -> str:
+        return written({"coherence": _VERSION, "method": self.name, **self.described, **graph_settings})
+
+    def scorer(self) -> Scorer:
+        options = self.options
+        if self.model is None:
+            if self.name == "entity-graph":
+                return EntityGraph(options.projection, options.distance)
+            return Reachability(options.paths, options.projection, options.distance)
+        from ..scorers.model_file import read_model
+
+        model = read_model(self.model)
+        try:
+            if self.name == "grid":
+                from ..scorers.grid import Grid
+
+                return Grid(model.arrays["weights"])
+            from ..scorers.rgcn.messages import choose_device
+            from ..scorers.rgcn.scorer import Rgcn, load_network
+
+            network = load_network(model)
+        except (KeyError, RuntimeError, ValueError) as error:
+            raise InputError(f"{self.model} is damaged ({error!r:.100}). Train or fetch it again.") from None
+        network.backend = options.backend
+        return Rgcn(network.to(choose_device(options.device, options.backend)))
+
+
+def settle(options: Options) -> Method:
+    """Check the method's options and its model file, before any text is read."""
+    if options.device == "cuda":
+        from ..scorers.rgcn.messages import choose_device
+
+        choose_device(options.device, options.backend)
+    if options.method in ("reachability", "entity-graph"):
+        if options.model:
+            raise UsageError(f"{options.method} has no model. Leave out --model, or leave out --method.")
+        described: dict[str, object] = {"paths": options.paths} if options.method == "reachability" else {}
+        described |= {"projection": options.projection, "distance": "yes" if options.distance else "no"}
+        return Method(options.method, described, options)
+    from ..scorers.model_file import digest, read_settings
+
+    path = Path(options.model) if options.model else _SHIPPED / f"{options.method or 'rgcn'}.safetensors"
+    name = read_settings(path).get("method")
+    if name not in ("rgcn", "grid"):
+        raise InputError(f"{path} is a checkpoint, not a model. Run the `coherence train` command again to finish it.")
+    if options.method not in (None, name):
+        raise UsageError(f"{path} is a {name} model, and the method is {options.method}. Leave out --method.")
+    return Method(name, {"model": digest(path)}, options, path.absolute())
