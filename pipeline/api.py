@@ -50,7 +50,9 @@ def iter_scores(
     """Like `score`, but yield each row as it is ready, in constant memory."""
     from .run import scoring
 
-    return scoring.score(listed(files), texts, Options(**options), store=store, corpus=corpus, keep=listed(keep), ray=ray)
+    return scoring.score(
+        listed(files), texts, Options(**options), store=store, corpus=corpus, keep=listed(keep), ray=ray
+    )
 
 
 def score(
@@ -89,11 +91,15 @@ def ingest_kb(
     if kb_format not in (None, *kb_loaders.FORMATS):
         raise UsageError(f"kb_format is {kb_format!r}. Choose from: {', '.join(kb_loaders.FORMATS)}.")
     filters = (tuple(listed(names)) for names in (predicates, exclude_predicates, languages))
-    reading = kb_loaders.Options(kb_format, tuple(columns) if columns else None, *filters, min_confidence=min_confidence)
+    reading = kb_loaders.Options(
+        kb_format, tuple(columns) if columns else None, *filters, min_confidence=min_confidence
+    )
     return knowledge.ingest(listed(files), source, reading, confirm)
 
 
-def extract_kb(files: Files, /, *, output: File, min_count: int = 1, **options: Unpack[ReadKeywords]) -> Extracted:
+def extract_kb(
+    files: Files, /, *, output: File, min_count: int = 1, **options: Unpack[ReadKeywords]
+) -> Extracted:
     """Write the facts that the texts state to `output`, in ReVerb's ten columns."""
     from .run import extracting
 
@@ -180,7 +186,12 @@ def export(
 
 
 def to_dgl(
-    files: Files | None = None, /, *, texts: Texts | None = None, corpus: str | None = None, **options: Unpack[GraphKeywords]
+    files: Files | None = None,
+    /,
+    *,
+    texts: Texts | None = None,
+    corpus: str | None = None,
+    **options: Unpack[GraphKeywords],
 ) -> tuple[dict[str, Any], list[str]]:
     """A DGL heterograph for each document, by id, and the vocabulary that their token numbers index."""
     from .export import arrays, dgl_file
@@ -192,13 +203,21 @@ def to_dgl(
 
 
 def to_py2neo(
-    files: Files | None = None, /, *, texts: Texts | None = None, corpus: str | None = None, **options: Unpack[GraphKeywords]
+    files: Files | None = None,
+    /,
+    *,
+    texts: Texts | None = None,
+    corpus: str | None = None,
+    **options: Unpack[GraphKeywords],
 ) -> dict[str, Any]:
     """An unbound py2neo Subgraph for each document, by id."""
     from .export.py2neo_graph import subgraph
     from .run import exporting
 
-    return {b.id: subgraph(b.graph) for b in exporting.gather_all(listed(files), texts, corpus, Options(**options))}
+    return {
+        b.id: subgraph(b.graph)
+        for b in exporting.gather_all(listed(files), texts, corpus, Options(**options))
+    }
 
 
 def train(
@@ -224,7 +243,9 @@ def train(
     for relation in listed(without):
         check_choice("without", relation)
     words = Path(vectors) if vectors else None
-    asked = training.Training(method, architecture, listed(without), words, epochs, batch_size, learning_rate, seed)
+    asked = training.Training(
+        method, architecture, listed(without), words, epochs, batch_size, learning_rate, seed
+    )
     return training.train(listed(files), listed(dev), Path(output), asked, Options(**options))
 
 
@@ -254,7 +275,13 @@ def evaluate(
     asked = Task(task, shuffles, fix_first, block, permutations, seed, rating_field, group_field)
     drawn = Path(plot) if plot else None
     return evaluating.evaluate(
-        asked, listed(files), listed(method), listed(model), Options(**options), by_length=by_length, plot=drawn
+        asked,
+        listed(files),
+        listed(method),
+        listed(model),
+        Options(**options),
+        by_length=by_length,
+        plot=drawn,
     )
 
 

@@ -11,15 +11,45 @@ from .printing import print_rows
 @click.command("evaluate")
 @click.argument("task", type=click.Choice(CHOICES["task"]))
 @shared.files()
-@click.option("--method", type=click.Choice(CHOICES["method"]), multiple=True, help="A method; repeat to compare.  [default: rgcn]")
-@click.option("--model", type=shared.FILE, multiple=True, help="A model from `coherence train`; repeat to compare.")
-@click.option("--shuffles", type=click.IntRange(1), default=20, show_default=True, metavar="N", help="Shuffles a document.")
+@click.option(
+    "--method",
+    type=click.Choice(CHOICES["method"]),
+    multiple=True,
+    help="A method; repeat to compare.  [default: rgcn]",
+)
+@click.option(
+    "--model", type=shared.FILE, multiple=True, help="A model from `coherence train`; repeat to compare."
+)
+@click.option(
+    "--shuffles",
+    type=click.IntRange(1),
+    default=20,
+    show_default=True,
+    metavar="N",
+    help="Shuffles a document.",
+)
 @click.option("--fix-first", is_flag=True, help="Leave the first sentence in place.")
-@click.option("--block", type=click.IntRange(1), default=1, metavar="K", help="Shuffle blocks of K sentences.")
+@click.option(
+    "--block", type=click.IntRange(1), default=1, metavar="K", help="Shuffle blocks of K sentences."
+)
 @click.option("--permutations", is_flag=True, help="Use each record's own `permutations`.")
-@click.option("--seed", type=click.IntRange(0), default=0, metavar="N", help="For the shuffles and the bootstrap.")
-@click.option("--rating-field", default="coherence", show_default=True, metavar="NAME", help="The field with the rating.")
-@click.option("--group-field", default="group", show_default=True, metavar="NAME", help="The field that groups rated texts.")
+@click.option(
+    "--seed", type=click.IntRange(0), default=0, metavar="N", help="For the shuffles and the bootstrap."
+)
+@click.option(
+    "--rating-field",
+    default="coherence",
+    show_default=True,
+    metavar="NAME",
+    help="The field with the rating.",
+)
+@click.option(
+    "--group-field",
+    default="group",
+    show_default=True,
+    metavar="NAME",
+    help="The field that groups rated texts.",
+)
 @click.option("--by-length", is_flag=True, help="Add rows for bands of document length.")
 @click.option("--plot", type=shared.FILE, help="Draw the results by length, as .png, .svg or .pdf.")
 @shared.tuning

@@ -10,7 +10,9 @@ from .printing import print_rows
 @click.command("extract-kb")
 @shared.files()
 @shared.output("The file of facts to write; .gz and .xz are compressed.")
-@click.option("--min-count", type=click.IntRange(1), default=1, metavar="N", help="Keep facts stated at least N times.")
+@click.option(
+    "--min-count", type=click.IntRange(1), default=1, metavar="N", help="Keep facts stated at least N times."
+)
 @shared.reading
 @shared.rows
 def command(files: tuple[str, ...], form: str | None, **options: Any) -> None:

@@ -15,12 +15,23 @@ def _ask(about: str) -> bool:
 
 @click.command("ingest-kb")
 @click.argument("files", metavar="FILE...", nargs=-1, required=True)
-@click.option("--source", metavar="NAME", help="The name to list and drop the facts by.  [default: each file's]")
+@click.option(
+    "--source", metavar="NAME", help="The name to list and drop the facts by.  [default: each file's]"
+)
 @click.option("--kb-format", metavar="F", help="The layout, where it is not detected from the content.")
 @click.option("--columns", metavar="A,B,C", help="The role of each column, or three of the file's headings.")
 @click.option("--predicate", "predicates", metavar="P", multiple=True, help="Load only this predicate.")
-@click.option("--exclude-predicate", "exclude_predicates", metavar="P", multiple=True, help="Leave out a predicate.")
-@click.option("--language", "languages", metavar="L", multiple=True, default=["en"], help="A language to keep, or all.  [default: en]")
+@click.option(
+    "--exclude-predicate", "exclude_predicates", metavar="P", multiple=True, help="Leave out a predicate."
+)
+@click.option(
+    "--language",
+    "languages",
+    metavar="L",
+    multiple=True,
+    default=["en"],
+    help="A language to keep, or all.  [default: en]",
+)
 @click.option("--min-confidence", type=float, default=0.0, metavar="X", help="Leave out less certain rows.")
 @click.option("--yes", is_flag=True, help="Download a named release without asking.")
 @shared.rows

@@ -61,7 +61,9 @@ def _table(rows: Iterator[Row], out: TextIO) -> None:
         return
     signed = {"method", "signature"} <= first[0].keys()
     names = [name for name in first[0] if not (signed and name == "signature")]
-    widths = [max(map(_width, (harmless(name), *(_table_cell(row[name]) for row in first)))) for name in names]
+    widths = [
+        max(map(_width, (harmless(name), *(_table_cell(row[name]) for row in first)))) for name in names
+    ]
     numeric = [any(type(row[name]) in (int, float) for row in first) for name in names]
     signatures = {}
     for row in chain([dict(zip(names, names, strict=True))], first, rows):
@@ -82,14 +84,21 @@ def _destination(path: Path | None) -> Iterator[TextIO]:
     if path is None:
         yield sys.stdout
         return
-    with replacing(path) as draft, draft.open("w", encoding="utf-8", errors="backslashreplace", newline="") as file:
+    with (
+        replacing(path) as draft,
+        draft.open("w", encoding="utf-8", errors="backslashreplace", newline="") as file,
+    ):
         yield file
 
 
 def print_rows(results: Iterable[Any], form: str | None, path: Path | None = None) -> None:
     """With no format named, a file's suffix chooses it."""
-    form = form or {".jsonl": "jsonl", ".json": "jsonl", ".csv": "csv"}.get(path.suffix.lower() if path else "")
-    rows: Iterator[Row] = (asdict(row) if is_dataclass(row) and not isinstance(row, type) else row for row in results)
+    form = form or {".jsonl": "jsonl", ".json": "jsonl", ".csv": "csv"}.get(
+        path.suffix.lower() if path else ""
+    )
+    rows: Iterator[Row] = (
+        asdict(row) if is_dataclass(row) and not isinstance(row, type) else row for row in results
+    )
     with _destination(path) as out:
         if form == "jsonl":
             for row in rows:

@@ -30,7 +30,9 @@ def _parameter(given: str) -> tuple[str, object]:
 @click.option("--param", metavar="KEY=VALUE", multiple=True, help="A parameter. VALUE is JSON, or else text.")
 @click.option("--write", is_flag=True, help="Let the query change the database.")
 @shared.rows
-def command(cypher: str | None, named: str | None, param: tuple[str, ...], write: bool, form: str | None) -> None:
+def command(
+    cypher: str | None, named: str | None, param: tuple[str, ...], write: bool, form: str | None
+) -> None:
     """Run Cypher over the facts and the document graphs.
 
     \b

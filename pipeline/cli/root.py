@@ -49,7 +49,11 @@ class _Group(click.Group):
             progress.shown.reset(shown)
 
 
-@click.group("coherence", cls=_Group, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100})
+@click.group(
+    "coherence",
+    cls=_Group,
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
+)
 @click.version_option(package_name="text-coherence")
 def cli() -> None:
     """Measure and explain how well a text hangs together.

@@ -19,13 +19,17 @@ UNDER_THRESHOLD = 3
 @shared.files()
 @shared.method
 @click.option("--store/--no-store", default=True, help="Keep the graphs and scores in Neo4j, or not.")
-@click.option("--corpus", metavar="NAME", help="The corpus to store them in.  [default: the folder's or file's name]")
+@click.option(
+    "--corpus", metavar="NAME", help="The corpus to store them in.  [default: the folder's or file's name]"
+)
 @click.option("--keep", metavar="FIELD", multiple=True, help="Copy a field of the input to the row.")
 @click.option("--fail-under", type=float, metavar="X", help="Exit with status 3 if any score is below X.")
 @click.option("--ray", metavar="ADDRESS", help="Run on a Ray cluster: HOST:PORT, auto or local.")
 @shared.output("Write the rows to a file.", required=False)
 @shared.rows
-def command(files: tuple[str, ...], fail_under: float | None, output: Path | None, form: str | None, **options: Any) -> None:
+def command(
+    files: tuple[str, ...], fail_under: float | None, output: Path | None, form: str | None, **options: Any
+) -> None:
     """Score files, folders, exported graphs or stdin (-).
 
     \b

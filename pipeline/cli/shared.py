@@ -23,7 +23,9 @@ def _group(*options: Callable[[Any], Any]) -> Callable[[Command], Command]:
 
 def _choice(name: str, about: str) -> Callable[[Any], Any]:
     default = getattr(Options, name)
-    return click.option(f"--{name}", type=click.Choice(CHOICES[name]), default=default, show_default=True, help=about)
+    return click.option(
+        f"--{name}", type=click.Choice(CHOICES[name]), default=default, show_default=True, help=about
+    )
 
 
 def _off(name: str, about: str) -> Callable[[Any], Any]:
@@ -31,7 +33,9 @@ def _off(name: str, about: str) -> Callable[[Any], Any]:
 
 
 def files(*, required: bool = True) -> Callable[[Command], Command]:
-    return click.argument("files", metavar="PATH..." if required else "[PATH]...", nargs=-1, required=required)
+    return click.argument(
+        "files", metavar="PATH..." if required else "[PATH]...", nargs=-1, required=required
+    )
 
 
 def output(about: str, *, required: bool = True) -> Callable[[Command], Command]:
@@ -39,30 +43,45 @@ def output(about: str, *, required: bool = True) -> Callable[[Command], Command]
 
 
 def spare_inputs(written: Path | None, inputs: Sequence[str]) -> None:
-    if written and written.is_file() and any(Path(path).is_file() and written.samefile(path) for path in inputs):
+    if (
+        written
+        and written.is_file()
+        and any(Path(path).is_file() and written.samefile(path) for path in inputs)
+    ):
         raise click.UsageError(f"{written} is also an input, and would be overwritten. Choose another name.")
 
 
 def end(failed: int) -> None:
     if failed:
-        raise click.ClickException(f"{failed} document{'s' if failed > 1 else ''} failed; the reasons are given above.")
+        raise click.ClickException(
+            f"{failed} document{'s' if failed > 1 else ''} failed; the reasons are given above."
+        )
 
 
 rows = _group(
-    click.option("--format", "form", type=click.Choice(["table", "jsonl", "csv"]), help="How to print rows.  [default: table]")
+    click.option(
+        "--format",
+        "form",
+        type=click.Choice(["table", "jsonl", "csv"]),
+        help="How to print rows.  [default: table]",
+    )
 )
 reading = _group(
     click.option("--text-column", metavar="NAME", help="The column or field that holds the text."),
     click.option("--id-column", metavar="NAME", help="The column or field that holds the id."),
     click.option("--sentence-per-line", is_flag=True, help="Take each line as one sentence."),
-    click.option("--jobs", type=click.IntRange(1), metavar="N", help="Processes to use.  [default: every core]"),
+    click.option(
+        "--jobs", type=click.IntRange(1), metavar="N", help="Processes to use.  [default: every core]"
+    ),
 )
 matching = _group(
     _choice("match", "How a noun phrase finds the names in the facts."),
     _choice("relatedness", "How facts make a link's strength."),
 )
 graphs = _group(_off("knowledge", "Add world-knowledge edges, or not."), matching, reading)
-device = _group(_choice("device", "Where the RGCN runs."), _choice("backend", "What passes the RGCN's messages."))
+device = _group(
+    _choice("device", "Where the RGCN runs."), _choice("backend", "What passes the RGCN's messages.")
+)
 tuning = _group(
     _choice("projection", "How common entities weigh an edge."),
     _off("distance", "Divide common-entity weights by sentence distance, or not."),

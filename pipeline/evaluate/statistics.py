@@ -24,7 +24,9 @@ def interval(estimates: Floats) -> tuple[float, float]:
 def sign_flip_test(differences: Floats, seed: int) -> float:
     """Two-sided: how often the units' differences sum to as much when each has a random sign."""
     rng, observed = np.random.default_rng(seed), abs(differences.sum()) - 1e-9
-    extreme = sum(abs(rng.choice([-1, 1], len(differences)) @ differences) >= observed for _ in range(_RESAMPLES))
+    extreme = sum(
+        abs(rng.choice([-1, 1], len(differences)) @ differences) >= observed for _ in range(_RESAMPLES)
+    )
     return float(extreme + 1) / (_RESAMPLES + 1)
 
 

@@ -39,7 +39,11 @@ class Contest:
 
 def paired(better: Trial, worse: Trial, methods: int) -> Trial:
     """A rated pair as one trial, with the baseline last. A method that cannot score a side has tied."""
-    signs = compare(np.array(better.scores), np.array(worse.scores)) if better.scores and worse.scores else [0] * methods
+    signs = (
+        compare(np.array(better.scores), np.array(worse.scores))
+        if better.scores and worse.scores
+        else [0] * methods
+    )
     outcomes = [Outcome.of(np.array(sign)) for sign in (*signs, np.sign(better.sentences - worse.sentences))]
     return replace(better, outcomes=outcomes, sentences=max(better.sentences, worse.sentences))
 
@@ -81,7 +85,10 @@ def correlations(trials: Sequence[Trial], length: str, contest: Contest) -> Iter
         within = np.array([statistics.spearman(scores[own], ratings[own]) for own in groups])
         draws = statistics.resamples(len(groups) or len(trials), contest.seed)
         estimates = np.array(
-            [within[draw].mean() if groups else statistics.spearman(scores[draw], ratings[draw]) for draw in draws]
+            [
+                within[draw].mean() if groups else statistics.spearman(scores[draw], ratings[draw])
+                for draw in draws
+            ]
         )
         first = estimates if first is None else first
         low, high = statistics.interval(estimates)

@@ -50,7 +50,8 @@ class Trial:
 def _given_orders(built: Built) -> list[list[int]]:
     orders, whole = built.fields.get("permutations"), list(range(len(built.graph)))
     if not isinstance(orders, list) or not all(
-        isinstance(order, list) and all(type(i) is int for i in order) and sorted(order) == whole for order in orders
+        isinstance(order, list) and all(type(i) is int for i in order) and sorted(order) == whole
+        for order in orders
     ):
         raise InputError(
             f"{built.id}: `permutations` must be lists of the numbers 0 to {len(whole) - 1}, one for each "

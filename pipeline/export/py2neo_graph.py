@@ -18,7 +18,9 @@ def subgraph(graph: DocumentGraph) -> Any:
     for name, edges in arrays.edges(graph).items():
         for source, target, weight in zip(*(column.tolist() for column in edges), strict=True):
             properties = {} if name == "adjacent" else {"weight": weight}
-            relationships.append(Relationship(sentences[source], _TYPES[name], sentences[target], **properties))
+            relationships.append(
+                Relationship(sentences[source], _TYPES[name], sentences[target], **properties)
+            )
     for node, sentence in zip(sentences, graph.sentences, strict=True):
         for key, role in sentence.phrase_roles().items():
             relationships.append(Relationship(node, "MENTIONS", phrases[key], role=ROLE_NAMES[role]))

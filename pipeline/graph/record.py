@@ -15,7 +15,12 @@ def from_json(encoded: str | bytes) -> DocumentGraph:
     record = json.loads(encoded)
     sentences = tuple(
         Sentence(
-            text, start, end, tuple(tokens), tuple(map(Mention._make, nouns)), tuple(map(Phrase._make, phrases))
+            text,
+            start,
+            end,
+            tuple(tokens),
+            tuple(map(Mention._make, nouns)),
+            tuple(map(Phrase._make, phrases)),
         )
         for text, start, end, tokens, nouns, phrases in record["sentences"]
     )

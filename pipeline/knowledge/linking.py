@@ -19,8 +19,7 @@ SCALE = 1.0
 # A link keeps the entity pairs with the most facts as its evidence.
 MOST_EVIDENCE = 3
 _NEVER_LINKED = frozenset(
-    "january february march april may june july august september october november december "
-    "monday tuesday wednesday thursday friday saturday sunday".split()
+    ["january", "february", "march", "april", "may", "june", "july", "august", "september", "october", "november", "december", "monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday"]
 )
 
 
@@ -42,7 +41,9 @@ def resolved(document: Document) -> Document:
     if not full:
         return document
     sentences = tuple(
-        s._replace(phrases=tuple(p._replace(key=full.get(p.key, p.key)) if p.proper else p for p in s.phrases))
+        s._replace(
+            phrases=tuple(p._replace(key=full.get(p.key, p.key)) if p.proper else p for p in s.phrases)
+        )
         for s in document.sentences
     )
     return replace(document, sentences=sentences)
@@ -117,7 +118,9 @@ class Linker:
         """The names of each two entities, one from either side, that some fact relates."""
         owners = np.repeat([0, 1], [len(first), len(second)])
         a, b, one, other, _ = self._facts_between(owners, np.array([*first, *second], np.int64))
-        return [(self.index.name(x), self.index.name(y)) for x, y in zip(one[a != b], other[a != b], strict=True)]
+        return [
+            (self.index.name(x), self.index.name(y)) for x, y in zip(one[a != b], other[a != b], strict=True)
+        ]
 
     def _facts_between(self, owners: Ints, entities: Ints) -> tuple[Ints, Ints, Ints, Ints, Ints]:
         """For each two (phrase, entity) matches that facts relate: both phrases, both entities, the count."""

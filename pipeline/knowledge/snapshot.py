@@ -31,7 +31,9 @@ class Snapshot:
 
     def _strings(self, kind: str) -> list[str]:
         joined = self._arrays[f"{kind}_bytes"].tobytes()
-        return [joined[start:end].decode() for start, end in pairwise(self._arrays[f"{kind}_starts"].tolist())]
+        return [
+            joined[start:end].decode() for start, end in pairwise(self._arrays[f"{kind}_starts"].tolist())
+        ]
 
 
 def write_snapshot(folder: Path, table: FactTable) -> None:

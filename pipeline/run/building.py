@@ -61,7 +61,9 @@ def job(options: Options, *, parsing: bool = True, store: bool = False) -> Itera
             return
         snapshot, mark = mirror.current(database)
         if not snapshot.facts:
-            log.warning("The database has no facts, so no knowledge edges. Load some: `coherence ingest-kb FILE`.")
+            log.warning(
+                "The database has no facts, so no knowledge edges. Load some: `coherence ingest-kb FILE`."
+            )
         settings |= {"match": options.match, "relatedness": options.relatedness, "knowledge": snapshot.digest}
         yield Job(options, settings, database.connection, mark.folder)
 
@@ -123,7 +125,9 @@ class Builder:
         return results
 
 
-def separately(stage: Callable[[Sequence[Piece]], Sequence[Result]], batch: Sequence[Piece]) -> list[Result | Exception]:
+def separately(
+    stage: Callable[[Sequence[Piece]], Sequence[Result]], batch: Sequence[Piece]
+) -> list[Result | Exception]:
     """Run a stage on a batch. If that fails, run it on each member, so that one cannot stop the rest."""
     try:
         return list(stage(batch))
@@ -164,7 +168,9 @@ def graphs(items: Iterable[Item], job: Job) -> Iterator[Built | Unreadable]:
             yield built
 
 
-def graphs_of(paths: Sequence[str], options: Options, texts: Texts | None = None) -> Iterator[Built | Unreadable]:
+def graphs_of(
+    paths: Sequence[str], options: Options, texts: Texts | None = None
+) -> Iterator[Built | Unreadable]:
     items = inputs.distinct(inputs.read(paths, options, texts))
     with job(options, parsing=inputs.has_texts(paths, texts)) as opened:
         yield from graphs(items, opened)

@@ -55,9 +55,13 @@ def _methods(names: Sequence[str], models: Sequence[str], options: Options) -> d
 
 def _check(task: Task, plot: Path | None) -> None:
     if task.shuffles < 1 or task.block < 1 or task.seed < 0:
-        raise UsageError("The number of shuffles and the block size must be at least 1, and the seed at least 0.")
+        raise UsageError(
+            "The number of shuffles and the block size must be at least 1, and the seed at least 0."
+        )
     if task.name != "shuffle" and (task.fix_first or task.block > 1 or task.permutations):
-        raise UsageError(f"--fix-first, --block and --permutations are for shuffle, not {task.name}. Leave them out.")
+        raise UsageError(
+            f"--fix-first, --block and --permutations are for shuffle, not {task.name}. Leave them out."
+        )
     if task.permutations and (task.fix_first or task.block > 1):
         raise UsageError("--permutations uses the corpus's own orders. Leave out --fix-first and --block.")
     if plot:
@@ -80,7 +84,10 @@ def evaluate(
     methods = _methods(names, models, options)
     items = inputs.read_pairs(paths) if task.name == "pairs" else inputs.read(paths, options)
     results: list[Trial | Unreadable] = []
-    with building.job(options, parsing=inputs.has_texts(paths)) as job, progress.bar("Evaluating", unit="doc") as advance:
+    with (
+        building.job(options, parsing=inputs.has_texts(paths)) as job,
+        progress.bar("Evaluating", unit="doc") as advance,
+    ):
         run = _Evaluation(job, list(methods.values()), task)
         for result in spread(_TrialStage, run, inputs.chunks(building.watched(items)), options.jobs):
             if isinstance(result, Unreadable):
@@ -92,7 +99,11 @@ def evaluate(
     failed = len(results) - len(trials)
     if task.name == "pairs":
         sides = zip(results[::2], results[1::2], strict=True)
-        trials = [summary.paired(a, b, len(methods)) for a, b in sides if isinstance(a, Trial) and isinstance(b, Trial)]
+        trials = [
+            summary.paired(a, b, len(methods))
+            for a, b in sides
+            if isinstance(a, Trial) and isinstance(b, Trial)
+        ]
     usable = [own for own in trials if own.outcomes or own.scores]
     if not usable:
         raise InputError(f"{', '.join(paths)}: no document is long enough for this test. Give longer texts.")

@@ -12,28 +12,38 @@ from ..writing import check_writable, replacing
 from . import building
 
 
-def gather(paths: Sequence[str], texts: Texts | None, corpus: str | None, options: Options) -> tuple[list[Built], list[str]]:
+def gather(
+    paths: Sequence[str], texts: Texts | None, corpus: str | None, options: Options
+) -> tuple[list[Built], list[str]]:
     """The graphs, and the reasons why other documents have none."""
     if (corpus is None) == (not paths and texts is None):
         raise UsageError("Give either files or the name of a stored corpus.")
     if corpus is None:
         built = list(building.graphs_of(paths, options, texts))
-        return [b for b in built if isinstance(b, Built)], [b.reason for b in built if not isinstance(b, Built)]
+        return [b for b in built if isinstance(b, Built)], [
+            b.reason for b in built if not isinstance(b, Built)
+        ]
     from ..store import documents
     from .knowledge import opened
 
     with opened() as database:
-        return [b if options.knowledge else b.without_knowledge() for b in documents.graphs(database, corpus)], []
+        return [
+            b if options.knowledge else b.without_knowledge() for b in documents.graphs(database, corpus)
+        ], []
 
 
-def gather_all(paths: Sequence[str], texts: Texts | None, corpus: str | None, options: Options) -> list[Built]:
+def gather_all(
+    paths: Sequence[str], texts: Texts | None, corpus: str | None, options: Options
+) -> list[Built]:
     documents, failures = gather(paths, texts, corpus, options)
     if failures:
         raise InputError(failures[0])
     return documents
 
 
-def export(paths: Sequence[str], texts: Texts | None, corpus: str | None, to: str, output: Path, options: Options) -> Exported:
+def export(
+    paths: Sequence[str], texts: Texts | None, corpus: str | None, to: str, output: Path, options: Options
+) -> Exported:
     check_writable(output)
     if to == "dgl":
         dgl()

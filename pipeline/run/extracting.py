@@ -52,4 +52,6 @@ def extract(paths: Sequence[str], output: Path, min_count: int, options: Options
                 tally.add(id, found)
                 documents += 1
             advance(1)
-    return Extracted(file=str(output), documents=documents, failed=failed, facts=tally.write(output, min_count))
+    return Extracted(
+        file=str(output), documents=documents, failed=failed, facts=tally.write(output, min_count)
+    )

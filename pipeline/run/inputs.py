@@ -30,7 +30,11 @@ def _text(id: str, content: object, corpus: str = "texts") -> Text | Unreadable:
 
 def _given(texts: Texts, options: Options) -> Iterator[Item]:
     named: Iterable[tuple[object, object]]
-    named = texts.items() if isinstance(texts, Mapping) else enumerate([texts] if isinstance(texts, str) else texts, 1)
+    named = (
+        texts.items()
+        if isinstance(texts, Mapping)
+        else enumerate([texts] if isinstance(texts, str) else texts, 1)
+    )
     for id, content in named:
         lines = options.sentence_per_line and isinstance(content, str)
         yield _text(str(id), str(content).splitlines() if lines else content)
@@ -66,7 +70,9 @@ def read_pairs(paths: Sequence[str]) -> Iterator[Item]:
             for side in SIDES:
                 content = record.get(f"{side}_sentences") or record.get(side)
                 if content is None:
-                    raise InputError(f"{path}, record {number}, has no {side!r}. A pair needs `better` and `worse`.")
+                    raise InputError(
+                        f"{path}, record {number}, has no {side!r}. A pair needs `better` and `worse`."
+                    )
                 yield _text(f"{path}, record {number}, {side}", content)
 
 
@@ -76,7 +82,9 @@ def distinct(items: Iterable[Item], corpus: str | None = None) -> Iterator[Item]
     for item in items:
         key = xxh3_128_intdigest(item.id.encode(errors="surrogatepass"))
         if key in seen:
-            reason = f"The id {item.id!r} is repeated. Give each document its own id, or score them in two runs."
+            reason = (
+                f"The id {item.id!r} is repeated. Give each document its own id, or score them in two runs."
+            )
             yield Unreadable(item.id, "", reason)
         else:
             yield replace(item, corpus=corpus) if corpus and isinstance(item, Text) else item

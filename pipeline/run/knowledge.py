@@ -19,7 +19,9 @@ from ..store.database import Database, connected
 
 log = logging.getLogger("coherence")
 STARTER = Path(__file__).parent.parent / "data" / "starter.tsv.xz"
-_SUFFIXES = re.compile(r"(\.(gz|bz2|xz|zip|tar|tgz|7z|tsv|csv|txt|nt|ntx|ttl|jsonl?|rdf|xml))+$", re.IGNORECASE)
+_SUFFIXES = re.compile(
+    r"(\.(gz|bz2|xz|zip|tar|tgz|7z|tsv|csv|txt|nt|ntx|ttl|jsonl?|rdf|xml))+$", re.IGNORECASE
+)
 
 
 @contextmanager
@@ -38,7 +40,9 @@ def _add(
     report = kb_loaders.Report()
     with progress.bar(f"Reading {path.name}", total=path.stat().st_size) as advance:
         try:
-            counts = builder.add(source, kb_loaders.read(path, options or kb_loaders.Options(), report, advance))
+            counts = builder.add(
+                source, kb_loaders.read(path, options or kb_loaders.Options(), report, advance)
+            )
         except kb_loaders.LoaderError as error:
             raise InputError(f"{error} Nothing was loaded.") from None
     for line in (*report.notes, *report.examples):
@@ -68,14 +72,19 @@ def _located(name: str, confirm: Callable[[str], bool] | None) -> tuple[Path, st
 
 
 def ingest(
-    files: Sequence[str], source: str | None, options: kb_loaders.Options, confirm: Callable[[str], bool] | None
+    files: Sequence[str],
+    source: str | None,
+    options: kb_loaders.Options,
+    confirm: Callable[[str], bool] | None,
 ) -> list[LoadedFile]:
     if not files or source == "":
         raise UsageError("Give at least one knowledge file, and a source name that is not empty.")
     located = [(path, source or default) for path, default in (_located(name, confirm) for name in files)]
     read = []
     with opened() as database:
-        new = facts.load(database, lambda builder: read.extend(_add(builder, *own, options) for own in located))
+        new = facts.load(
+            database, lambda builder: read.extend(_add(builder, *own, options) for own in located)
+        )
     return [
         LoadedFile(
             file=name,

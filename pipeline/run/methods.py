@@ -69,7 +69,9 @@ def settle(options: Options) -> Method:
     path = Path(options.model) if options.model else _SHIPPED / f"{options.method or 'rgcn'}.safetensors"
     name = read_settings(path).get("method")
     if name not in ("rgcn", "grid"):
-        raise InputError(f"{path} is a checkpoint, not a model. Run the `coherence train` command again to finish it.")
+        raise InputError(
+            f"{path} is a checkpoint, not a model. Run the `coherence train` command again to finish it."
+        )
     if options.method not in (None, name):
         raise UsageError(f"{path} is a {name} model, and the method is {options.method}. Leave out --method.")
     return Method(name, {"model": digest(path)}, options, path.absolute())

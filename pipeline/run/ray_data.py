@@ -38,8 +38,15 @@ def check(address: str, *, database: bool) -> None:
     if not find_spec("ray"):
         raise CoherenceError("--ray needs Ray. Install text-coherence with its `ray` extra.")
     if address.startswith("ray://"):
-        raise UsageError(f"Ray Data does not run through a client address such as {address}. Give the head's HOST:PORT.")
-    if database and _managed_database() and address not in ("local", "auto") and not _is_here(address.rpartition(":")[0]):
+        raise UsageError(
+            f"Ray Data does not run through a client address such as {address}. Give the head's HOST:PORT."
+        )
+    if (
+        database
+        and _managed_database()
+        and address not in ("local", "auto")
+        and not _is_here(address.rpartition(":")[0])
+    ):
         raise _loopback_only(address)
 
 
@@ -108,7 +115,11 @@ def spread(
     """The results of `make(setup)(chunk)` for each chunk, in order. Each actor makes the stage once."""
     with _connected(address) as ray:
         nodes = [node for node in ray.nodes() if node["Alive"]]
-        if database and _managed_database() and not all(_is_here(node["NodeManagerAddress"]) for node in nodes):
+        if (
+            database
+            and _managed_database()
+            and not all(_is_here(node["NodeManagerAddress"]) for node in nodes)
+        ):
             raise _loopback_only(address)
         resources = ray.cluster_resources()
         gpus = resources.get("GPU", 0) if gpu else 0

@@ -51,7 +51,9 @@ def _storable(item: Item) -> Item:
         return item
     key = item.corpus + item.id
     if len(key) > _LONGEST_KEY or key.encode(errors="replace").decode() != key:
-        reason = f"The id {item.id[:60]!a} is not valid Unicode of at most {_LONGEST_KEY:,} characters. Rename it."
+        reason = (
+            f"The id {item.id[:60]!a} is not valid Unicode of at most {_LONGEST_KEY:,} characters. Rename it."
+        )
         return Unreadable(item.id, item.corpus, reason)
     return item
 
@@ -97,7 +99,9 @@ class ScoreStage:
         scores = dict(zip(graphs, found, strict=True))
         rows |= {i: self._row(chunk[i], own, scores.get(i)) for i, own in built.items()}
         if self._run.store:
-            self._save([(chunk[i], own, scores.get(i)) for i, own in built.items() if rows[i].status != "error"])
+            self._save(
+                [(chunk[i], own, scores.get(i)) for i, own in built.items() if rows[i].status != "error"]
+            )
         return [rows[i] for i in range(len(chunk))]
 
     def _partial_row(self, item: Item) -> "partial[ScoreRow]":
@@ -105,7 +109,9 @@ class ScoreStage:
         fields = {} if isinstance(item, Unreadable) else item.fields
         method = self._run.method
         kept = {name: fields.get(name) for name in self._run.keep}
-        return partial(ScoreRow, id=item.id, method=method.name, signature=method.signature(settings), kept=kept)
+        return partial(
+            ScoreRow, id=item.id, method=method.name, signature=method.signature(settings), kept=kept
+        )
 
     def _row(self, item: Item, built: Built | Unreadable, score: Score | Exception | None) -> ScoreRow:
         if isinstance(built, Unreadable):
@@ -122,7 +128,9 @@ class ScoreStage:
         if isinstance(score, Exception):
             return row(status="error", reason=building.reason(item.id, score))
         if not math.isfinite(score.value):
-            return row(status="error", reason="The model gave no finite score. Train it again at a lower rate.")
+            return row(
+                status="error", reason="The model gave no finite score. Train it again at a lower rate."
+            )
         return row(status="ok", score=score.value, weakest=score.weakest)
 
     def _stored_rows(self, chunk: Sequence[Item]) -> dict[int, ScoreRow]:
@@ -163,7 +171,9 @@ def score(
     ray: str | None,
 ) -> Iterator[ScoreRow]:
     if clash := _ROW_FIELDS.intersection(keep):
-        raise UsageError(f"Cannot keep {min(clash)!r}: the row has a field of that name. Rename it in the input.")
+        raise UsageError(
+            f"Cannot keep {min(clash)!r}: the row has a field of that name. Rename it in the input."
+        )
     method = settle(options)
     chunks = inputs.chunks(building.watched(inputs.distinct(inputs.read(paths, options, texts), corpus)))
     parsing = inputs.has_texts(paths, texts)
@@ -172,11 +182,16 @@ def score(
         from . import ray_data
 
         ray_data.check(ray, database=parsing and (store or options.knowledge))
-    with building.job(options, parsing=parsing, store=store) as job, progress.bar("Scoring", unit="doc") as advance:
+    with (
+        building.job(options, parsing=parsing, store=store) as job,
+        progress.bar("Scoring", unit="doc") as advance,
+    ):
         run = Scoring(job, method, store, tuple(keep))
         if ray:
             gpu = method.name == "rgcn" and options.device != "cpu"
-            rows = ray_data.spread(ScoreStage, run, chunks, ray, jobs=options.jobs, gpu=gpu, database=bool(job.connection))
+            rows = ray_data.spread(
+                ScoreStage, run, chunks, ray, jobs=options.jobs, gpu=gpu, database=bool(job.connection)
+            )
         else:
             rows = spread(ScoreStage, run, chunks, options.jobs)
         for row in rows:

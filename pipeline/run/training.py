@@ -20,7 +20,6 @@ if TYPE_CHECKING:
     from ..scorers.rgcn.word_vectors import WordVectors
 
 
-
 @dataclass(frozen=True)
 class Training:
     method: str
@@ -47,7 +46,9 @@ def _examples(paths: Sequence[str], job: building.Job) -> tuple[Examples, int]:
         read[path] = [own.graph if isinstance(own, Built) and len(own.graph) > 1 else None for own in built]
     graphs = [graph for path in paths for graph in read[path]]
     if True in pairs:
-        return Examples(pairs=[(a, b) for a, b in zip(graphs[::2], graphs[1::2], strict=True) if a and b]), failed
+        return Examples(
+            pairs=[(a, b) for a, b in zip(graphs[::2], graphs[1::2], strict=True) if a and b]
+        ), failed
     return Examples([graph for graph in graphs if graph]), failed
 
 
@@ -55,7 +56,9 @@ def _word_vectors(path: Path | None, examples: Examples) -> "WordVectors":
     from ..scorers.rgcn.word_vectors import WordVectors, read_word2vec
 
     if path:
-        return read_word2vec(path, {t for graph in examples.graphs() for s in graph.sentences for t in s.tokens})
+        return read_word2vec(
+            path, {t for graph in examples.graphs() for s in graph.sentences for t in s.tokens}
+        )
     from ..text.vectors import spacy_vectors
 
     return WordVectors.of(*spacy_vectors())
@@ -66,7 +69,9 @@ def _check(paths: Sequence[str], output: Path, asked: Training, options: Options
         raise UsageError("Nothing to train on. Give files or folders.")
     if asked.method not in ("rgcn", "grid"):
         raise UsageError(f"{asked.method} has nothing to train. Choose rgcn or grid.")
-    if any(value is not None and not value > 0 for value in (asked.epochs, asked.batch_size, asked.learning_rate)):
+    if any(
+        value is not None and not value > 0 for value in (asked.epochs, asked.batch_size, asked.learning_rate)
+    ):
         raise UsageError("Epochs, batch size and learning rate must be above 0.")
     if asked.vectors and (asked.method, asked.architecture) != ("rgcn", "paper"):
         raise UsageError("Only the paper's RGCN takes --vectors. Add --architecture paper.")
@@ -79,7 +84,9 @@ def _check(paths: Sequence[str], output: Path, asked: Training, options: Options
         choose_device(options.device, options.backend)
 
 
-def train(paths: Sequence[str], dev_paths: Sequence[str], output: Path, asked: Training, options: Options) -> Trained:
+def train(
+    paths: Sequence[str], dev_paths: Sequence[str], output: Path, asked: Training, options: Options
+) -> Trained:
     _check(paths, output, asked, options)
     with building.job(options, parsing=inputs.has_texts([*paths, *dev_paths])) as job:
         examples, failed = _examples(paths, job)
@@ -102,10 +109,14 @@ def train(paths: Sequence[str], dev_paths: Sequence[str], output: Path, asked: T
     else:
         from ..scorers.rgcn.fitting import Recipe, fit
 
-        relations = [r for r in CHOICES["without"] if r not in asked.without and (knowledge or r != "knowledge")]
+        relations = [
+            r for r in CHOICES["without"] if r not in asked.without and (knowledge or r != "knowledge")
+        ]
         schedule = asked.epochs, asked.batch_size, asked.learning_rate, asked.seed
         recipe = Recipe(asked.architecture, relations, *schedule, options.backend, options.device)
-        model, accuracies = fit(examples, dev, recipe, partial(_word_vectors, asked.vectors, examples), checkpoint)
+        model, accuracies = fit(
+            examples, dev, recipe, partial(_word_vectors, asked.vectors, examples), checkpoint
+        )
         accuracy, epoch = max((value, number) for number, value in enumerate(accuracies, 1))
     write_model(output, model)
     checkpoint.unlink(missing_ok=True)

@@ -35,7 +35,9 @@ class Examples:
         distinct = list(dict.fromkeys(graph.sentences for graph in self.documents))
         size = len(distinct) + len(self.pairs)
         if size < 2:
-            raise InputError(f"Training needs at least 2 usable documents or pairs, and found {size}. Give more.")
+            raise InputError(
+                f"Training needs at least 2 usable documents or pairs, and found {size}. Give more."
+            )
         held = set(generator(seed, "dev").sample(range(size), min(max(size // 10, 1), _MOST_HELD_OUT)))
         texts = {sentences for i, sentences in enumerate(distinct) if i in held}
         train, dev = (
@@ -48,7 +50,9 @@ class Examples:
         return train, dev
 
     def accuracy(self, scorer: Scorer) -> float:
-        outcomes = [compare(scorer.value(better), scorer.value(worse)).reshape(1) for better, worse in self.pairs]
+        outcomes = [
+            compare(scorer.value(better), scorer.value(worse)).reshape(1) for better, worse in self.pairs
+        ]
         for graph in self.documents:
             orders = shuffles(len(graph), SHUFFLES, generator(0, graph.document.id))
             values = scorer.values(graph, [range(len(graph)), *orders])

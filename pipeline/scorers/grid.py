@@ -92,7 +92,9 @@ def _ranking_svm(differences: Floats, penalty: float) -> Floats:
     if len(differences) == 1:
         differences = np.vstack([differences, differences])
     signs = np.resize([1, -1], len(differences))
-    svm = LinearSVC(C=penalty, fit_intercept=False, dual=False).fit(differences / scale * signs[:, None], signs)
+    svm = LinearSVC(C=penalty, fit_intercept=False, dual=False).fit(
+        differences / scale * signs[:, None], signs
+    )
     return np.asarray(svm.coef_[0] / scale)
 
 
@@ -102,4 +104,6 @@ def fit(train: Examples, dev: Examples, *, knowledge: bool, seed: int) -> tuple[
     tried = [_ranking_svm(differences, penalty) for penalty in _PENALTIES]
     accuracies = [100 * float(np.mean(held_out @ weights > 0)) for weights in tried]
     best = int(np.argmax(accuracies))
-    return ModelFile({"method": "grid", "penalty": _PENALTIES[best]}, {"weights": tried[best]}), accuracies[best]
+    return ModelFile({"method": "grid", "penalty": _PENALTIES[best]}, {"weights": tried[best]}), accuracies[
+        best
+    ]

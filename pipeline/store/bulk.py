@@ -53,14 +53,19 @@ def _write_csv(table: FactTable, folder: Path) -> list[str]:
         for start in range(0, len(table), _ROWS_AT_ONCE):
             rows = table.rows[:, start : start + _ROWS_AT_ONCE][:, ~aliases[start : start + _ROWS_AT_ONCE]]
             rows[SUBJECT], rows[OBJECT] = number[rows[SUBJECT]], number[rows[OBJECT]]
-            lines = (f"{sources[s]},{a},{predicates[p]},{b},{n}\n" for s, a, p, b, n in zip(*rows.tolist(), strict=True))
+            lines = (
+                f"{sources[s]},{a},{predicates[p]},{b},{n}\n"
+                for s, a, p, b, n in zip(*rows.tolist(), strict=True)
+            )
             file.write("".join(lines))
     with opened("aliases", ":ID,name") as nodes, opened("alias_of", ":START_ID,:END_ID,source") as links:
         columns = (table.rows[column][aliases] for column in (SOURCE, SUBJECT, OBJECT))
         for i, (source, entity, alias) in enumerate(zip(*columns, strict=True), len(entities)):
             nodes.write(f"{i},{_quoted(table.names[alias])}\n")
             links.write(f"{i},{number[entity]},{sources[source]}\n")
-    multiline = any("\n" in text or "\r" in text for texts in (table.names, sources, predicates) for text in texts)
+    multiline = any(
+        "\n" in text or "\r" in text for texts in (table.names, sources, predicates) for text in texts
+    )
     return [
         "--nodes=Entity:CoherenceEntity=entities.csv",
         "--nodes=Alias:CoherenceAlias=aliases.csv",
@@ -117,7 +122,9 @@ def rebuild(
     with server.exclusive(), tempfile.TemporaryFile(dir=folders.home()) as spool:
         database.move_to(server.connection())
         schema = [
-            row["createStatement"] for kind in ("constraints", "indexes") for row in database.read(f"rebuild/{kind}")
+            row["createStatement"]
+            for kind in ("constraints", "indexes")
+            for row in database.read(f"rebuild/{kind}")
         ]
         # A write by some other tool since the table was made would be lost with the old store.
         if not _set_aside(database, spool) or mirror.mark(database)[0] != before:

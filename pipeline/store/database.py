@@ -11,6 +11,7 @@ from neo4j import exceptions
 
 from .. import server
 from ..errors import DatabaseError
+from .bookmarks import transaction_number
 
 FORMAT = 1
 Row = dict[str, Any]
@@ -56,8 +57,12 @@ class Database:
         try:
             yield
         except exceptions.AuthError:
-            fix = "Run `coherence db stop`" if connection.managed else "Check NEO4J_USERNAME and NEO4J_PASSWORD"
-            raise DatabaseError(f"The password of {connection.username!r} was refused by {where}. {fix}.") from None
+            fix = (
+                "Run `coherence db stop`" if connection.managed else "Check NEO4J_USERNAME and NEO4J_PASSWORD"
+            )
+            raise DatabaseError(
+                f"The password of {connection.username!r} was refused by {where}. {fix}."
+            ) from None
         except exceptions.Neo4jError as error:
             raise DatabaseError(f"A statement failed in {where}: {error.message}{_advice(error)}") from None
         except (exceptions.DriverError, ConnectionError) as error:
@@ -68,12 +73,12 @@ class Database:
             ) from None
 
     @contextmanager
-    def session(self, *, write: bool, database: str | None = None) -> Iterator[neo4j.Session]:
+    def session(self, *, write: bool) -> Iterator[neo4j.Session]:
         mode = neo4j.WRITE_ACCESS if write else neo4j.READ_ACCESS
         with (
             self._explained(),
             self._driver.session(
-                database=database or self.connection.database,
+                database=self.connection.database,
                 default_access_mode=mode,
                 fetch_size=20_000,
                 # On a cluster, a read must not be answered by a member that is behind our last write.
@@ -117,13 +122,10 @@ class Database:
         return dict(rows[0]["store"]) if rows else {}
 
     def last_transaction(self) -> int | None:
-        """The number of the last committed transaction, if the server tells it to this user."""
-        with self.session(write=False, database="system") as session:
-            try:
-                result = session.run(statement("setup/last_transaction"), database=self.connection.database)
-                return result.value()[0]  # type: ignore[no-any-return]
-            except exceptions.ClientError:
-                return None
+        """The number of the last committed transaction, or None if it cannot be told."""
+        with self.session(write=False) as session:
+            session.run(statement("setup/state")).consume()
+            return transaction_number(session.last_bookmarks().raw_values)
 
     def execute(self, *statements: str) -> None:
         """Run set-up statements, each in a transaction of its own."""
@@ -162,7 +164,9 @@ def _advice(error: exceptions.Neo4jError) -> str:
         return " Give each with --param KEY=VALUE."
     if isinstance(error, exceptions.ClientError):
         return ""
-    return " Check the server's free disk space and memory, and run the command again; what was stored is safe."
+    return (
+        " Check the server's free disk space and memory, and run the command again; what was stored is safe."
+    )
 
 
 @contextmanager

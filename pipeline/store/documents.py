@@ -40,7 +40,9 @@ class Scored:
 
 def unchanged(database: Database, wanted: Sequence[tuple[str, str, str]], made: Provenance) -> dict[Key, Row]:
     """The stored results for those (corpus, id, text hash) that were scored just as they would be now."""
-    rows = database.read("documents/unchanged", documents=wanted, settings=made.settings, signature=made.signature)
+    rows = database.read(
+        "documents/unchanged", documents=wanted, settings=made.settings, signature=made.signature
+    )
     return {(row.pop("corpus"), row.pop("id")): row for row in rows}
 
 
@@ -68,7 +70,9 @@ def _graph_rows(graph: DocumentGraph, made: Provenance) -> Row:
         ],
         "entity_edges": _edge_rows(graph.entity_edges(made.projection, distance=made.distance)),
         "knowledge_edges": _edge_rows(graph.knowledge_edges()),
-        "links": [(place[link.first], place[link.second], link.relatedness, link.facts) for link in graph.links],
+        "links": [
+            (place[link.first], place[link.second], link.relatedness, link.facts) for link in graph.links
+        ],
         "matches": sorted(matches),
     }
 
@@ -87,7 +91,9 @@ def save(database: Database, documents: Sequence[Scored], made: Provenance) -> N
         }
         for own in documents
     ]
-    graphs = {(own.corpus, own.graph.document.id): own.key | _graph_rows(own.graph, made) for own in documents}
+    graphs = {
+        (own.corpus, own.graph.document.id): own.key | _graph_rows(own.graph, made) for own in documents
+    }
     scores = [
         own.key | {"value": own.value, "weakest": own.weakest, "strengths": own.strengths}
         for own in documents

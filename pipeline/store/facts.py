@@ -63,7 +63,13 @@ def _write(database: Database, merged: Merged, revision: str, *, starter: bool) 
         for batch in table.where(merged.added & ~table.are_aliases()).batches(_BATCH):
             places: dict[str, int] = {}
             rows = [
-                (source, places.setdefault(a, len(places)), predicate, places.setdefault(b, len(places)), count)
+                (
+                    source,
+                    places.setdefault(a, len(places)),
+                    predicate,
+                    places.setdefault(b, len(places)),
+                    count,
+                )
                 for source, a, predicate, b, count in batch
             ]
             database.write("knowledge/add_facts", names=list(places), rows=rows, load=number)

@@ -162,6 +162,8 @@ def parse(texts: Sequence[Text]) -> list[Document | InputError]:
 def extract(texts: Sequence[Text]) -> list[list[Extraction] | InputError]:
     """The facts stated in each text."""
     return [
-        parsed if isinstance(parsed, InputError) else [f for piece, p in parsed for f in extractions(p, piece.text)]
+        parsed
+        if isinstance(parsed, InputError)
+        else [f for piece, p in parsed for f in extractions(p, piece.text)]
         for parsed in _parsed(texts)
     ]

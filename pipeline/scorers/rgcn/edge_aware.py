@@ -76,7 +76,9 @@ class EdgeAwareNetwork(Network):
         # The first word is where pronouns and connectives are.
         opening = states.index_select(0, torch.stack([starts, starts + 1], 1).flatten()).view(len(sizes), -1)
         vectors = self.pool(torch.cat([mean, opening], 1))
-        queries, keys, readings = self.pieces(states).view(len(states), _HEADS, -1).split([_KEY, _KEY, _READINGS], 2)
+        queries, keys, readings = (
+            self.pieces(states).view(len(states), _HEADS, -1).split([_KEY, _KEY, _READINGS], 2)
+        )
         unit = nn.functional.normalize
         pieces = torch.cat([unit(queries, dim=2), unit(keys, dim=2), readings], 2).split(sizes)
         return [Encoded(v, p[:_MATCHED]) for v, p in zip(vectors.unbind(), pieces, strict=True)]
@@ -110,7 +112,9 @@ class EdgeAwareNetwork(Network):
         read = ((totals + 1).log() * (3 / _SHARPNESS) - 1.5).transpose(2, 3) @ readings
         read = read.permute(1, 2, 0, 3).flatten(2)  # [sentences, contexts, _MATCH]
         given = read[:, count:].reshape(count * len(layout.sizes), -1)
-        return read[:, :count], given.index_select(0, self.tensor(layout.sentence * len(layout.sizes) + layout.order))
+        return read[:, :count], given.index_select(
+            0, self.tensor(layout.sentence * len(layout.sizes) + layout.order)
+        )
 
     def _relations(self, graph: DocumentGraph, layout: Layout) -> list[Relation]:
         nearness = (layout.before >= 0) / layout.distance
@@ -130,7 +134,9 @@ class EdgeAwareNetwork(Network):
         matched, given = self._matches(encoded, layout)
         last = layout.position == np.array(layout.sizes)[layout.order] - 1
         place = np.where(layout.position == 0, 0, np.where(last, 2, 1))
-        nodes = self.root(vectors).view(-1, _MESSAGE).index_select(0, self.tensor(layout.sentence * 3 + place))
+        nodes = (
+            self.root(vectors).view(-1, _MESSAGE).index_select(0, self.tensor(layout.sentence * 3 + place))
+        )
         nodes = nodes + self.given(given)
 
         relations = self._relations(graph, layout)
@@ -138,14 +144,18 @@ class EdgeAwareNetwork(Network):
         keys = [relation.sentence * count + layout.sentence[relation.node] for relation in relations]
         pairs = np.unique(np.concatenate([np.zeros(0, np.int64), *keys]))
         if len(pairs):
-            counted = self.tensor(features.pair_features(graph).reshape(count * count, -1)[pairs], vectors.dtype)
+            counted = self.tensor(
+                features.pair_features(graph).reshape(count * count, -1)[pairs], vectors.dtype
+            )
             messages = self._messages(vectors, matched, counted, *map(self.tensor, np.divmod(pairs, count)))
             rows = [np.searchsorted(pairs, own) for own in keys]
             nodes = nodes + convolve(messages, rows, relations, len(layout), self.backend)
         logits: Tensor = self.output(nodes)[:, 0]
         return logits
 
-    def _messages(self, vectors: Tensor, matched: Tensor, counted: Tensor, earlier: Tensor, later: Tensor) -> Tensor:
+    def _messages(
+        self, vectors: Tensor, matched: Tensor, counted: Tensor, earlier: Tensor, later: Tensor
+    ) -> Tensor:
         """[pairs, relations, _MESSAGE]"""
         first, second = vectors.index_select(0, earlier), vectors.index_select(0, later)
         as_earlier, as_later = self.ends(vectors).chunk(2, 1)
@@ -157,11 +167,17 @@ class EdgeAwareNetwork(Network):
             both_ways.index_select(0, later * len(vectors) + earlier),
             3 * (unit @ unit.T)[earlier, later, None],
         ]
-        hidden = self.pair(torch.cat(joint, 1)) + as_earlier.index_select(0, earlier) + as_later.index_select(0, later)
+        hidden = (
+            self.pair(torch.cat(joint, 1))
+            + as_earlier.index_select(0, earlier)
+            + as_later.index_select(0, later)
+        )
         messages: Tensor = self.messages(nn.functional.gelu(hidden))
         return messages.view(len(earlier), -1, _MESSAGE)
 
-    def sentence_logits(self, graph: DocumentGraph, encoded: Sequence[Encoded], orders: Sequence[Order]) -> Tensor:
+    def sentence_logits(
+        self, graph: DocumentGraph, encoded: Sequence[Encoded], orders: Sequence[Order]
+    ) -> Tensor:
         """[orders, sentences]. A long document is taken a stretch at a time, which gives the same numbers."""
         if len(graph) <= 2 * HORIZON + 1:
             return self.logits(graph, encoded, orders).view(len(orders), -1)
@@ -180,7 +196,9 @@ class EdgeAwareNetwork(Network):
     def forward(self, graph: DocumentGraph, encoded: Sequence[Encoded], orders: Sequence[Order]) -> Tensor:
         return self.sentence_logits(graph, encoded, orders).mean(1)
 
-    def versions(self, graphs: Sequence[DocumentGraph], rng: random.Random) -> list[tuple[faults.Versions, Tensor]]:
+    def versions(
+        self, graphs: Sequence[DocumentGraph], rng: random.Random
+    ) -> list[tuple[faults.Versions, Tensor]]:
         """Faulty versions of each document, with z for all their sentences."""
         stretches = [faults.stretch(graph, rng) for graph in graphs]
         made = []

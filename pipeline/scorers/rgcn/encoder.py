@@ -48,7 +48,9 @@ def _base_weights(prefix: str) -> dict[str, Tensor]:
             names = [name for name in file.keys() if name.startswith(prefix)]  # noqa: SIM118
             return {name.removeprefix(prefix): file.get_tensor(name) for name in names}
     except SafetensorError as error:
-        raise DownloadError(f"{path} is damaged ({error}). Delete it, and it will be fetched again.") from None
+        raise DownloadError(
+            f"{path} is damaged ({error}). Delete it, and it will be fetched again."
+        ) from None
 
 
 class Runs(NamedTuple):
@@ -93,7 +95,9 @@ class Layer(nn.Module):
         groups = self.attention(states).index_select(0, runs.padded).split([m.numel() for m in runs.masks])
         attended = []
         for group, mask in zip(groups, runs.masks, strict=True):
-            query, key, value = (part.transpose(1, 2) for part in group.view(*mask.shape, 3, _HEADS, -1).unbind(2))
+            query, key, value = (
+                part.transpose(1, 2) for part in group.view(*mask.shape, 3, _HEADS, -1).unbind(2)
+            )
             heads = nn.functional.scaled_dot_product_attention(query, key, value, mask[:, None, None])
             attended.append(heads.transpose(1, 2).reshape(-1, WIDTH))
         mixed: Tensor = self.first_norm(states + self.mix(torch.cat(attended).index_select(0, runs.unpadded)))
@@ -117,7 +121,10 @@ class Layer(nn.Module):
             getattr(self.first_norm, kind).copy_(base[f"attention.output.LayerNorm.{kind}"])
             getattr(self.second_norm, kind).copy_(base[f"output.LayerNorm.{kind}"])
         states = self.attend(states, runs)
-        up, bias, down = (base[f"{n}"] for n in ("intermediate.dense.weight", "intermediate.dense.bias", "output.dense.weight"))
+        up, bias, down = (
+            base[f"{n}"]
+            for n in ("intermediate.dense.weight", "intermediate.dense.bias", "output.dense.weight")
+        )
         units = nn.functional.gelu(states @ up.T + bias)
         kept = (units.std(0) * down.norm(dim=0)).topk(self.up.out_features).indices
         self.up.weight.copy_(up[kept])
@@ -127,7 +134,9 @@ class Layer(nn.Module):
         missing = centred @ down.T.double() - ours @ down.T[kept].double()
         ridge = torch.eye(len(kept), device=states.device)
         self.down.weight.copy_(down[:, kept] + torch.linalg.solve(ours.T @ ours + ridge, ours.T @ missing).T)
-        self.down.bias.copy_(base["output.dense.bias"] + down @ units.mean(0) - self.down.weight @ units.mean(0)[kept])
+        self.down.bias.copy_(
+            base["output.dense.bias"] + down @ units.mean(0) - self.down.weight @ units.mean(0)[kept]
+        )
         return self.feed(states)
 
 

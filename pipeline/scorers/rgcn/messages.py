@@ -80,7 +80,9 @@ class RelationalConvolution(nn.Module):
 
     def forward(self, sentences: Tensor, nodes: Ints, relations: Sequence[Relation], backend: str) -> Tensor:
         """[nodes, width] from [sentences, width]. `nodes` gives the sentence of each node."""
-        own = (sentences @ self.root + self.bias).index_select(0, torch.as_tensor(nodes, device=self.bias.device))
+        own = (sentences @ self.root + self.bias).index_select(
+            0, torch.as_tensor(nodes, device=self.bias.device)
+        )
         if relations:
             messages = (sentences @ self.weight).transpose(0, 1)
             own = own + convolve(messages, [r.sentence for r in relations], relations, len(nodes), backend)

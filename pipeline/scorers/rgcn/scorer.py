@@ -74,7 +74,9 @@ class Rgcn(Scorer):
 
     @torch.inference_mode()
     def score_all(self, graphs: Sequence[DocumentGraph]) -> list[Score]:
-        return [self._score(graph, encoded) for graph, encoded in zip(graphs, self._encode(graphs), strict=True)]
+        return [
+            self._score(graph, encoded) for graph, encoded in zip(graphs, self._encode(graphs), strict=True)
+        ]
 
     def value(self, graph: DocumentGraph) -> float:
         return self.score(graph).value
