@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any, Unpack
 
 from .errors import UsageError
+from .explain.results import Explanation, Reordering
 from .options import (
     DeviceKeywords,
     File,
@@ -68,6 +69,29 @@ def score(
 ) -> list[ScoreRow]:
     """Score files, folders, exported graphs or `texts`: one row for each document, in order."""
     return list(iter_scores(files, texts=texts, store=store, corpus=corpus, keep=keep, ray=ray, **options))
+
+
+def explain(
+    files: Files | None = None,
+    /,
+    *,
+    texts: Texts | None = None,
+    html: File | None = None,
+    **options: Unpack[MethodKeywords],
+) -> list[Explanation]:
+    """Show where each document breaks and why. `html` names a report to write. Nothing is stored."""
+    from .run import explaining
+
+    return explaining.explain(listed(files), texts, Options(**options), Path(html) if html else None)
+
+
+def reorder(
+    files: Files | None = None, /, *, texts: Texts | None = None, **options: Unpack[MethodKeywords]
+) -> list[Reordering]:
+    """Search for the best order of each document's sentences. Nothing is stored."""
+    from .run import explaining
+
+    return explaining.reorder(listed(files), texts, Options(**options))
 
 
 def ingest_kb(

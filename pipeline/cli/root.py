@@ -12,7 +12,7 @@ import click
 
 from .. import process, progress
 from ..errors import CoherenceError, UsageError
-from . import corpus, db, evaluate, export, extract_kb, ingest_kb, kb, query, score, train
+from . import corpus, db, evaluate, explain, export, extract_kb, ingest_kb, kb, query, reorder, score, train
 from .printing import harmless
 
 _PREFIXES = {logging.WARNING: "Warning: ", logging.ERROR: "Error: "}
@@ -64,7 +64,20 @@ def cli() -> None:
     """
 
 
-for _module in (score, ingest_kb, extract_kb, kb, query, corpus, export, train, evaluate, db):
+for _module in (
+    score,
+    explain,
+    reorder,
+    ingest_kb,
+    extract_kb,
+    kb,
+    query,
+    corpus,
+    export,
+    train,
+    evaluate,
+    db,
+):
     cli.add_command(_module.command)
 
 

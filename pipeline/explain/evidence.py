@@ -1,0 +1,83 @@
+"""What ties each sentence to earlier ones: the nouns that it repeats, and the facts behind its links."""
+
+from collections import defaultdict
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any, NamedTuple
+
+from ..graph import WINDOW, DocumentGraph, Link, Sentence
+from .results import Evidence
+
+# From pairs of entity names to the facts between them: subject, predicate, object and source, best first.
+Lookup = Callable[[Sequence[tuple[str, str]]], Sequence[Mapping[str, Any]]]
+_FACTS_A_LINK = 3
+
+
+class Bridge(NamedTuple):
+    """A link from a sentence's phrase `key` back to the nearest sentence with `earlier_key`."""
+
+    earlier: int
+    earlier_key: str
+    key: str
+    facts: list[Evidence]
+
+
+def shared_entities(graph: DocumentGraph) -> list[dict[str, int]]:
+    """For each sentence, the nearest earlier sentence that has each of its entities."""
+    last: dict[str, int] = {}
+    found = []
+    for i, sentence in enumerate(graph.sentences):
+        entities = [mention.entity for mention in sentence.mentions]
+        found.append({entity: last[entity] for entity in entities if entity in last})
+        last.update(dict.fromkeys(entities, i))
+    return found
+
+
+def _spelling(sentence: Sentence, key: str) -> str:
+    return next(sentence.text[p.start : p.end] for p in sentence.phrases if p.key == key)
+
+
+def _facts(links: Sequence[Link], lookup: Lookup | None) -> dict[Link, list[dict[str, Any]]]:
+    pairs = sorted({pair for link in links for pair in link.entities})
+    stored = defaultdict(list)
+    for row in lookup(pairs) if lookup and pairs else ():
+        stored[frozenset((row["subject"], row["object"]))].append(row)
+    found = {}
+    for link in links:
+        rows = [
+            row
+            for pair in link.entities
+            for row in stored.get(frozenset(pair)) or [{"subject": pair[0], "object": pair[1]}]
+        ]
+        found[link] = [
+            {name: row.get(name) for name in ("subject", "predicate", "object", "source")}
+            for row in rows[:_FACTS_A_LINK]
+        ]
+    return found
+
+
+def bridges(graph: DocumentGraph, lookup: Lookup | None) -> list[list[Bridge]]:
+    """For each sentence, its links to earlier ones: the nearest first, and then the most related."""
+    partners = defaultdict(list)
+    for link in sorted(graph.links, key=lambda link: -link.relatedness):
+        partners[link.first].append((link.second, link))
+        partners[link.second].append((link.first, link))
+    last: dict[str, int] = {}
+    reached = []
+    for i, sentence in enumerate(graph.sentences):
+        keys = list(dict.fromkeys(phrase.key for phrase in sentence.phrases))
+        own = [
+            (last[other], other, key, link)
+            for key in keys
+            for other, link in partners[key]
+            if other in last and i - last[other] <= WINDOW
+        ]
+        reached.append(sorted(own, key=lambda found: (-found[0], -found[3].relatedness)))
+        last.update(dict.fromkeys(keys, i))
+    facts = _facts(list({link: None for own in reached for *_, link in own}), lookup)
+
+    def bridge(sentence: Sentence, earlier: int, other: str, key: str, link: Link) -> Bridge:
+        before, phrase = _spelling(graph.sentences[earlier], other), _spelling(sentence, key)
+        found = [Evidence(earlier=earlier, earlier_phrase=before, phrase=phrase, **f) for f in facts[link]]
+        return Bridge(earlier, other, key, found)
+
+    return [[bridge(s, *found) for found in own] for s, own in zip(graph.sentences, reached, strict=True)]

@@ -1,0 +1,82 @@
+"""What `explain` and `reorder` return. Sentences are numbered from 0 everywhere, notes included."""
+
+from dataclasses import InitVar, dataclass, field
+from typing import Any
+
+
+@dataclass(frozen=True, kw_only=True)
+class Evidence:
+    """A fact that links `phrase` to `earlier_phrase`, which was last seen in sentence `earlier`.
+
+    An exported graph keeps only the two entities, so there `predicate` and `source` are None.
+    """
+
+    earlier: int
+    earlier_phrase: str
+    phrase: str
+    subject: str
+    predicate: str | None
+    object: str
+    source: str | None
+
+
+@dataclass(frozen=True, kw_only=True)
+class ExplainedSentence:
+    """`entities` gives, for each noun seen before, the nearest earlier sentence that has it.
+
+    `better_index` is the index that a weak sentence would have where it fits clearly better.
+    """
+
+    id: str
+    index: int
+    text: str
+    start: int
+    end: int
+    strength: float | None
+    weak: bool
+    entities: dict[str, int]
+    facts: list[Evidence]
+    better_index: int | None
+    note: str | None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Explanation:
+    """The fields that a `ScoreRow` also has mean the same. The order beat `beaten` of `shuffles` shuffles."""
+
+    id: str
+    status: str
+    score: float | None = None
+    weakest: int | None = None
+    shuffles: int | None = None
+    beaten: int | None = None
+    summary: str | None = None
+    sentences: list[ExplainedSentence] = field(default_factory=list)
+    method: str
+    reason: str | None = None
+    signature: str
+    # The page's data is not a field, so that tables and `asdict` leave it out.
+    _drawing: InitVar[dict[str, Any] | None] = None
+
+    def __post_init__(self, _drawing: dict[str, Any] | None) -> None:
+        vars(self)["_drawing"] = _drawing
+
+    def _repr_html_(self) -> str:
+        from .page import frame
+
+        return frame(vars(self))
+
+
+@dataclass(frozen=True, kw_only=True)
+class Reordering:
+    """`order` lists the given sentences' indices in the best order found, and `sentences` their texts."""
+
+    id: str
+    status: str
+    before: float | None = None
+    after: float | None = None
+    order: list[int] = field(default_factory=list)
+    sentences: list[str] = field(default_factory=list)
+    method: str
+    reason: str | None = None
+    signature: str

@@ -1,0 +1,75 @@
+"""The plain lines of an explanation. Each clause reports something found in the graph or by the scorer."""
+
+from collections.abc import Iterable, Mapping
+
+from ..graph import DocumentGraph, Sentence
+from .trials import REACH, Remedy, Shuffled
+
+_PRONOUNS = frozenset({"he", "she", "it", "they", "his", "her", "its", "their"})
+_MOST_QUOTED = 3
+
+
+def _counted(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def _quoted(sentence: Sentence, entities: Iterable[str]) -> str:
+    """The first few of these nouns, as the sentence spells them."""
+    spelt = {m.entity: sentence.text[m.start : m.end] for m in sentence.mentions}
+    words = [f"“{spelt[entity]}”" for entity in dict.fromkeys(entities)]
+    if len(words) > _MOST_QUOTED + 1:
+        words[_MOST_QUOTED:] = [f"{len(words) - _MOST_QUOTED} more"]
+    return " and ".join(filter(None, [", ".join(words[:-1]), words[-1]]))
+
+
+def _ties(graph: DocumentGraph, index: int, shared: Mapping[str, int]) -> str:
+    sentence, previous = graph.sentences[index], index - 1
+    if index == 0:
+        return "The model finds it a poor opening."
+    copies = [i for i in range(index) if graph.sentences[i].text == sentence.text]
+    if copies:
+        return f"It repeats sentence {copies[-1]} word for word."
+    nearest = max(shared.values(), default=None)
+    nouns = _quoted(sentence, (e for e, i in shared.items() if i == nearest)) if shared else ""
+    if nearest == previous:
+        return f"It shares {nouns} with sentence {previous}, yet the model finds that it follows poorly."
+    if shared:
+        return f"It shares no noun with sentence {previous}, and goes back to sentence {nearest} for {nouns}."
+    if not sentence.mentions:
+        return "It has no noun to tie it to an earlier sentence."
+    new = _quoted(sentence, (mention.entity for mention in sentence.mentions))
+    return f"It shares no noun with any earlier sentence, and brings in {new}."
+
+
+def _remedy(size: int, index: int, remedy: Remedy) -> str:
+    if remedy.index is not None:
+        after = remedy.index if remedy.index > index else remedy.index - 1
+        return "It fits better at the start." if after < 0 else f"It fits better after sentence {after}."
+    nearby = " nearby" if max(index, size - 1 - index) > REACH else ""
+    intrudes = f"Sentence {index + 1} follows better without it. " if remedy.intrudes else ""
+    return f"{intrudes}No clearly better place was found{nearby}."
+
+
+def note(
+    graph: DocumentGraph, index: int, shared: Mapping[str, int], remedy: Remedy | None, *, by_model: bool
+) -> str:
+    """Why a weak sentence is marked. `remedy` is None if no other place was tried."""
+    parts = [_ties(graph, index, shared)]
+    opening = graph.sentences[index].tokens[0]
+    if not by_model and opening.lower() in _PRONOUNS:
+        parts.append(f"It opens with “{opening}”, and the graph does not follow pronouns.")
+    if remedy:
+        parts.append(_remedy(len(graph), index, remedy))
+    return " ".join(parts)
+
+
+def summary(size: int, weak: int, trial: Shuffled, *, by_model: bool) -> str:
+    if not weak:
+        found = "No sentence is weak." if by_model else "Every sentence after the first has an edge back."
+    elif by_model:
+        found = f"{weak:,} of {size:,} sentences {'is' if weak == 1 else 'are'} weak."
+    else:
+        found = f"{weak:,} of {size:,} sentences {'has' if weak == 1 else 'have'} no edge to an earlier one."
+    order = "The order" if trial.sentences == size else f"The order of the first {trial.sentences}"
+    tied = f", and ties with {trial.tied}" if trial.tied else ""
+    return f"{found} {order} is better than {trial.beaten} of {_counted(trial.shuffles, 'shuffle')}{tied}."
