@@ -16,8 +16,10 @@ def claim(threads: int | None = None) -> None:
     _ours = True
     # The parser's matrices are too small for threads; cores are used by running several processes.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    # Threads that spin while they wait make torch many times slower on a machine that has other work.
+    os.environ.setdefault("OMP_WAIT_POLICY", "passive")
     if threads:
-        os.environ["OMP_NUM_THREADS"] = os.environ["MKL_NUM_THREADS"] = str(threads)
+        limit_threads(threads)
     # Documents are many small tuples with no cycles, which the collector would keep walking for nothing.
     gc.set_threshold(50_000, 20, 100)
     if sys.platform == "linux":
@@ -26,6 +28,12 @@ def claim(threads: int | None = None) -> None:
             mallopt = ctypes.CDLL(None).mallopt
             mallopt(_M_MMAP_THRESHOLD, 32 << 20)
             mallopt(_M_TRIM_THRESHOLD, 256 << 20)
+
+
+def limit_threads(threads: int) -> None:
+    """Call this before torch is imported."""
+    if _ours:
+        os.environ["OMP_NUM_THREADS"] = os.environ["MKL_NUM_THREADS"] = str(threads)
 
 
 @contextmanager

@@ -11,7 +11,7 @@ from pathlib import Path
 
 TARGET = Path(__file__).parent.parent / "pipeline" / "data" / "starter.tsv.xz"
 # What fits in 5 MB and loads in well under half a minute.
-ROWS = 150_000
+ROWS = 250_000
 
 
 def chosen(rows: list[list[str]]) -> list[list[str]]:

@@ -6,6 +6,7 @@ from typing import Any, TypeVar
 
 import click
 
+from .. import process
 from ..options import CHOICES, Options
 
 Command = TypeVar("Command", bound=Callable[..., Any])
@@ -30,6 +31,12 @@ def _choice(name: str, about: str) -> Callable[[Any], Any]:
 
 def _off(name: str, about: str) -> Callable[[Any], Any]:
     return click.option(f"--{name}/--no-{name}", default=True, help=about)
+
+
+def _jobs(_context: click.Context, _option: click.Parameter, jobs: int | None) -> int | None:
+    if jobs:
+        process.limit_threads(jobs)
+    return jobs
 
 
 def files(*, required: bool = True) -> Callable[[Command], Command]:
@@ -71,7 +78,11 @@ reading = _group(
     click.option("--id-column", metavar="NAME", help="The column or field that holds the id."),
     click.option("--sentence-per-line", is_flag=True, help="Take each line as one sentence."),
     click.option(
-        "--jobs", type=click.IntRange(1), metavar="N", help="Processes to use.  [default: every core]"
+        "--jobs",
+        type=click.IntRange(1),
+        callback=_jobs,
+        metavar="N",
+        help="Processes to use.  [default: every core]",
     ),
 )
 matching = _group(

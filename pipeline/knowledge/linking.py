@@ -8,19 +8,20 @@ from functools import lru_cache
 import numpy as np
 
 from ..graph import Document, DocumentGraph, Floats, Ints, Link, names
+from .generic import GENERIC
 from .index import LinkIndex, ranges
 
-# A word that ends more names than this says too little about which one is meant.
+# A name, or a common noun, that ends more names than this says too little about which one is meant.
 MOST_NAMESAKES = {True: 200, False: 3}
+# Some sources write all names in lower case, but none has many facts about a bare surname.
+_SURNAME_FACTS = 5
 # The base is taken to hold this many facts more than it does, so that a tiny one still makes edges.
 PRIOR_FACTS = 100_000
-THRESHOLD = 3.0
-SCALE = 1.0
+# Both chosen on dev data: see docs/methods.md.
+THRESHOLD = 1.0
+SCALE = 0.3
 # A link keeps the entity pairs with the most facts as its evidence.
 MOST_EVIDENCE = 3
-_NEVER_LINKED = frozenset(
-    ["january", "february", "march", "april", "may", "june", "july", "august", "september", "october", "november", "december", "monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday"]
-)
 
 
 def paper_relatedness(counts: Ints) -> Floats:
@@ -53,23 +54,42 @@ class Linker:
     def __init__(self, index: LinkIndex, *, match: str = "partial", relatedness: str = "specific") -> None:
         self.index, self._match, self._relatedness = index, match, relatedness
         self.matches = lru_cache(maxsize=50_000)(self._matches)
+        self._name = lru_cache(maxsize=50_000)(index.name)
 
     def _matches(self, key: str, proper: bool) -> tuple[int, ...]:
         """The entities that a phrase may name."""
         index = self.index
-        found = index.named(key).tolist()
-        if self._match == "head":
-            found += index.named(names.head(key)).tolist() + index.ending_in(names.head(key)).tolist()
-        elif self._match == "partial" and key not in _NEVER_LINKED:
-            longer = index.ending_in(key)
-            if len(longer) <= MOST_NAMESAKES[proper]:
-                found += longer.tolist()
-            for tail in names.tails(key):
-                # New York is not York: a name is shortened only until something is found.
-                if proper and found:
-                    break
-                found += index.named(tail).tolist()
+        if self._match == "exact":
+            found = index.named(key).tolist()
+        elif self._match == "head":
+            head = names.head(key)
+            found = [*index.named(key).tolist(), *index.named(head).tolist(), *index.ending_in(head).tolist()]
+        else:
+            found = self._partial(key, proper)
         return tuple(set(found))
+
+    def _partial(self, key: str, proper: bool) -> list[int]:
+        """The names that are the phrase, or that it is, with leading words dropped."""
+        index = self.index
+        if key in GENERIC or len(key) == 1:
+            return []
+        found: list[int] = index.named(key).tolist()
+        longer = index.ending_in(key)
+        if len(longer) <= MOST_NAMESAKES[proper]:
+            found += longer.tolist()
+        for tail in names.tails(key):
+            # New York is not York: a name is shortened only until something is found.
+            if tail in GENERIC or (proper and found):
+                break
+            shorter = index.named(tail).tolist()
+            # Nor is Santa Maria Novella a novella: a word that the facts use as a common noun is no surname.
+            if not (proper and self._is_common_noun(tail, shorter)):
+                found += shorter
+        return found
+
+    def _is_common_noun(self, key: str, entities: list[int]) -> bool:
+        in_lower_case = sum(self.index.degree[e] for e in entities if self.index.name(e).islower())
+        return " " not in key and in_lower_case > _SURNAME_FACTS
 
     def link(self, document: Document) -> DocumentGraph:
         document = resolved(document)
@@ -102,16 +122,17 @@ class Linker:
         columns = group[linked], counts[keep][linked], entity_a[keep][linked], entity_b[keep][linked]
         evidence = defaultdict(list)
         for pair, n, one, other in zip(*(column.tolist() for column in columns), strict=True):
-            evidence[pair].append((-n, self.index.name(one), self.index.name(other)))
+            evidence[pair].append((-n, self._name(one), self._name(other)))
+        kept = np.flatnonzero(strength > 0)
+        rows = zip(
+            *(column.tolist() for column in (kept, first[kept], second[kept], strength[kept], totals[kept])),
+            strict=True,
+        )
         return tuple(
             Link(
-                keys[first[pair]],
-                keys[second[pair]],
-                float(strength[pair]),
-                int(totals[pair]),
-                tuple((one, other) for _, one, other in sorted(found)[:MOST_EVIDENCE]),
+                keys[i], keys[j], r, n, tuple([found[1:] for found in sorted(evidence[pair])[:MOST_EVIDENCE]])
             )
-            for pair, found in sorted(evidence.items())
+            for pair, i, j, r, n in rows
         )
 
     def related_names(self, first: Sequence[int], second: Sequence[int]) -> list[tuple[str, str]]:

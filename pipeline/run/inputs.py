@@ -52,7 +52,8 @@ def read(paths: Sequence[str], options: Options, texts: Texts | None = None) -> 
     reading = ReadOptions(options.text_column, options.id_column, options.sentence_per_line)
     streams: list[Iterable[Item]] = []
     for exported, group in groupby(paths, is_export):
-        streams += map(read_export, map(Path, group)) if exported else [read_texts(list(group), reading)]
+        own = list(group)
+        streams += map(read_export, map(Path, own)) if exported else [read_texts(own, reading)]
     return chain(*streams, () if texts is None else _given(texts, options))
 
 

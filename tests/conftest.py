@@ -1,0 +1,68 @@
+"""One real Neo4j for the whole run, emptied for each test that asks for it."""
+
+import os
+from pathlib import Path
+
+import pytest
+from click.testing import CliRunner
+from hypothesis import settings
+from web_server import web  # noqa: F401
+
+from coherence import server
+from coherence.cli import cli
+from coherence.store.database import Database
+
+# The networks here are tiny, and a second thread only competes with Neo4j.
+os.environ.setdefault("OMP_NUM_THREADS", "1")
+settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
+settings.load_profile("seeded")
+SHARED = Path(__file__).parents[2] / "shared"
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _away_from_the_users_database(tmp_path_factory):
+    with pytest.MonkeyPatch.context() as patch:
+        for name in [name for name in os.environ if name.startswith("NEO4J_")]:
+            patch.delenv(name)
+        patch.setenv("COHERENCE_HOME", str(tmp_path_factory.mktemp("home")))
+        yield
+
+
+@pytest.fixture(scope="session")
+def neo4j(tmp_path_factory):
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("COHERENCE_HOME", home := str(tmp_path_factory.mktemp("neo4j")))
+        patch.setenv("COHERENCE_IDLE_MINUTES", "30")
+        connection = server.connection()
+    yield connection
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("COHERENCE_HOME", home)
+        patch.delenv("NEO4J_URI", raising=False)
+        server.stop()
+
+
+@pytest.fixture
+def database(neo4j, monkeypatch):
+    """Named by NEO4J_URI, as a user's own server would be, so it gets no starter facts."""
+    monkeypatch.setenv("NEO4J_URI", neo4j.uri)
+    monkeypatch.setenv("NEO4J_USERNAME", neo4j.username)
+    monkeypatch.setenv("NEO4J_PASSWORD", neo4j.password)
+    opened = Database(neo4j)
+    opened.execute("MATCH (n) CALL (n) { DETACH DELETE n } IN TRANSACTIONS OF 5000 ROWS")
+    yield opened
+    opened.close()
+
+
+@pytest.fixture
+def run():
+    def invoke(*arguments, input=None):
+        return CliRunner().invoke(cli, [str(a) for a in arguments], input=input, catch_exceptions=False)
+
+    return invoke
+
+
+@pytest.fixture
+def shared():
+    if not SHARED.is_dir():
+        pytest.skip("../shared, with the third-party data, is absent")
+    return SHARED

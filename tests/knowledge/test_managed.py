@@ -1,0 +1,97 @@
+"""A new managed database: its starter facts, and bulk loads that must lose nothing."""
+
+import logging
+from pathlib import Path
+
+import pytest
+from handmade import GATES, write_facts
+
+import coherence
+from coherence import server
+from coherence.run import knowledge
+from coherence.store import bulk, mirror
+from coherence.store.database import connected
+
+EVERYTHING = """
+MATCH (n) WHERE NOT n:CoherenceStore AND NOT coalesce(n.name STARTS WITH 'Bulk', false)
+OPTIONAL MATCH (n)-[r]->(m)
+RETURN labels(n) AS labels, n {.*} AS n, type(r) AS type, r {.*, load: 0} AS r, m {.*} AS m
+"""
+MINE = """
+MATCH (gates:Entity {name: 'Bill Gates'}), (s:Sentence {index: 0}) SET gates:Person, gates.born = date('1955-10-28')
+CREATE (s)<-[:`SEE ALSO` {at: [point({x: 1, y: 2})]}]-(:Document {id: '1', none: [], span: duration('P1D')})-[:ABOUT]->(gates),
+       (:Entity {name: 'Microsoft', text: 'a,"b"\\nc'})-[:FACT {theirs: true}]->(gates), ()
+"""
+
+
+@pytest.fixture(scope="module", autouse=True)
+def home(tmp_path_factory):
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("COHERENCE_HOME", str(tmp_path_factory.mktemp("managed")))
+        facts = write_facts(
+            tmp_path_factory.mktemp("starter") / "s.tsv", ("Bill Gates", "founded", "Microsoft")
+        )
+        patch.setattr(knowledge, "STARTER", facts)
+        yield
+        server.stop()
+
+
+def everything():
+    rows = [row | {"labels": sorted(row["labels"])} for row in coherence.query(EVERYTHING)]
+    return sorted(
+        repr({k: sorted(v.items()) if isinstance(v, dict) else v for k, v in row.items()}) for row in rows
+    )
+
+
+def schema():
+    return coherence.query(
+        "SHOW INDEXES YIELD name, type WHERE type <> 'LOOKUP' RETURN name, type ORDER BY name"
+    )
+
+
+def test_a_bulk_load_and_a_bulk_drop_keep_everything_else(tmp_path, monkeypatch, caplog):
+    scored = coherence.score(texts=GATES, method="reachability")
+    assert scored[0].knowledge_edges == 1
+    coherence.ingest_kb(
+        write_facts(tmp_path / "labels.tsv", ("", "<Microsoft>", "rdfs:label", '"MSFT"@eng', ""))
+    )
+    for statement in MINE, "CREATE TEXT INDEX mine FOR (n:Person) ON n.name":
+        coherence.query(statement, write=True)
+    before = everything(), schema()
+
+    monkeypatch.setattr(bulk, "FEWEST_FACTS", 100)
+    many = write_facts(
+        tmp_path / "many.tsv", *((f'Bulk "{i}", \\', "has, é", f"Bulk {i % 7}") for i in range(300))
+    )
+    with caplog.at_level(logging.INFO, "coherence"):
+        assert coherence.ingest_kb(many)[0].new == 300
+        assert (everything(), schema()) == before
+        with connected() as database:
+            kept = mirror.current(database)[0].digest
+            database.execute("CREATE (n) DELETE n", "CREATE (:Note {name: 'Bulk'})")
+            assert mirror.current(database)[0].digest == kept
+        assert coherence.ingest_kb(many)[0].new == 0
+        coherence.kb_drop("many")
+    assert caplog.text.count("offline importer") == 2
+    assert (everything(), schema()) == before
+    assert coherence.query("MATCH (e:Entity) WHERE e.name STARTS WITH 'Bulk' RETURN e") == []
+    assert coherence.score(texts=GATES, method="reachability") == scored
+
+
+def test_a_fact_that_the_user_annotated_sends_the_load_through_batches(tmp_path, monkeypatch):
+    coherence.query("MATCH ()-[f:FACT {source: 'starter'}]->() SET f.checked = true", write=True)
+    monkeypatch.setattr(bulk, "FEWEST_FACTS", 100)
+    coherence.ingest_kb(
+        write_facts(tmp_path / "more.tsv", *((f"Bulk {i}", "has", "Bulk") for i in range(300)))
+    )
+    assert coherence.query("MATCH ()-[f:FACT]->() WHERE f.checked RETURN count(*) AS n") == [{"n": 1}]
+    assert coherence.Source(source="more", facts=300, aliases=0) in coherence.kb_list()
+
+
+def test_a_dropped_starter_stays_dropped():
+    assert coherence.kb_drop("starter").facts == 1
+    assert "starter" not in [source.source for source in coherence.kb_list()]
+
+
+def test_the_shipped_starter_is_small():
+    assert (Path(coherence.__file__).parent / "data" / "starter.tsv.xz").stat().st_size < 5e6
