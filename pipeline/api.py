@@ -114,9 +114,9 @@ def ingest_kb(
 
     if kb_format not in (None, *kb_loaders.FORMATS):
         raise UsageError(f"kb_format is {kb_format!r}. Choose from: {', '.join(kb_loaders.FORMATS)}.")
-    filters = (tuple(listed(names)) for names in (predicates, exclude_predicates, languages))
+    kept, left_out, spoken = (tuple(listed(names)) for names in (predicates, exclude_predicates, languages))
     reading = kb_loaders.Options(
-        kb_format, tuple(columns) if columns else None, *filters, min_confidence=min_confidence
+        kb_format, tuple(columns) if columns else None, kept, left_out, spoken, min_confidence=min_confidence
     )
     return knowledge.ingest(listed(files), source, reading, confirm)
 

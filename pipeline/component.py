@@ -85,17 +85,17 @@ class Component:
         from .text.readers import Unreadable
 
         if isinstance(built, Unreadable):
-            return {"reason": built.reason, "sentences": ()}
+            return {"reason": built.reason, "sentences": []}
         graph = built.graph
         score = self._scorer.score(graph) if len(graph) > 1 else None
         if score and not math.isfinite(score.value):
-            return {"reason": NOT_FINITE, "sentences": ()}
+            return {"reason": NOT_FINITE, "sentences": []}
         strengths = score.strengths if score and score.strengths else [None] * len(graph)
-        # Plain values, and a tuple since that is what `Doc.from_bytes` gives back.
-        sentences = tuple(
+        # Plain values, so that `Doc.to_bytes` can write them.
+        sentences = [
             {"index": i, "text": own.text, "start": own.start, "end": own.end, "strength": strengths[i]}
             for i, own in enumerate(graph.sentences)
-        )
+        ]
         if score is None:
             return {"reason": too_short(len(graph)), "sentences": sentences}
         return {"score": score.value, "weakest": score.weakest, "sentences": sentences}

@@ -47,7 +47,7 @@ def explained(
             weak=i in notes,
             entities=shared[i],
             facts=[fact for bridge in bridges[i] for fact in bridge.facts],
-            better_index=remedies[i].index if i in remedies else None,
+            better_index=remedies[i].place if i in remedies else None,
             note=notes.get(i),
         )
         for i, sentence in enumerate(graph.sentences)

@@ -1,7 +1,7 @@
 // The arcs beside the text, and what lights up when one is pointed at.
 
-// Longer arcs are faint until their sentence is pointed at.
-const NEAR = 8;
+// In a long text, arcs that span more than NEAR sentences show only when lit.
+const LONG = 20, NEAR = 8;
 const MOST_LINKS = 5;
 
 function arcTitle(arc) {
@@ -42,7 +42,10 @@ function marked(text, spans) {
   // Offsets count code points, which JavaScript's string indices do not.
   const characters = Array.from(text);
   const kinds = characters.map(() => null);
-  for (const { start, end, kind } of spans) kinds.fill(kind, start, end);
+  // A shared noun shows inside the linked phrase that holds it.
+  for (const layer of ["knowledge", "entity"]) {
+    for (const { start, end, kind } of spans) if (kind === layer) kinds.fill(kind, start, end);
+  }
   const nodes = [];
   for (let start = 0, end = 1; start < kinds.length; end++) {
     if (end < kinds.length && kinds[end] === kinds[start]) continue;
@@ -65,8 +68,9 @@ class Arcs {
 
   draw(arc, i) {
     const ties = (arc.entities ?? arc.links).length;
+    const far = this.rows.length > LONG && arc.to - arc.from > NEAR;
     return svg("g", {
-      class: `arc ${arc.kind}${arc.to - arc.from > NEAR ? " far" : ""}`,
+      class: `arc ${arc.kind}${far ? " far" : ""}`,
       role: "button",
       "aria-label": arcTitle(arc),
       // One stop for all the arcs, or a long text would trap the Tab key.

@@ -43,10 +43,11 @@ function key(doc, name, go) {
   const bar = name === "strength" ? "How soundly it follows, from 0 to 1" : "Weight of its edges to earlier ones";
   return el("div", { class: "key" },
     el("ul", {},
-      line("entity", "Sentences that share a noun"),
+      line("entity", "A noun that is taken up again"),
       doc.arcs.some((arc) => arc.kind === "knowledge") && line("knowledge", "Phrases linked by a known fact"),
       line("bar", bar)),
     el("p", { class: "quiet" }, "Point at an arc or a sentence, or Tab to the arcs and use the arrow keys."),
+    doc.sentences.length > LONG && el("p", { class: "quiet" }, "Long arcs show when you point at their sentence."),
     weak.length > 0 && el("p", { class: "jumps" }, "Weak:",
       weak.map((i) => el("button", { onclick: () => go(i), "aria-label": `Go to sentence ${i}` }, i))));
 }
@@ -69,7 +70,7 @@ function grid(doc) {
     el("p", { class: "quiet" },
       repeated.length ? `${which}${scope}: S as subject, O as object, X otherwise.` : `No noun recurs${scope}.`),
     repeated.length > 0 && el("div", { class: "scroll", tabindex: 0, role: "region", "aria-label": "Entity grid" },
-      el("table", {},
+      el("table", { style: { maxWidth: `${100 + 80 * sentences.length}px` } },
         el("thead", {}, el("tr", {}, el("td"),
           sentences.map((sentence, i) => el("th", { scope: "col", class: sentence.note ? "weak" : "" }, i)))),
         el("tbody", {}, repeated.filter((entry) => commonest.has(entry)).map(([entity, own]) =>
@@ -105,7 +106,7 @@ function documentView(doc, back) {
   new ResizeObserver(() => text.isConnected && arcs.place()).observe(text);
   return filled(view, { onkeydown: (event) => event.key === "Escape" && arcs.pin(null) }, [
     rows.length >= OVERVIEW_FROM && overview(doc, own.map((mark) => mark.share), go),
-    el("div", { class: "columns" }, text, el("aside", {}, key(doc, own[0].name, go), panel)),
+    el("div", { class: "columns" }, text, el("aside", {}, el("div", {}, key(doc, own[0].name, go), panel))),
     grid(doc),
     signatures([doc]),
   ]);

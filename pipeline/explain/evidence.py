@@ -9,7 +9,8 @@ from .results import Evidence
 
 # From pairs of entity names to the facts between them: subject, predicate, object and source, best first.
 Lookup = Callable[[Sequence[tuple[str, str]]], Sequence[Mapping[str, Any]]]
-_FACTS_A_LINK = 3
+# A large base links a sentence to dozens of phrases far back, which explain nothing.
+_LINKS_A_SENTENCE, _FACTS_A_LINK = 10, 3
 
 
 class Bridge(NamedTuple):
@@ -71,7 +72,7 @@ def bridges(graph: DocumentGraph, lookup: Lookup | None) -> list[list[Bridge]]:
             for other, link in partners[key]
             if other in last and i - last[other] <= WINDOW
         ]
-        reached.append(sorted(own, key=lambda found: (-found[0], -found[3].relatedness)))
+        reached.append(sorted(own, key=lambda found: (-found[0], -found[3].relatedness))[:_LINKS_A_SENTENCE])
         last.update(dict.fromkeys(keys, i))
     facts = _facts(list({link: None for own in reached for *_, link in own}), lookup)
 

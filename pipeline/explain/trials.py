@@ -27,9 +27,9 @@ class Shuffled(NamedTuple):
 
 
 class Remedy(NamedTuple):
-    """`index` is a clearly better place; `intrudes` says that the next sentence would be sound without it."""
+    """`place` is a clearly better index; `intrudes` says that the next sentence would be sound without it."""
 
-    index: int | None
+    place: int | None
     intrudes: bool = False
 
 

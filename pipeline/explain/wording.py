@@ -42,8 +42,8 @@ def _ties(graph: DocumentGraph, index: int, shared: Mapping[str, int]) -> str:
 
 
 def _remedy(size: int, index: int, remedy: Remedy) -> str:
-    if remedy.index is not None:
-        after = remedy.index if remedy.index > index else remedy.index - 1
+    if remedy.place is not None:
+        after = remedy.place if remedy.place > index else remedy.place - 1
         return "It fits better at the start." if after < 0 else f"It fits better after sentence {after}."
     nearby = " nearby" if max(index, size - 1 - index) > REACH else ""
     intrudes = f"Sentence {index + 1} follows better without it. " if remedy.intrudes else ""

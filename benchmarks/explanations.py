@@ -1,0 +1,101 @@
+"""How well `explain` finds a planted sentence, and how well and how fast `reorder` restores an order.
+
+    python benchmarks/explanations.py redocred/test.jsonl.gz wikipedia_sections/test.jsonl.gz
+
+Each corpus is JSON lines with `id` and `sentences`. Documents with one `title` count as one article.
+"""
+
+import argparse
+import gzip
+import json
+import random
+import statistics
+import time
+from itertools import islice
+from pathlib import Path
+
+import torch
+from scipy.stats import kendalltau
+
+import coherence
+from coherence.explain.search import best_order
+from coherence.options import Options
+from coherence.run.building import graphs_of
+from coherence.run.methods import settle
+
+SHORTEST, LONGEST, TIMED = 3, 60, 50
+
+
+def read(path: Path, limit: int | None) -> list[dict]:
+    with (gzip.open if path.suffix == ".gz" else open)(path, "rt", encoding="utf-8") as lines:
+        records = map(json.loads, lines)
+        return list(islice((r for r in records if SHORTEST <= len(r["sentences"]) <= LONGEST), limit))
+
+
+def article(record: dict) -> str:
+    return record.get("title") or record["id"].partition("#")[0]
+
+
+def planted(records: list[dict], rng: random.Random, options: dict) -> float:
+    texts, places = {}, []
+    for number, record in enumerate(records):
+        donor = rng.choice([other for other in records if article(other) != article(record)])
+        own = record["sentences"]
+        places.append(at := rng.randint(1, len(own)))
+        texts[str(number)] = [*own[:at], rng.choice(donor["sentences"]), *own[at:]]
+    # `score` gives the same `weakest` as `explain`, without the cost of the notes.
+    rows = coherence.score(texts=texts, store=False, **options)
+    return statistics.mean(row.weakest in (at, at + 1) for row, at in zip(rows, places, strict=True))
+
+
+def tau(records: list[dict], rng: random.Random, options: dict) -> float:
+    shuffles = [rng.sample(range(len(r["sentences"])), len(r["sentences"])) for r in records]
+    texts = {str(n): [records[n]["sentences"][i] for i in order] for n, order in enumerate(shuffles)}
+    taus = []
+    for found, shuffle in zip(coherence.reorder(texts=texts, **options), shuffles, strict=True):
+        if found.status != "ok":
+            raise SystemExit(found.reason)
+        taus.append(kendalltau([shuffle[i] for i in found.order], range(len(found.order))).statistic)
+    return statistics.mean(taus)
+
+
+def seconds(records: list[dict], rng: random.Random, options: dict) -> float:
+    """The median of three searches on one thread. The API would load the model each time, so this goes below it."""
+    longest = sorted(records, key=lambda record: -len(record["sentences"]))
+    sentences = [sentence for record in longest for sentence in record["sentences"]][:TIMED]
+    if len(sentences) < TIMED:
+        return float("nan")
+    settings = Options(**options)
+    scorer, times, threads = settle(settings).scorer(), [], torch.get_num_threads()
+    torch.set_num_threads(1)
+    for built in list(graphs_of([], settings, {str(n): rng.sample(sentences, TIMED) for n in range(3)})):
+        start = time.perf_counter()
+        best_order(scorer, built.graph)
+        times.append(time.perf_counter() - start)
+    torch.set_num_threads(threads)
+    return statistics.median(times)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
+    parser.add_argument("corpora", nargs="+", type=Path)
+    parser.add_argument(
+        "--limit", type=int, help=f"the first N documents of {SHORTEST} to {LONGEST} sentences"
+    )
+    parser.add_argument("--no-knowledge", action="store_true")
+    parser.add_argument("--method")
+    parser.add_argument("--model")
+    asked = parser.parse_args()
+    options = {"knowledge": not asked.no_knowledge, "method": asked.method, "model": asked.model}
+    for path in asked.corpora:
+        records = read(path, asked.limit)
+        print(f"{path}: {len(records)} documents of {SHORTEST} to {LONGEST} sentences")
+        print(f"  planted sentence found  {planted(records, random.Random(0), options):.1%}", flush=True)
+        print(f"  Kendall's tau           {tau(records, random.Random(0), options):.3f}", flush=True)
+        print(
+            f"  search, {TIMED} sentences    {seconds(records, random.Random(0), options):.2f} s", flush=True
+        )
+
+
+if __name__ == "__main__":
+    main()

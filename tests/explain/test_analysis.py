@@ -1,0 +1,118 @@
+"""Notes and evidence on graphs built by hand, where each statement can be checked."""
+
+import dataclasses
+import pickle
+
+import numpy as np
+import pandas
+import pytest
+from handmade import document, link, random_graph
+
+from coherence.explain import trials
+from coherence.explain.analysis import MOST_REMEDIES, explained
+from coherence.graph import DocumentGraph
+from coherence.scorers.base import Score
+from coherence.scorers.entity_graph import EntityGraph
+from coherence.scorers.orders import moved
+from coherence.scorers.reachability import Reachability
+
+
+def graph_of(*sentences, links=()):
+    return DocumentGraph(document(*([(noun, 3) for noun in own.split()] for own in sentences)), links)
+
+
+def explain(graph, scorer=None, *, strengths=None, lookup=None):
+    scorer = scorer or EntityGraph()
+    score = Score(0.5, 1, strengths) if strengths else scorer.score(graph)
+    return explained(graph, scorer, score, lookup, method="test", signature="test")
+
+
+def test_a_linked_text_has_no_marks():
+    found = explain(graph_of("boat", "boat mill", "mill river", "river boat"))
+    assert [s.note for s in found.sentences] == [None] * 4
+    assert [s.entities for s in found.sentences] == [{}, {"boat": 0}, {"mill": 1}, {"river": 2, "boat": 1}]
+    assert found.summary.startswith("Every sentence after the first has an edge back. The order is better")
+
+
+def test_a_stray_sentence_is_marked_and_no_place_is_made_up():
+    found = explain(graph_of("boat", "boat mill", "tax law", "mill"))
+    assert [s.index for s in found.sentences if s.weak] == [found.weakest] == [2]
+    assert found.sentences[2].note == (
+        "It shares no noun with any earlier sentence, and brings in “tax” and “law”. "
+        "No clearly better place was found."
+    )
+
+
+def test_a_misplaced_sentence_is_sent_to_its_place():
+    found = explain(
+        graph_of("boat", "horse cart", "boat mill", "mill river", "river farm", "farm horse cart")
+    )
+    assert found.sentences[1].better_index == 5
+    assert found.sentences[1].note.endswith("It fits better after sentence 5.")
+
+
+@pytest.mark.parametrize("scorer", [EntityGraph(), Reachability()])
+def test_every_move_that_is_offered_raises_the_score(scorer):
+    graphs = [random_graph(seed, 9) for seed in range(25)]
+    moves = [(g, s) for g in graphs for s in explain(g, scorer).sentences if s.better_index is not None]
+    assert moves
+    for graph, sentence in moves:
+        order = moved(len(graph), sentence.index, sentence.better_index)
+        assert scorer.value(graph.reordered(order)) > scorer.value(graph)
+        assert sentence.note.endswith(f"after sentence {order[sentence.better_index - 1]}.")
+
+
+def test_with_strengths_only_low_ones_are_marked():
+    graph = graph_of("boat", "boat mill", "tax", "mill river", "mill river")
+    notes = [s.note for s in explain(graph, strengths=(0.1, 0.2, 0.9, 0.1, 0.1)).sentences]
+    assert [note and note.partition(". ")[0] for note in notes] == [
+        "The model finds it a poor opening",
+        "It shares “boat” with sentence 0, yet the model finds that it follows poorly",
+        None,
+        "It shares no noun with sentence 2, and goes back to sentence 1 for “mill”",
+        "It repeats sentence 3 word for word",
+    ]
+    assert explain(graph, strengths=(0.3,) * 5).summary.startswith("No sentence is weak.")
+
+
+@pytest.mark.parametrize(
+    ("follows", "remedy"),
+    [
+        ({(0, 2), (2, 3), (3, 1)}, trials.Remedy(3)),
+        ({(0, 2), (2, 3)}, trials.Remedy(None, intrudes=True)),
+        ({(1, 2), (2, 3)}, trials.Remedy(None)),
+    ],
+)
+def test_the_model_offers_a_place_only_where_the_sentence_is_sound(monkeypatch, follows, remedy):
+    def odds(orders):
+        pairs = [zip([None, *order], order, strict=False) for order in orders]
+        return np.array([[2.0 if pair in {(None, 0), *follows} else -2.0 for pair in own] for own in pairs])
+
+    monkeypatch.setattr(trials, "sentence_odds", lambda *_: odds)
+    assert trials.remedies(EntityGraph(), graph_of("a", "b", "c", "d"), [1]) == {1: remedy}
+
+
+def test_facts_come_from_the_lookup_and_else_name_only_the_entities():
+    graph = graph_of("boat", "mill", "harbour", links=(link("boat", "harbour"),))
+    fact = {"subject": "harbour", "predicate": "shelters", "object": "boat", "source": "port"}
+    [known] = explain(graph, lookup=lambda _: [fact | {"count": 1}]).sentences[2].facts
+    assert vars(known) == {"earlier": 0, "earlier_phrase": "boat", "phrase": "harbour"} | fact
+    [bare] = explain(graph).sentences[2].facts
+    assert (bare.subject, bare.predicate, bare.object, bare.source) == ("boat", None, "harbour", None)
+
+
+def test_a_tie_with_a_shuffle_is_not_a_win():
+    assert explain(graph_of("boat", "boat mill")).summary.endswith("than 0 of 1 shuffle, and ties with 1.")
+
+
+def test_a_long_document_says_what_was_tried():
+    found = explain(graph_of(*(f"thing{i}" for i in range(450))))
+    assert "The order of the first 60 is" in found.summary
+    assert sum("found nearby" in s.note for s in found.sentences[1:]) == MOST_REMEDIES
+
+
+def test_an_explanation_is_plain_data():
+    found = explain(graph_of("boat", "boat mill"))
+    assert pandas.DataFrame(found.sentences)["index"].tolist() == [0, 1]
+    assert "_drawing" not in dataclasses.asdict(found)
+    assert pickle.loads(pickle.dumps(found))._repr_html_() == found._repr_html_()
