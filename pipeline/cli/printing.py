@@ -65,7 +65,7 @@ def _table(rows: Iterator[Row], out: TextIO) -> None:
         max(map(_width, (harmless(name), *(_table_cell(row[name]) for row in first)))) for name in names
     ]
     numeric = [any(type(row[name]) in (int, float) for row in first) for name in names]
-    signatures = {}
+    signatures: dict[str, None] = {}
     for row in chain([dict(zip(names, names, strict=True))], first, rows):
         cells = []
         for name, width, right in zip(names, widths, numeric, strict=True):

@@ -25,8 +25,9 @@ def write(documents: Sequence[Built], path: Path) -> None:
         ends = [np.stack(own[name][:2]) + start for own, start in zip(found, starts, strict=False)]
         content[name] = np.concatenate(ends, axis=1)
         content[f"{name}_weight"] = np.concatenate([own[name].weight for own in found])
+    content |= arrays.described(documents, numbers)
     with path.open("wb") as file:
-        np.savez_compressed(file, **content | arrays.described(documents, numbers))
+        np.savez_compressed(file, **content)
 
 
 def read(path: Path) -> Iterator[Built]:

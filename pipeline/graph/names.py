@@ -85,7 +85,7 @@ def tails(key: str) -> list[str]:
 
     Nothing is dropped across a word such as `of`: Mexico is not short for the Gulf of Mexico.
     """
-    found = []
+    found: list[str] = []
     while True:
         word, _, key = key.partition(" ")
         if not key or word in _LINKING_WORDS or key.partition(" ")[0] in _LINKING_WORDS:

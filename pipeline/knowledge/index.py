@@ -21,7 +21,7 @@ def packed(texts: Sequence[str]) -> tuple[NDArray[np.uint8], Ints]:
 
 def ranges(starts: Ints, sizes: Ints) -> Ints:
     """The ranges [start, start + size), end to end."""
-    return np.repeat(starts - (np.cumsum(sizes) - sizes), sizes) + np.arange(sizes.sum())
+    return np.asarray(np.repeat(starts - (np.cumsum(sizes) - sizes), sizes) + np.arange(sizes.sum()))
 
 
 def _sorted_keys(hashes: "array[int]", entities: "array[int]") -> tuple[Hashes, Int32s]:
@@ -69,7 +69,7 @@ class LinkIndex:
         subject, other, counts = (table.rows[column][facts] for column in (SUBJECT, OBJECT, COUNT))
         size = len(table.names)
         degree = (np.bincount(subject, counts, size) + np.bincount(other, counts, size)).astype(np.int64)
-        pairs = _pairs(subject, other, counts, degree)
+        pair_starts, pair_others, pair_counts = _pairs(subject, other, counts, degree)
         del subject, other
 
         key_hashes, key_entities, tail_hashes, tail_entities = array("Q"), array("i"), array("Q"), array("i")
@@ -85,13 +85,16 @@ class LinkIndex:
             for key in names.name_keys(table.names[alias]):
                 key_hashes.append(text_hash(key))
                 key_entities.append(entity)
+        keys, tails = _sorted_keys(key_hashes, key_entities), _sorted_keys(tail_hashes, tail_entities)
         return cls(
             *packed(table.names),
             degree,
             np.array([counts.sum(dtype=np.int64)]),
-            *_sorted_keys(key_hashes, key_entities),
-            *_sorted_keys(tail_hashes, tail_entities),
-            *pairs,
+            *keys,
+            *tails,
+            pair_starts,
+            pair_others,
+            pair_counts,
         )
 
     def name(self, entity: int) -> str:

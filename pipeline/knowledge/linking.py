@@ -115,7 +115,7 @@ class Linker:
         if self._relatedness == "paper":
             strength = paper_relatedness(totals)
         else:
-            degree = np.bincount(owners, self.index.degree[entities], len(keys))
+            degree = np.bincount(owners, self.index.degree[entities], len(keys)).astype(float)
             strength = specific_relatedness(totals, degree[first], degree[second], int(self.index.total[0]))
 
         linked = strength[group] > 0

@@ -64,10 +64,10 @@ class FactTable:
 
     def of_source(self, source: str) -> NDArray[np.bool_]:
         number = self.sources.index(source) if source in self.sources else -1
-        return np.equal(self.rows[SOURCE], number)
+        return np.asarray(self.rows[SOURCE] == number)
 
     def are_aliases(self) -> NDArray[np.bool_]:
-        return np.equal(self.rows[PREDICATE], ALIAS)
+        return np.asarray(self.rows[PREDICATE] == ALIAS)
 
     def entities(self) -> NDArray[np.bool_]:
         """Which of the names are entities, and not only aliases."""

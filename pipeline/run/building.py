@@ -12,7 +12,7 @@ from .. import progress
 from ..errors import CoherenceError, DatabaseError
 from ..graph import Document, DocumentGraph
 from ..graph.built import Built
-from ..options import Options, Texts
+from ..options import Options
 from ..text.language import looks_english
 from ..text.readers import Text, Unreadable
 from . import inputs
@@ -166,11 +166,3 @@ def graphs(items: Iterable[Item], job: Job) -> Iterator[Built | Unreadable]:
                 log.error("%s", built.reason)
             advance(1)
             yield built
-
-
-def graphs_of(
-    paths: Sequence[str], options: Options, texts: Texts | None = None
-) -> Iterator[Built | Unreadable]:
-    items = inputs.distinct(inputs.read(paths, options, texts))
-    with job(options, parsing=inputs.has_texts(paths, texts)) as opened:
-        yield from graphs(items, opened)

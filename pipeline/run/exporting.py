@@ -9,7 +9,7 @@ from ..options import Options, Texts
 from ..results import Exported
 from ..scorers.dgl_import import dgl
 from ..writing import check_writable, replacing
-from . import building
+from . import building, inputs
 
 
 def gather(
@@ -19,7 +19,10 @@ def gather(
     if (corpus is None) == (not paths and texts is None):
         raise UsageError("Give either files or the name of a stored corpus.")
     if corpus is None:
-        built = list(building.graphs_of(paths, options, texts))
+        pairs = texts is None and all(map(inputs.holds_pairs, paths))
+        items = inputs.read_pairs(paths) if pairs else inputs.read(paths, options, texts)
+        with building.job(options, parsing=inputs.has_texts(paths, texts)) as job:
+            built = list(building.graphs(inputs.distinct(items), job))
         return [b for b in built if isinstance(b, Built)], [
             b.reason for b in built if not isinstance(b, Built)
         ]

@@ -17,7 +17,9 @@ Item = Text | Unreadable | Built
 # Enough text to fill the parser's batches, and little enough that rows come out as a run goes.
 _CHUNK_CHARACTERS = 80_000
 _CHUNK_DOCUMENTS = 200
-SIDES = ("better", "worse")
+_SIDES = ("better", "worse")
+# The field that marks a text as one side of a rated pair.
+_SIDE = "pair_side"
 
 
 def _text(id: str, content: object, corpus: str = "texts") -> Text | Unreadable:
@@ -59,22 +61,33 @@ def read(paths: Sequence[str], options: Options, texts: Texts | None = None) -> 
 
 def holds_pairs(path: str) -> bool:
     try:
-        return not is_export(path) and set(SIDES) <= next(read_records(Path(path)), {}).keys()
-    except InputError:
+        if is_export(path):
+            return _SIDE in next(read_export(Path(path))).fields
+        return Path(path).is_file() and set(_SIDES) <= next(read_records(Path(path)), {}).keys()
+    except (InputError, StopIteration):
         return False
 
 
 def read_pairs(paths: Sequence[str]) -> Iterator[Item]:
     """The better and then the worse text of each rated pair."""
     for path in paths:
+        if is_export(path):
+            sides = list(read_export(Path(path)))
+            if [built.fields.get(_SIDE) for built in sides] != [*_SIDES] * (len(sides) // 2):
+                raise InputError(
+                    f"{path} does not hold whole pairs. Export a file of `better` and `worse` texts."
+                )
+            yield from sides
+            continue
         for number, record in enumerate(read_records(Path(path)), 1):
-            for side in SIDES:
+            for side in _SIDES:
                 content = record.get(f"{side}_sentences") or record.get(side)
                 if content is None:
                     raise InputError(
                         f"{path}, record {number}, has no {side!r}. A pair needs `better` and `worse`."
                     )
-                yield _text(f"{path}, record {number}, {side}", content)
+                text = _text(f"{Path(path).name}:{number}:{side}", content)
+                yield replace(text, fields={_SIDE: side}) if isinstance(text, Text) else text
 
 
 def distinct(items: Iterable[Item], corpus: str | None = None) -> Iterator[Item]:

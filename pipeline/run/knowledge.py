@@ -80,7 +80,7 @@ def ingest(
     if not files or source == "":
         raise UsageError("Give at least one knowledge file, and a source name that is not empty.")
     located = [(path, source or default) for path, default in (_located(name, confirm) for name in files)]
-    read = []
+    read: list[tuple[int, int, kb_loaders.Report]] = []
     with opened() as database:
         new = facts.load(
             database, lambda builder: read.extend(_add(builder, *own, options) for own in located)

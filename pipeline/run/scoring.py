@@ -76,7 +76,9 @@ class ScoreStage:
         from ..store.documents import Provenance
 
         method, settings, options = self._run.method, self._run.job.settings, self._run.job.options
-        linking = {name: settings[name] for name in ("match", "relatedness") if name in settings}
+        linking: dict[str, str] = {
+            name: settings[name] for name in ("match", "relatedness") if name in settings
+        }
         edges = {"projection": options.projection, "distance": "yes" if options.distance else "no"}
         return Provenance(
             settings=written({**settings, **edges}),

@@ -38,6 +38,8 @@ class Database:
                 connection.uri,
                 auth=(connection.username, connection.password),
                 connection_timeout=3,
+                # This one also bounds the wait for a server that accepts and then says nothing.
+                connection_acquisition_timeout=4,
                 telemetry_disabled=True,
                 notifications_min_severity="OFF",
             )

@@ -44,4 +44,4 @@ def run(database: Database, cypher: str, parameters: Mapping[str, object], *, wr
     """The server itself refuses a write in a read session."""
     with database.session(write=write) as session:
         for record in session.run(cypher, dict(parameters)):
-            yield {key: plain(value) for key, value in record.items()}
+            yield {key: plain(value) for key, value in dict(record).items()}

@@ -77,7 +77,7 @@ def test_a_scorer_that_fails_on_one_document_spares_its_batch(monkeypatch):
         ("The bus came late.", 1, 0),
         ("Sit down. Be quiet. Look up.", 3, 0),
         ("Hello all\n\nThe oven is cold. The oven will be mended soon.", 3, 1),
-        ("The well lay behind the\nbarn for years. The well\ndried up in June.", 2, 1),
+        ("The pond lay behind the\nbarn for years. The pond\ndried up in June.", 2, 1),
         ("We shopped for the trip.\n\n* maps\n* boots\n\nThe trip lasted a week.", 2, 1),
         ("Mr. Nye owed $4.25 for the stamp.Later he posted the letter.", 2, 0),
         ("The chef’s knife broke. The chef's helper laughed.", 2, 1),

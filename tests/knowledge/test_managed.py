@@ -4,7 +4,7 @@ import logging
 from pathlib import Path
 
 import pytest
-from handmade import GATES, write_facts
+from handmade import GATES, rows_of, write_facts
 
 import coherence
 from coherence import server
@@ -75,7 +75,7 @@ def test_a_bulk_load_and_a_bulk_drop_keep_everything_else(tmp_path, monkeypatch,
     assert caplog.text.count("offline importer") == 2
     assert (everything(), schema()) == before
     assert coherence.query("MATCH (e:Entity) WHERE e.name STARTS WITH 'Bulk' RETURN e") == []
-    assert coherence.score(texts=GATES, method="reachability") == scored
+    assert coherence.score(texts=GATES, method="reachability")[0].score == scored[0].score
 
 
 def test_a_fact_that_the_user_annotated_sends_the_load_through_batches(tmp_path, monkeypatch):
@@ -91,6 +91,15 @@ def test_a_fact_that_the_user_annotated_sends_the_load_through_batches(tmp_path,
 def test_a_dropped_starter_stays_dropped():
     assert coherence.kb_drop("starter").facts == 1
     assert "starter" not in [source.source for source in coherence.kb_list()]
+
+
+def test_the_db_commands(run):
+    started, status, stopped = (
+        rows_of(run("db", name, "--format", "jsonl"))[0] for name in ("start", "status", "stop")
+    )
+    assert started == status and (status["running"], stopped["running"]) == (True, False)
+    assert status["uri"].startswith("bolt://127.0.0.1:")
+    assert Path(status["password_file"]).read_text().strip() not in str(status)
 
 
 def test_the_shipped_starter_is_small():

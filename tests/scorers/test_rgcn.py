@@ -82,7 +82,7 @@ def test_the_papers_equations_written_out():
 @needs_dgl
 def test_the_back_ends_agree_on_scores_and_gradients(network):
     graphs, found = [random_graph(seed, 7) for seed in range(2)], []
-    for network.backend in "torch", "dgl":  # noqa: B020
+    for network.backend in "torch", "dgl":
         network.zero_grad()
         network.loss(graphs, random.Random(0)).backward()
         found.append(

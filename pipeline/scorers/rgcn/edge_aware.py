@@ -80,7 +80,7 @@ class EdgeAwareNetwork(Network):
             self.pieces(states).view(len(states), _HEADS, -1).split([_KEY, _KEY, _READINGS], 2)
         )
         unit = nn.functional.normalize
-        pieces = torch.cat([unit(queries, dim=2), unit(keys, dim=2), readings], 2).split(sizes)
+        pieces = torch.split(torch.cat([unit(queries, dim=2), unit(keys, dim=2), readings], 2), sizes)
         return [Encoded(v, p[:_MATCHED]) for v, p in zip(vectors.unbind(), pieces, strict=True)]
 
     def _matches(self, encoded: Sequence[Encoded], layout: Layout) -> tuple[Tensor, Tensor]:
@@ -91,7 +91,7 @@ class EdgeAwareNetwork(Network):
         """
         count, sizes = len(encoded), self.tensor([len(own.pieces) for own in encoded])
         pieces = torch.cat([own.pieces for own in encoded]).transpose(0, 1)
-        queries, keys, readings = pieces.split([_KEY, _KEY, _READINGS], 2)
+        queries, keys, readings = torch.split(pieces, [_KEY, _KEY, _READINGS], 2)
         owner = torch.repeat_interleave(sizes)
         member = nn.functional.one_hot(owner, count).to(pieces.dtype)
         found = ((queries * _SHARPNESS) @ keys.transpose(1, 2)).exp_() @ member  # [heads, pieces, sentences]
@@ -213,7 +213,7 @@ class EdgeAwareNetwork(Network):
         marks = np.concatenate(made.marks)
         weights = np.zeros(len(marks))
         for mark, share in (faults.SOUND, 0.15), (faults.MISPLACED, 0.25), (faults.FAULTY, 0.25):
-            weights[marks == mark] = share / max(1, np.count_nonzero(marks == mark))
+            weights[marks == mark] = share / max(1, int((marks == mark).sum()))
         true = np.flatnonzero(marks[: len(made.marks[0])] == faults.SOUND)
         weights[true] += 0.35 / len(true)
         return self.tensor(marks == faults.SOUND, torch.float32), self.tensor(weights, torch.float32)
@@ -232,7 +232,10 @@ class EdgeAwareNetwork(Network):
 
     def optimiser(self, learning_rate: float) -> torch.optim.Optimizer:
         rest = [p for name, p in self.named_parameters() if not name.startswith("encoder.")]
-        groups = [{"params": list(self.encoder.parameters()), "lr": learning_rate / 8}, {"params": rest}]
+        groups: list[dict[str, Any]] = [
+            {"params": list(self.encoder.parameters()), "lr": learning_rate / 8},
+            {"params": rest},
+        ]
         return torch.optim.AdamW(groups, learning_rate, betas=(0.9, 0.99), weight_decay=0.05, fused=True)
 
     def rate(self, progress: float) -> float:

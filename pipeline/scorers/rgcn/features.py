@@ -46,9 +46,9 @@ def pair_features(graph: DocumentGraph) -> Floats:
     roles = [(grid == role).astype(float) for role in (SUBJECT, OBJECT, OTHER)]
     features += [np.log1p(earlier @ later.T) for earlier in roles for later in roles]
 
-    years = [[int(year) for year in _YEAR.findall(s.text)] or [np.nan] for s in sentences]
+    years = [[float(year) for year in _YEAR.findall(s.text)] or [np.nan] for s in sentences]
     gap = np.array([own[0] for own in years]) - np.array([own[-1] for own in years])[:, None]
-    features += [gap > 0, gap == 0, gap < 0, np.nan_to_num(1 / np.sqrt(1 + np.abs(gap)))]  # type: ignore[list-item]
+    features += [gap > 0, gap == 0, gap < 0, np.nan_to_num(1 / np.sqrt(1 + np.abs(gap)))]
 
     texts = np.unique([" ".join(own) for own in words], return_inverse=True)[1]
     features.append(2.0 * (texts[:, None] == texts))

@@ -104,5 +104,9 @@ class PaperNetwork(Network):
     def optimiser(self, learning_rate: float) -> torch.optim.Optimizer:
         return torch.optim.Adam(self.parameters(), learning_rate, weight_decay=1e-5, fused=True)
 
+    def rate(self, progress: float) -> float:
+        """The paper's rate is constant. Easing off in the second half makes a short run end at its best."""
+        return min(1.0, 2 * (1 - progress))
+
     def arrays(self) -> dict[str, NDArray[Any]]:
         return super().arrays() | self.words.arrays()

@@ -51,7 +51,9 @@ class Rgcn(Scorer):
 
     def _encoded(self, graph: DocumentGraph) -> list[Any]:
         """Searches ask about one document many times."""
-        if self._last is None or self._last[0] is not graph:
+        if self._last is None or [s.text for s in self._last[0].sentences] != [
+            s.text for s in graph.sentences
+        ]:
             self._last = graph, self._encode([graph])[0]
         return self._last[1]
 

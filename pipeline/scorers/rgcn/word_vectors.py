@@ -60,7 +60,7 @@ def _binary_entries(file: BinaryIO, count: int, width: int) -> Iterator[tuple[by
 def read_word2vec(path: Path, wanted: Collection[str]) -> WordVectors:
     """Read word2vec's text or binary layout, plain or gzipped."""
     row: dict[str, int] = {}
-    vectors = []
+    vectors: list[NDArray[np.float32]] = []
     try:
         with cast(BinaryIO, (gzip.open if path.suffix == ".gz" else open)(path, "rb")) as file:
             count, width = map(int, file.readline(100).removeprefix(b"\xef\xbb\xbf").split())

@@ -1,0 +1,65 @@
+"""What knowledge edges do: the gaps they bridge, what they add to reachability, and a sample of links to judge."""
+
+import random
+
+import numpy as np
+from workspace import Workspace, arguments, publish
+
+import coherence
+
+CORPORA = {
+    "Wikipedia sections": ["wikipedia_sections/test"],
+    "Wikinews": ["wikinews/dev", "wikinews/test"],
+    "Wikinews, test only": ["wikinews/test"],
+}
+
+
+def bridged(space: Workspace, knowledge: str) -> list[str]:
+    ties = [built.graph.ties for built in space.read("wikipedia_sections/test", knowledge)]
+    gaps = np.concatenate([np.diagonal(own.shared, 1) == 0 for own in ties])
+    linked = np.concatenate([np.diagonal(own.knowledge, 1) > 0 for own in ties])
+    return [f"{gaps.mean():.1%}", f"{linked[gaps].mean():.1%}"]
+
+
+def accuracies(space: Workspace, names: list[str], **options) -> str:
+    without, known = (
+        coherence.evaluate(
+            "shuffle", [space.graphs(name, knowledge) for name in names], method="reachability", **options
+        )[0].accuracy
+        for knowledge in ("none", "all")
+    )
+    return f"{without:.1f} → {known:.1f}"
+
+
+def main() -> None:
+    space = Workspace(**vars(arguments(__doc__).parse_args()))
+    rows = [
+        [label, *bridged(space, name)]
+        for name, label in (("starter", "`starter`"), ("all", "`starter` and all samples"))
+    ]
+    publish(
+        "knowledge.md", "gaps", ["Facts", "Adjacent sentences with no common noun", "Of those, bridged"], rows
+    )
+
+    links = [
+        (built.graph, link)
+        for built in space.read("wikipedia_sections/test", "all")
+        for link in built.graph.links
+    ]
+    for graph, link in random.Random(0).sample(links, 100):
+        texts = graph.document.phrase_texts()
+        print(graph.document.id, texts[link.first], texts[link.second], link.entities[0], sep=" | ")
+
+    rows = [
+        [
+            f"`--paths {paths}`{', first sentence fixed' * fixed}",
+            *(accuracies(space, names, paths=paths, fix_first=fixed) for names in CORPORA.values()),
+        ]
+        for paths in ("best", "all")
+        for fixed in (False, True)
+    ]
+    publish("knowledge.md", "reachability", ["Reachability", *CORPORA], rows)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,176 @@
+"""Rebuild the tables of docs/evaluation.md and docs/model.md: the default model against every other method."""
+
+import json
+import subprocess
+from collections.abc import Sequence
+from functools import cache
+from pathlib import Path
+
+import numpy as np
+from scipy.stats import spearmanr
+from workspace import Workspace, arguments, publish
+
+from coherence import process
+from coherence.evaluate import summary
+from coherence.evaluate.trials import Task, Trial, trial
+from coherence.graph import DocumentGraph
+from coherence.graph.built import Built
+from coherence.options import Options
+from coherence.run.methods import settle
+from coherence.scorers.base import Scorer
+from coherence.scorers.orders import generator, shuffles
+from coherence.text.spacy_model import model_path
+
+SECTIONS, NEWS = ("wikipedia_sections/test",), ("wikinews/dev", "wikinews/test")
+SHUFFLE, FIXED = Task("shuffle"), Task("shuffle", fix_first=True)
+# The first 30 groups of SummEval may be used for choosing between models; the other 70 never are.
+CHOOSING = 30
+
+
+class Peer(Scorer):
+    """TextDescriptives' first-order coherence, over the same sentences as every other method."""
+
+    def __init__(self, space: Workspace, documents: Sequence[Built]) -> None:
+        distinct = list({built.graph.sentences for built in documents if len(built.graph)})
+        given = "".join(json.dumps([s.tokens for s in sentences]) + "\n" for sentences in distinct)
+        command = [
+            space.peer_python(),
+            Path(__file__).with_name("peer.py"),
+            model_path("en_core_web_md"),
+            "similarities",
+        ]
+        done = subprocess.run(command, input=given, stdout=subprocess.PIPE, text=True, check=True)
+        self.similar = dict(
+            zip(distinct, map(np.array, map(json.loads, done.stdout.splitlines())), strict=True)
+        )
+
+    def value(self, graph: DocumentGraph) -> float:
+        return float(self.values(graph, [range(len(graph))])[0])
+
+    def values(self, graph, orders):
+        orders = np.array(orders)
+        return self.similar[graph.sentences][orders[:, :-1], orders[:, 1:]].mean(1)
+
+
+def contest(names: Sequence[str]) -> summary.Contest:
+    return summary.Contest([*names, summary.BASELINE], [None] * (len(names) + 1), 0, 0, 0)
+
+
+def accuracy(trials: Sequence[Trial], names: Sequence[str]) -> list[str]:
+    rows = summary.accuracies([own for own in trials if own.outcomes], "all", contest(names))
+    return [f"{row.accuracy:.1f} ({row.low:.1f}–{row.high:.1f})" for row in rows]
+
+
+def ordering(documents: Sequence[Built], scorers: dict[str, Scorer], *tasks: Task) -> list[list[str]]:
+    """A document meets every task in turn, so that it is encoded once."""
+    trials = [[trial(built, list(scorers.values()), task) for task in tasks] for built in documents]
+    return [accuracy(own, list(scorers)) for own in zip(*trials, strict=True)]
+
+
+def ratings(documents: Sequence[Built], scorers: dict[str, Scorer]) -> dict[str, list[str]]:
+    trials = [
+        own for built in documents if (own := trial(built, list(scorers.values()), Task("ratings"))).scores
+    ]
+    choosing = list(dict.fromkeys(built.fields["group"] for built in documents))[:CHOOSING]
+    unseen = [own for own in trials if own.group not in choosing]
+    subsets = {
+        "SummEval, 70 unseen groups": unseen,
+        "SummEval, first 30 groups": [own for own in trials if own.group in choosing],
+        "SummEval unseen, same length": [
+            Trial(**vars(own) | {"group": f"{own.group} {own.sentences}"}) for own in unseen
+        ],
+    }
+    return {
+        label: [
+            f"{row.group_spearman:.2f} ({row.low:.2f} to {row.high:.2f})"
+            for row in summary.correlations(some, "all", contest(list(scorers)))
+        ]
+        for label, some in subsets.items()
+    }
+
+
+def typical(documents: Sequence[Built], scorer: Scorer) -> list[str]:
+    graphs = [built.graph for built in documents if len(built.graph) > 2]
+    both = np.array(
+        [scorer.values(g, [range(len(g)), *shuffles(len(g), 1, generator(0, g.document.id))]) for g in graphs]
+    )
+    repeated = [scorer.value(graph.reordered([0] * 10)) for graph in graphs[:100]]
+    spread = [
+        "{1:.2f} ({0:.2f}–{2:.2f})".format(*np.percentile(own, [10, 50, 90])) for own in (*both.T, repeated)
+    ]
+    return [*spread, f"{spearmanr(both[:, 0], [len(graph) for graph in graphs]).statistic:+.2f}"]
+
+
+def main() -> None:
+    space = Workspace(**vars(arguments(__doc__).parse_args()))
+    process.claim()
+
+    @cache
+    def read(names: tuple[str, ...], knowledge: str = "starter") -> list[Built]:
+        return [built for name in names for built in space.read(name, knowledge)]
+
+    corpora = {
+        "Wikipedia sections": SECTIONS,
+        "Wikinews": NEWS,
+        "Accidents": ("accidents/test",),
+        "Re-DocRED": ("redocred/test",),
+        "GUM": ("gum/train", "gum/dev", "gum/test"),
+    }
+    rated, pairs = read(("summeval/ratings",)), read(("duc2003/pairs_test",))
+    default = settle(Options()).scorer()
+    scorers = {"`rgcn`": default} | {
+        f"`{name}`": settle(Options(method=name)).scorer()
+        for name in ("grid", "entity-graph", "reachability")
+    }
+    scorers["TextDescriptives"] = Peer(
+        space, [*rated, *pairs, *(built for names in corpora.values() for built in read(names))]
+    )
+
+    rows = []
+    for label, names in corpora.items():
+        shuffled, *fixed = ordering(read(names), scorers, SHUFFLE, *[FIXED] * (names in (SECTIONS, NEWS)))
+        rows += [[label, *shuffled, ""], *([f"{label}, first sentence fixed", *own, ""] for own in fixed)]
+        print(rows[-2:], flush=True)
+    sides = [trial(built, list(scorers.values()), Task("pairs")) for built in pairs]
+    paired = [summary.paired(a, b, len(scorers)) for a, b in zip(sides[::2], sides[1::2], strict=True)]
+    rows.append(["DUC 2003 test pairs", *accuracy(paired, list(scorers))])
+    rows += [[label, *own] for label, own in ratings(rated, scorers).items()]
+    publish("evaluation.md", "methods", ["Test", *scorers, "More sentences wins"], rows)
+
+    rows = [[label, *typical(read(names)[:300], default)] for label, names in corpora.items()]
+    rows.append(
+        [
+            "All together",
+            *typical([built for names in corpora.values() for built in read(names)[:80]], default),
+        ]
+    )
+    publish(
+        "model.md",
+        "typical",
+        ["Texts", "As written", "Shuffled", "First sentence ten times", "Spearman with length"],
+        rows,
+    )
+
+    rows = []
+    for label, names in (
+        ("Wikipedia sections", SECTIONS),
+        ("Wikinews", NEWS),
+        ("Wikinews, test only", NEWS[1:]),
+    ):
+        versions = zip(*(read(names, knowledge) for knowledge in ("none", "starter", "all")), strict=True)
+        trials = [
+            [trial(built, [default], task) for built in same for task in (SHUFFLE, FIXED)]
+            for same in versions
+        ]
+        cells = [accuracy(own, ["rgcn"])[0].partition(" ")[0] for own in zip(*trials, strict=True)]
+        rows.append([label, *map(" / ".join, zip(cells[::2], cells[1::2], strict=True))])
+    publish(
+        "model.md",
+        "knowledge",
+        ["Shuffles / first sentence fixed", "No facts", "`starter`", "`starter` and all samples"],
+        rows,
+    )
+
+
+if __name__ == "__main__":
+    main()

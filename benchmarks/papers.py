@@ -1,0 +1,125 @@
+"""Rebuild the tables of docs/papers.md: every row of both papers, on the corpora at hand.
+
+Graphs, models and rows are kept in the work folder, so a stopped run carries on. Empty it to start afresh.
+"""
+
+import random
+import time
+from functools import partial
+from pathlib import Path
+
+import torch
+from workspace import Workspace, arguments, publish
+
+import coherence
+from coherence.scorers.examples import SHUFFLES
+from coherence.scorers.model_file import read_model
+from coherence.scorers.orders import shuffles
+from coherence.scorers.rgcn.scorer import load_network
+
+# No starter facts: they come from the training texts, and would make knowledge look better there.
+KNOWLEDGE = "samples"
+SMALL_BUDGET = 1_000
+PAPER = {"architecture": "paper", "learning_rate": 0.001}
+# Each row: its options, whether it has knowledge edges, and the published ordering and summary figures.
+ROWS = {
+    "Graph": ({"method": "entity-graph"}, False, "89.6 / 48.8 (Z)"),
+    "Graph + K": ({"method": "entity-graph"}, True, "91.3 / 50.0 (Z)"),
+    "Graph + K + reachability": ({"method": "reachability"}, True, "93.4 / 55.0 (Z)"),
+    "Grid": ({"method": "grid"}, False, "93.7 / 90.0 (Z)"),
+    "Grid + K": ({"method": "grid"}, True, "95.1 / 91.3 (Z)"),
+    "RGCN": (PAPER, False, "92.4 / 87.5 (M)"),
+    "RGCN, small budget": (PAPER, False, ""),
+    "RGCN without entity edges, small budget": (PAPER | {"without": "entity"}, False, "91.9 / 85.0 (M)"),
+    "RGCN without adjacency edges, small budget": (PAPER | {"without": "adjacent"}, False, "90.1 / 87.5 (M)"),
+    "RGCN + K, small budget": (PAPER, True, ""),
+}
+
+
+def trained(space: Workspace, row: str, on_accidents: bool) -> Path:
+    options, knowing, _ = ROWS[row]
+    knowledge, full = KNOWLEDGE if knowing else "none", row == "RGCN"
+    name = row.removesuffix(", small budget") + " accidents" if on_accidents else row
+    model = space.work / f"{name.lower().replace(',', '').replace(' ', '-')}.safetensors"
+    if not model.exists():
+        if on_accidents:
+            files, epochs = [space.graphs("accidents/train", knowledge)], 4
+        else:
+            sections = space.graphs("wikipedia_sections/train", knowledge, None if full else SMALL_BUDGET)
+            files, epochs = [sections, space.graphs("wikinews/train", knowledge)], 2 if full else 1
+        print(coherence.train(files, output=model, epochs=epochs, **options), flush=True)
+    return model
+
+
+def measured(space: Workspace, row: str) -> list[str]:
+    options, knowing, _ = ROWS[row]
+    graphs = partial(space.graphs, knowledge=KNOWLEDGE if knowing else "none")
+    general = special = options
+    if options.get("method") not in ("entity-graph", "reachability"):
+        general, special = ({"model": trained(space, row, on_accidents)} for on_accidents in (False, True))
+    results = [
+        coherence.evaluate("shuffle", graphs("wikipedia_sections/test"), **general),
+        coherence.evaluate("shuffle", [graphs("wikinews/dev"), graphs("wikinews/test")], **general),
+        coherence.evaluate("shuffle", graphs("accidents/test"), permutations=True, **special),
+        coherence.evaluate("pairs", graphs("duc2003/pairs_test"), **general),
+    ]
+    return [f"{own[0].accuracy:.1f} ({own[0].low:.0f}–{own[0].high:.0f})" for own in results]
+
+
+def encoding_once(space: Workspace) -> tuple[float, float]:
+    """Seconds of training on ten documents: as `train` does it, and with every order encoded afresh."""
+    network = load_network(read_model(trained(space, "RGCN", False)))
+    optimiser = network.optimiser(0.001)
+    graphs = [built.graph for built, _ in zip(space.read("wikipedia_sections/dev"), range(10), strict=False)]
+
+    def afresh(batch, rng):
+        losses = []
+        for graph in batch:
+            orders = [range(len(graph)), *shuffles(len(graph), SHUFFLES, rng)]
+            versions = [graph.reordered(order) for order in orders]
+            scores = torch.cat([network(v, network.encode(v.sentences), [range(len(v))]) for v in versions])
+            losses.append((network.margin - scores[0] + scores[1:]).relu())
+        return torch.cat(losses).mean()
+
+    def seconds(loss) -> float:
+        start = time.process_time()
+        for batch in graphs[:5], graphs[5:]:
+            optimiser.zero_grad()
+            loss(batch, random.Random(0)).backward()
+            optimiser.step()
+        return time.process_time() - start
+
+    seconds(network.loss)
+    return seconds(network.loss), seconds(afresh)
+
+
+def main() -> None:
+    space = Workspace(**vars(arguments(__doc__).parse_args()))
+    rows = [[row, *space.kept(f"papers {row}", partial(measured, space, row)), ROWS[row][2]] for row in ROWS]
+    baseline = coherence.evaluate("pairs", space.graphs("duc2003/pairs_test"), method="entity-graph")[-1]
+    rows.append(
+        [
+            "More sentences wins",
+            "",
+            "",
+            "",
+            f"{baseline.accuracy:.1f} ({baseline.low:.0f}–{baseline.high:.0f})",
+            "",
+        ]
+    )
+    header = [
+        "Model",
+        "Wikipedia sections",
+        "Wikinews",
+        "Accidents",
+        "DUC 2003 pairs",
+        "Published, on other data",
+    ]
+    publish("papers.md", "papers", header, rows)
+    once, afresh = encoding_once(space)
+    header = ["Encoded once", "Each order encoded afresh", "Ratio"]
+    publish("papers.md", "encoding", header, [[f"{once:.1f} s", f"{afresh:.1f} s", f"{afresh / once:.1f}"]])
+
+
+if __name__ == "__main__":
+    main()

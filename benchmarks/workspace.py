@@ -1,0 +1,118 @@
+"""What the benchmarks share: the data, a folder for what is slow to make, and the tables in docs/."""
+
+import argparse
+import json
+import re
+import subprocess
+import sys
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import replace
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+import coherence
+import kb_loaders
+from coherence.export import npz_file
+from coherence.graph.built import Built
+from coherence.knowledge.index import LinkIndex
+from coherence.knowledge.linking import Linker
+from coherence.knowledge.table import TableBuilder
+from coherence.run.knowledge import STARTER
+
+ROOT = Path(__file__).parent.parent
+# Files under kb/ that hold no triples, or the same ones as a derived file beside them.
+_NOT_FACTS = re.compile(r"SOURCE|2id\.|\.dict|_trip\.|schema")
+SAMPLES = {"none": [], "starter": [], "open": ["yago*", "conceptnet*"], "samples": ["*"], "all": ["*"]}
+
+
+def arguments(about: str | None) -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(description=about, formatter_class=argparse.RawTextHelpFormatter)
+    parser.add_argument(
+        "data", type=Path, help="the folder that holds corpora/ and kb/ (see docs/evaluation.md)"
+    )
+    parser.add_argument("--work", type=Path, default=ROOT / "build" / "benchmarks", help="kept between runs")
+    return parser
+
+
+class Workspace:
+    """A corpus is parsed once, and then linked to each knowledge setting, as `coherence export` would."""
+
+    def __init__(self, data: Path, work: Path) -> None:
+        self.data, self.work = data, work.absolute()
+        self.work.mkdir(parents=True, exist_ok=True)
+        self.linker = cache(self._linker)
+
+    def corpus(self, name: str) -> Path:
+        return self.data / "corpora" / f"{name}.jsonl.gz"
+
+    def fact_files(self, knowledge: str) -> list[Path]:
+        found = (
+            file for pattern in SAMPLES[knowledge] for file in sorted(self.data.glob(f"kb/{pattern}/**/*"))
+        )
+        files = [file for file in found if file.is_file() and not _NOT_FACTS.search(file.name)]
+        return [*files, STARTER] if knowledge in ("starter", "all") else files
+
+    def source(self, file: Path) -> str:
+        return "starter" if file == STARTER else file.relative_to(self.data / "kb").parts[0]
+
+    def _linker(self, knowledge: str) -> tuple[Linker, str]:
+        builder = TableBuilder()
+        for file in self.fact_files(knowledge):
+            builder.add(self.source(file), kb_loaders.read(file, kb_loaders.Options(), kb_loaders.Report()))
+        table = builder.finish().table
+        return Linker(LinkIndex.build(table)), table.digest()
+
+    def graphs(self, name: str, knowledge: str = "none", limit: int | None = None) -> Path:
+        """An npz export of a corpus, or of its first documents."""
+        path = self.work / f"{name.replace('/', '-')}-{knowledge}{f'-{limit}' if limit else ''}.npz"
+        if path.exists():
+            return path
+        if knowledge == "none" and not limit:
+            coherence.export(self.corpus(name), to="npz", output=path, knowledge=False)
+        else:
+            plain = (built for built, _ in zip(self.read(name), range(limit or sys.maxsize), strict=False))
+            npz_file.write([self.linked(built, knowledge) for built in plain], path)
+        return path
+
+    def read(self, name: str, knowledge: str = "none") -> Iterable[Built]:
+        return npz_file.read(self.graphs(name, knowledge))
+
+    def linked(self, built: Built, knowledge: str) -> Built:
+        if knowledge == "none":
+            return built
+        linker, digest = self.linker(knowledge)
+        settings = {
+            "parser": built.settings["parser"],
+            "match": "partial",
+            "relatedness": "specific",
+            "knowledge": digest,
+        }
+        return replace(built, graph=linker.link(built.graph.document), settings=settings)
+
+    def kept(self, name: str, make: Callable[[], Any]) -> Any:
+        path = self.work / f"{name}.json"
+        if not path.exists():
+            path.write_text(json.dumps(make()))
+        return json.loads(path.read_text())
+
+    def peer_python(self) -> Path:
+        """TextDescriptives pins an older NumPy, so it gets an environment of its own."""
+        folder = self.work / "peer"
+        if not folder.exists():
+            subprocess.run(["uv", "venv", "-q", "--python", sys.executable, folder], check=True)
+            subprocess.run(
+                ["uv", "pip", "install", "-q", "-p", folder, "textdescriptives==2.8.4", "click"], check=True
+            )
+        return folder / "bin" / "python"
+
+
+def publish(page: str, name: str, header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
+    """Print a table, and put it between its two markers in a page of docs/."""
+    lines = [header, ["---"] * len(header), *rows]
+    table = "".join(f"| {' | '.join(map(str, line))} |\n" for line in lines)
+    print(table, flush=True)
+    path = ROOT / "docs" / page
+    start, end = f"<!-- {name} -->\n", f"<!-- /{name} -->"
+    before, _, rest = path.read_text(encoding="utf-8").partition(start)
+    path.write_text(before + start + table + rest[rest.index(end) :], encoding="utf-8")

@@ -1,0 +1,87 @@
+"""Write a small database, models and exports in today's formats, for later releases' tests to open.
+
+python scripts/make_format_samples.py tests/promises/format-N
+"""
+
+import json
+import os
+import sys
+import tarfile
+import tempfile
+from pathlib import Path
+
+import numpy as np
+import torch
+
+import coherence
+from coherence import server
+from coherence.scorers.model_file import ModelFile, write_model
+from coherence.scorers.rgcn.edge_aware import EdgeAwareNetwork
+from coherence.scorers.rgcn.network import RELATIONS
+from coherence.scorers.rgcn.paper import PaperNetwork
+from coherence.scorers.rgcn.word_vectors import WordVectors
+from coherence.store.database import connected
+
+TEXTS = {
+    "boat": "Ana bought a boat. The boat left the harbour. Ana sold the boat.",
+    "gates": "Gates dropped out of college. Microsoft grew quickly. It hired Ana in 1990.",
+}
+FACTS = '\t<Bill_Gates>\t<created>\t<Microsoft>\t\n\t<Microsoft>\trdfs:label\t"MSFT"@eng\t\n'
+
+
+def write_networks(folder: Path) -> None:
+    """Weights that repeat a short pattern, so that the files shrink to almost nothing."""
+    words = WordVectors.of({"boat": 0, "ana": 1}, np.eye(2, 4))
+    for network in PaperNetwork(RELATIONS, words), EdgeAwareNetwork(RELATIONS, layers=1, inner=8):
+        with torch.no_grad():
+            for number, weights in enumerate(network.parameters()):
+                pattern = np.random.default_rng(number).normal(size=101) / weights.shape[-1] ** 0.5
+                weights.copy_(torch.tensor(np.resize(pattern, weights.shape)))
+        write_model(
+            folder / f"{network.architecture}.safetensors", ModelFile(network.settings(), network.arrays())
+        )
+
+
+def main() -> None:
+    target = Path(sys.argv[1]).with_suffix(".tar.xz")
+    with tempfile.TemporaryDirectory() as name:
+        folder = Path(name)
+        os.environ.pop("NEO4J_URI", None)
+        os.environ["COHERENCE_HOME"] = str(folder / "home")
+        try:
+            with connected() as database:
+                database.execute("MATCH (store:CoherenceStore) SET store.starter = false")
+            (folder / "facts.tsv").write_text(FACTS)
+            coherence.ingest_kb(folder / "facts.tsv")
+            coherence.score(texts=TEXTS, corpus="sample", method="reachability")
+            for to in "npz", "dgl":
+                coherence.export(corpus="sample", to=to, output=folder / f"graphs.{to}")
+        finally:
+            server.stop()
+        coherence.train(folder / "graphs.npz", method="grid", output=folder / "grid.safetensors")
+        write_networks(folder)
+        models = sorted(folder.glob("*.safetensors"))
+        scores = {
+            model.name: [row.score for row in coherence.score(folder / "graphs.npz", model=model)]
+            for model in models
+        }
+        scores["reachability"] = [
+            row.score for row in coherence.score(folder / "graphs.npz", method="reachability")
+        ]
+        (folder / "scores.json").write_text(json.dumps(scores, indent=1))
+
+        def kept(entry: tarfile.TarInfo) -> tarfile.TarInfo | None:
+            """Not the password or the accounts, nor the logs and settings, which name this machine's folders."""
+            parts = Path(entry.name).parts
+            private = {"password", "system", "dbms", "logs", "conf", "run"}.intersection(
+                parts
+            ) or entry.name.endswith((".log", ".lock"))
+            return None if private else entry
+
+        with tarfile.open(target, "w:xz") as archive:
+            archive.add(folder, ".", filter=kept)
+    print(f"{target}: {target.stat().st_size / 1000:.0f} kB")
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,45 @@
+"""The examples in the README and the manual, run in order in a copy of examples/."""
+
+import re
+import shlex
+import shutil
+from pathlib import Path
+
+import pytest
+from handmade import write_facts
+
+import coherence
+
+ROOT = Path(__file__).parents[2]
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+
+
+def examples(page):
+    for language, code in re.findall(
+        r"```(sh|python)\n(.*?)```", page.read_text(encoding="utf-8"), re.DOTALL
+    ):
+        if language == "python":
+            yield code
+        else:
+            lines = (shlex.split(line.removeprefix("uv run "), comments=True) for line in code.splitlines())
+            # `db` is for the managed server, and tests/knowledge/test_managed.py runs it there.
+            yield from (words[1:] for words in lines if words[:1] == ["coherence"] and words[1] != "db")
+
+
+@pytest.mark.parametrize("page", [page for page in PAGES if any(examples(page))], ids=lambda page: page.name)
+def test_examples_run(page, database, run, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    shutil.copytree(ROOT / "examples", "examples")
+    coherence.ingest_kb(write_facts(tmp_path / "f.tsv", ("selection", "drives", "evolution")))
+    for example in examples(page):
+        if isinstance(example, str):
+            exec(example, {})
+        else:
+            result = run(*example)
+            assert result.exit_code == 0, (example, result.output)
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_links_lead_somewhere(page):
+    targets = re.findall(r"\]\((?!https?:)([^)#]+)", page.read_text(encoding="utf-8"))
+    assert [target for target in targets if not (page.parent / target).exists()] == []
