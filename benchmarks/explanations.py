@@ -2,7 +2,7 @@
 
     python benchmarks/explanations.py redocred/test.jsonl.gz wikipedia_sections/test.jsonl.gz
 
-Each corpus is JSON lines with `id` and `sentences`. Documents with one `title` count as one article.
+Each corpus is JSON lines with `id`, and `text` or `sentences`. Documents with one `title` count as one article.
 """
 
 import argparse
@@ -20,7 +20,7 @@ from scipy.stats import kendalltau
 import coherence
 from coherence.explain.search import best_order
 from coherence.options import Options
-from coherence.run.building import graphs_of
+from coherence.run.exporting import gather_all
 from coherence.run.methods import settle
 
 SHORTEST, LONGEST, TIMED = 3, 60, 50
@@ -28,8 +28,12 @@ SHORTEST, LONGEST, TIMED = 3, 60, 50
 
 def read(path: Path, limit: int | None) -> list[dict]:
     with (gzip.open if path.suffix == ".gz" else open)(path, "rt", encoding="utf-8") as lines:
-        records = map(json.loads, lines)
-        return list(islice((r for r in records if SHORTEST <= len(r["sentences"]) <= LONGEST), limit))
+        records = list(islice(map(json.loads, lines), limit))
+    unsplit = [record for record in records if "sentences" not in record]
+    graphs = gather_all([], [record["text"] for record in unsplit], None, Options(knowledge=False))
+    for record, built in zip(unsplit, graphs, strict=True):
+        record["sentences"] = [sentence.text for sentence in built.graph.sentences]
+    return [record for record in records if SHORTEST <= len(record["sentences"]) <= LONGEST]
 
 
 def article(record: dict) -> str:
@@ -68,7 +72,7 @@ def seconds(records: list[dict], rng: random.Random, options: dict) -> float:
     settings = Options(**options)
     scorer, times, threads = settle(settings).scorer(), [], torch.get_num_threads()
     torch.set_num_threads(1)
-    for built in list(graphs_of([], settings, {str(n): rng.sample(sentences, TIMED) for n in range(3)})):
+    for built in gather_all([], {str(n): rng.sample(sentences, TIMED) for n in range(3)}, None, settings):
         start = time.perf_counter()
         best_order(scorer, built.graph)
         times.append(time.perf_counter() - start)
@@ -79,10 +83,9 @@ def seconds(records: list[dict], rng: random.Random, options: dict) -> float:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("corpora", nargs="+", type=Path)
-    parser.add_argument(
-        "--limit", type=int, help=f"the first N documents of {SHORTEST} to {LONGEST} sentences"
-    )
+    parser.add_argument("--limit", type=int, help="read only the first N documents")
     parser.add_argument("--no-knowledge", action="store_true")
+    parser.add_argument("--planted-only", action="store_true")
     parser.add_argument("--method")
     parser.add_argument("--model")
     asked = parser.parse_args()
@@ -91,6 +94,8 @@ def main() -> None:
         records = read(path, asked.limit)
         print(f"{path}: {len(records)} documents of {SHORTEST} to {LONGEST} sentences")
         print(f"  planted sentence found  {planted(records, random.Random(0), options):.1%}", flush=True)
+        if asked.planted_only:
+            continue
         print(f"  Kendall's tau           {tau(records, random.Random(0), options):.3f}", flush=True)
         print(
             f"  search, {TIMED} sentences    {seconds(records, random.Random(0), options):.2f} s", flush=True

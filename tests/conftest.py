@@ -1,6 +1,7 @@
 """One real Neo4j for the whole run, emptied for each test that asks for it."""
 
 import os
+import shutil
 from pathlib import Path
 
 import pytest
@@ -8,7 +9,7 @@ from click.testing import CliRunner
 from hypothesis import settings
 from web_server import web  # noqa: F401
 
-from coherence import server
+from coherence import folders, server
 from coherence.cli import cli
 from coherence.store.database import Database
 
@@ -25,11 +26,19 @@ def _away_from_the_users_database(tmp_path_factory):
         for name in [name for name in os.environ if name.startswith("NEO4J_")]:
             patch.delenv(name)
         patch.setenv("COHERENCE_HOME", str(tmp_path_factory.mktemp("home")))
+        # The downloads are shared with the user, but the tests' databases should leave no index behind.
+        theirs = set(folders.cache().glob("knowledge/*"))
         yield
+        for index in set(folders.cache().glob("knowledge/*")) - theirs:
+            shutil.rmtree(index, ignore_errors=True)
 
 
 @pytest.fixture(scope="session")
 def neo4j(tmp_path_factory):
+    """TEST_NEO4J_URI and TEST_NEO4J_PASSWORD name another server to test against. It will be emptied."""
+    if uri := os.environ.get("TEST_NEO4J_URI"):
+        yield server.Connection(uri, "neo4j", os.environ["TEST_NEO4J_PASSWORD"], "neo4j", managed=False)
+        return
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("COHERENCE_HOME", home := str(tmp_path_factory.mktemp("neo4j")))
         patch.setenv("COHERENCE_IDLE_MINUTES", "30")

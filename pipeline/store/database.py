@@ -167,7 +167,8 @@ def _advice(error: exceptions.Neo4jError) -> str:
     if isinstance(error, exceptions.ClientError):
         return ""
     return (
-        " Check the server's free disk space and memory, and run the command again; what was stored is safe."
+        " Check the server's free disk space and memory, restart it (`coherence db stop` for the managed one), "
+        "and run the command again. What was stored is safe."
     )
 
 

@@ -2,6 +2,7 @@
 
 import json
 import os
+import shutil
 import signal
 import socket
 import subprocess
@@ -185,6 +186,33 @@ def test_a_full_disk_under_the_output(run):
         1,
         "Error: Cannot write /dev/full: No space left on device. Free some space or choose another place.\n",
     )
+
+
+@pytest.fixture
+def small_disk(tmp_path):
+    (disk := tmp_path / "disk").mkdir()
+    mount = ["mount", "-t", "tmpfs", "-o", "size=64m", "tmpfs", disk]
+    if sys.platform != "linux" or os.geteuid() or subprocess.run(mount, capture_output=True).returncode:
+        pytest.skip("needs the right to mount a small disk")
+    yield disk
+    subprocess.run(["umount", "--lazy", disk], check=True)
+
+
+def test_a_full_disk_under_the_database(small_disk, stories, run, monkeypatch, tmp_path):
+    monkeypatch.setenv("COHERENCE_HOME", str(small_disk / "home"))
+    monkeypatch.setattr(knowledge, "STARTER", write_facts(tmp_path / "s.tsv", ("bees", "make", "honey")))
+    try:
+        coherence.db_start()
+        (filler := small_disk / "filler").write_bytes(bytes(shutil.disk_usage(small_disk).free - 3_000_000))
+        result = run(
+            "score", stories, "--method", "entity-graph", "--no-knowledge", "--jobs", 1, "--format", "jsonl"
+        )
+        assert result.exit_code == 1 and "disk" in result.stderr and result.stdout
+        filler.unlink()
+        coherence.db_stop()
+        check_nothing_is_lost_and_finish(result.stdout, stories)
+    finally:
+        server.stop()
 
 
 def test_a_wrong_password_is_named_but_not_shown(database, run, monkeypatch):

@@ -15,6 +15,7 @@ from ...errors import InputError
 
 # word2vec files list the commonest words first. Of the rest, only the training corpus's are kept.
 _COMMONEST = 200_000
+_WIDEST = 10_000
 
 
 @dataclass(frozen=True)
@@ -64,13 +65,15 @@ def read_word2vec(path: Path, wanted: Collection[str]) -> WordVectors:
     try:
         with cast(BinaryIO, (gzip.open if path.suffix == ".gz" else open)(path, "rb")) as file:
             count, width = map(int, file.readline(100).removeprefix(b"\xef\xbb\xbf").split())
+            if not 0 < width <= _WIDEST:
+                raise ValueError(f"a width of {width}, and the limit is {_WIDEST:,}")
             start = file.tell()
             first = file.readline(1 << 20).split()[1:]
             file.seek(start)
             is_text = len(first) == width and all(number.isascii() for number in first)
             entries = _text_entries(file) if is_text else _binary_entries(file, count, width)
             for i, (raw, vector) in enumerate(entries):
-                if len(vector) != width or not np.isfinite(vector).all():
+                if len(vector) != width or not (np.abs(vector) <= np.finfo(np.float16).max).all():
                     raise ValueError(f"entry {i + 1} is not {width} numbers")
                 word = raw.decode(errors="replace")
                 if i < _COMMONEST or word in wanted:
