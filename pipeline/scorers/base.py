@@ -42,6 +42,13 @@ def incoming_weight(graph: DocumentGraph) -> Floats:
     return np.bincount(np.concatenate([entity.target, knowledge.target]), weights, len(graph)).astype(float)
 
 
+def shares(sentences: int) -> Floats:
+    """Each sentence's share of a document's log-odds. The first counts half: openings differ most by genre."""
+    weights = np.ones(sentences)
+    weights[0] = 0.5
+    return np.asarray(weights / weights.sum())
+
+
 def weakest(ties: Floats) -> int:
     """The sentence least tied to what precedes it, which the first sentence cannot be."""
     return 1 + int(np.argmin(ties[1:]))

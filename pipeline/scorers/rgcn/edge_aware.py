@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from torch import Tensor, nn
 
 from ...graph import DocumentGraph, Sentence
-from ..base import Order
+from ..base import Order, shares
 from . import faults, features
 from .encoder import WIDTH, Encoder
 from .layout import Layout, Relation
@@ -38,7 +38,7 @@ class EdgeAwareNetwork(Network):
     """z_j = MLP(W_0 s_j + given_j + sum over r, and i in N_r(j), of w_ij W_r m(s_i, s_j, features_ij))
 
     z_j is the log-odds that sentence j follows soundly from what precedes it. A document's raw score is the
-    mean of z.
+    weighted mean of z.
     """
 
     architecture = "edge-aware"
@@ -194,7 +194,9 @@ class EdgeAwareNetwork(Network):
         return torch.cat(found)
 
     def forward(self, graph: DocumentGraph, encoded: Sequence[Encoded], orders: Sequence[Order]) -> Tensor:
-        return self.sentence_logits(graph, encoded, orders).mean(1)
+        return self.sentence_logits(graph, encoded, orders) @ self.tensor(
+            shares(len(orders[0])), torch.float32
+        )
 
     def versions(
         self, graphs: Sequence[DocumentGraph], rng: random.Random

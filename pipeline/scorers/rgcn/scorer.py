@@ -7,7 +7,7 @@ import numpy as np
 import torch
 
 from ...graph import DocumentGraph, Floats
-from ..base import Order, Score, Scorer, incoming_weight, weakest
+from ..base import Order, Score, Scorer, incoming_weight, shares, weakest
 from ..model_file import ModelFile
 from .edge_aware import EdgeAwareNetwork
 from .network import Network, by_length
@@ -68,7 +68,7 @@ class Rgcn(Scorer):
         if not isinstance(self.network, EdgeAwareNetwork):
             return Score(self.network(graph, encoded, order).item(), weakest(incoming_weight(graph)))
         odds = self._log_odds(graph, encoded, order)[0]
-        return Score(float(_sigmoid(odds.mean())), weakest(odds), tuple(_sigmoid(odds).tolist()))
+        return Score(float(_sigmoid(odds @ shares(len(odds)))), weakest(odds), tuple(_sigmoid(odds).tolist()))
 
     @torch.inference_mode()
     def score(self, graph: DocumentGraph) -> Score:
@@ -88,5 +88,6 @@ class Rgcn(Scorer):
         encoded, step = self._encoded(graph), max(1, _NODES // len(graph))
         batches = [orders[i : i + step] for i in range(0, len(orders), step)]
         if isinstance(self.network, EdgeAwareNetwork):
-            return _sigmoid(np.concatenate([self._log_odds(graph, encoded, own).mean(1) for own in batches]))
+            odds = np.concatenate([self._log_odds(graph, encoded, own) for own in batches])
+            return _sigmoid(odds @ shares(odds.shape[1]))
         return np.asarray(torch.cat([self.network(graph, encoded, own) for own in batches]).cpu(), float)
