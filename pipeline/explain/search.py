@@ -11,7 +11,7 @@ import numpy as np
 from xxhash import xxh3_64_intdigest
 
 from ..graph import DocumentGraph, Floats, Ints
-from ..scorers.base import Order, Scorer
+from ..scorers.base import Order, Scorer, shares
 from ..scorers.orders import compare
 from .odds import Odds, sentence_odds
 
@@ -126,7 +126,7 @@ def _search(scorer: Scorer, graph: DocumentGraph) -> Order:
     odds = sentence_odds(scorer, graph)
 
     def values(orders: Sequence[Order]) -> Floats:
-        return odds(orders).mean(1) if odds else scorer.values(graph, orders)
+        return odds(orders) @ shares(len(graph)) if odds else scorer.values(graph, orders)
 
     if len(graph) <= _EXHAUSTIVE:
         every = list(permutations(range(len(graph))))
