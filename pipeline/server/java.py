@@ -32,6 +32,9 @@ server.memory.pagecache.size=512m
 db.tx_log.preallocate=false
 db.tx_log.rotation.size=32m
 db.tx_log.rotation.retention_policy=keep_none
+# A full disk can tear the end of the log, which no command was told had been stored. Neo4j would refuse to
+# open; this makes it set that part aside, in a zip file beside the log, and recover the rest.
+internal.dbms.tx_log.fail_on_corrupted_log_files=false
 db.checkpoint=volume
 db.checkpoint.interval.volume=128m
 # Without this, stopping takes 10 s longer.

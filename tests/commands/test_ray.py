@@ -8,18 +8,20 @@ from handmade import write_facts, write_stories
 import coherence
 from coherence.run import inputs, ray_data
 
+# Read when Ray is imported. It keeps every node on loopback.
+os.environ["RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER"] = "0"
+os.environ["RAY_ENABLE_UV_RUN_RUNTIME_ENV"] = os.environ["RAY_USAGE_STATS_ENABLED"] = "0"
 cluster_utils = pytest.importorskip("ray.cluster_utils", reason="the `ray` extra is not installed")
 
 
 @pytest.fixture
-def cluster(monkeypatch):
-    for name in "RAY_USAGE_STATS_ENABLED", "RAY_ENABLE_UV_RUN_RUNTIME_ENV":
-        monkeypatch.setenv(name, "0")
+def cluster():
     # Ray otherwise takes half a minute to decide that a node is dead.
     impatient = {
         "health_check_initial_delay_ms": 0,
         "health_check_period_ms": 1000,
         "health_check_failure_threshold": 3,
+        "worker_niceness": 0,
     }
     node = {"object_store_memory": 100 << 20, "node_ip_address": "127.0.0.1"}
     made = cluster_utils.Cluster(

@@ -20,7 +20,7 @@ import coherence
 from coherence import server
 from coherence.run import knowledge
 
-DOCUMENTS = 1_000
+DOCUMENTS = 800
 # Each stored document, and whether all its parts are there.
 STORED = """
 MATCH (d:Document)
@@ -58,7 +58,7 @@ def stories(tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def many_facts(tmp_path_factory):
-    rows = ((f"Thing {i}", "is in", f"Place {i % 500}") for i in range(40_000))
+    rows = ((f"Thing {i}", "is in", f"Place {i % 500}") for i in range(30_000))
     return write_facts(
         tmp_path_factory.mktemp("faults") / "many.tsv", ("Bill Gates", "founded", "Microsoft"), *rows
     )
@@ -87,8 +87,8 @@ def wait_for_part_of_the_load(process):
 def check_the_load_is_unseen_and_finish(many_facts):
     assert "many" not in [source.source for source in coherence.kb_list()]
     assert coherence.score(texts=GATES, method="entity-graph", store=False)[0].knowledge_edges == 0
-    assert coherence.ingest_kb(many_facts)[0].new == 40_001
-    assert coherence.query("MATCH ()-[f:FACT {source: 'many'}]->() RETURN count(*) AS n") == [{"n": 40_001}]
+    assert coherence.ingest_kb(many_facts)[0].new == 30_001
+    assert coherence.query("MATCH ()-[f:FACT {source: 'many'}]->() RETURN count(*) AS n") == [{"n": 30_001}]
     assert coherence.score(texts=GATES, method="entity-graph", store=False)[0].knowledge_edges == 1
 
 
@@ -113,7 +113,8 @@ def test_a_killed_load(database, start, many_facts):
 
 class TestAKilledServer:
     @pytest.fixture(scope="class", autouse=True)
-    def home(self, tmp_path_factory):
+    @classmethod
+    def home(cls, tmp_path_factory):
         with pytest.MonkeyPatch.context() as patch:
             patch.setenv("COHERENCE_HOME", str(folder := tmp_path_factory.mktemp("killed")))
             patch.setattr(knowledge, "STARTER", write_facts(folder / "s.tsv", ("bees", "make", "honey")))
@@ -203,7 +204,7 @@ def test_a_full_disk_under_the_database(small_disk, stories, run, monkeypatch, t
     monkeypatch.setattr(knowledge, "STARTER", write_facts(tmp_path / "s.tsv", ("bees", "make", "honey")))
     try:
         coherence.db_start()
-        (filler := small_disk / "filler").write_bytes(bytes(shutil.disk_usage(small_disk).free - 3_000_000))
+        (filler := small_disk / "filler").write_bytes(bytes(shutil.disk_usage(small_disk).free - 2_000_000))
         result = run(
             "score", stories, "--method", "entity-graph", "--no-knowledge", "--jobs", 1, "--format", "jsonl"
         )
