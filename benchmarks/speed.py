@@ -70,7 +70,7 @@ def against_size(space: Workspace, records: list[dict]) -> None:
     sentences = [s.text for built in space.read("wikipedia_sections/test") for s in built.graph.sentences]
     series = {
         "Documents": {
-            n: ours(written(space.work / "many.jsonl", list(islice(cycle(records), n)))) for n in (150, 1500)
+            n: ours(written(space.work / "many.jsonl", list(islice(cycle(records), n)))) for n in (160, 1600)
         },
         "Sentences in one document": {
             n: ours(written(space.work / "long.jsonl", [{"sentences": sentences[:n]}])) for n in (500, 5000)

@@ -2,6 +2,7 @@
 
 import os
 import sys
+import warnings
 from importlib.metadata import PackageNotFoundError, version
 from types import ModuleType
 from typing import Any
@@ -22,6 +23,9 @@ def dgl() -> Any:
     if installed.startswith("2.") and "dgl" not in sys.modules:
         # GraphBolt, which we do not use, loads only with the torch release that it was built for.
         sys.modules["dgl.graphbolt"] = ModuleType("dgl.graphbolt")
-    import dgl
+    with warnings.catch_warnings():
+        # One of its docstrings has a stray backslash.
+        warnings.filterwarnings("ignore", "invalid escape sequence")
+        import dgl
 
     return dgl
