@@ -314,9 +314,9 @@ def db_start() -> ServerStatus:
     from . import server
     from .run.knowledge import opened
 
-    status = server.start()
+    server.start()
     with opened():
-        return status
+        return server.status()
 
 
 def db_stop() -> ServerStatus:

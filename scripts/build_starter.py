@@ -10,7 +10,7 @@ from collections import Counter
 from pathlib import Path
 
 TARGET = Path(__file__).parent.parent / "pipeline" / "data" / "starter.tsv.xz"
-# What fits in 5 MB and loads in well under half a minute.
+# What fits in 5 MB and loads in under half a minute.
 ROWS = 250_000
 
 

@@ -27,7 +27,7 @@ _ROWS_AT_ONCE = 200_000
 # The importer writes about this many facts in the time that a batched write takes for one.
 _SPEED_UP = 8
 # Below this, batched writes are done before the importer and a second server have started.
-FEWEST_FACTS = 400_000
+FEWEST_FACTS = 200_000
 
 
 def _quoted(text: str) -> str:
@@ -111,10 +111,11 @@ def _put_back(database: Database, spool: IO[bytes], changes: Row) -> None:
             session.run(statement("rebuild/restore_relationships"), rows=rows).consume()
 
 
-def rebuild(
-    database: Database, table: FactTable, before: mirror.Mark, changed: int, *, dropping: str | None = None
-) -> bool:
-    """Make `table` the database's facts. False, with nothing changed, where batched writes are the better way."""
+def rebuild(database: Database, table: FactTable, before: mirror.Mark, changed: int, state: Row) -> bool:
+    """Make `table` the database's facts, and set `state` on its store node.
+
+    False, with nothing changed, where batched writes are the better way.
+    """
     if not database.connection.managed or changed < FEWEST_FACTS:
         return False
     if database.read("rebuild/sizes")[0]["others"] + len(table) / _SPEED_UP > changed:
@@ -135,7 +136,7 @@ def rebuild(
             staging.run_importer(_write_csv(table, staging.folder))
             with closing(Database(staging.start())) as staged:
                 staged.execute(*schema, statement("setup/tokens"))
-                _put_back(staged, spool, {"revision": str(uuid.uuid4()), "dropping": dropping})
+                _put_back(staged, spool, state | {"revision": str(uuid.uuid4())})
                 after = mirror.mark(staged)[0]
         database.move_to(server.connection())
     mirror.keep(after, table)

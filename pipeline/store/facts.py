@@ -49,7 +49,7 @@ def load(database: Database, fill: Callable[[TableBuilder], object], *, starter:
         changed = int(merged.added.sum() + merged.raised.sum())
         if not changed and not starter:
             return merged.new
-        if starter or not bulk.rebuild(database, merged.table, before, changed):
+        if not bulk.rebuild(database, merged.table, before, changed, {"starter": False} if starter else {}):
             after = replace(before, revision=str(uuid.uuid4()))
             _write(database, merged, after.revision, starter=starter)
             mirror.keep(after, merged.table)
@@ -96,7 +96,7 @@ def drop(database: Database, source: str) -> tuple[int, int]:
         table: FactTable = snapshot.table()
         table = table.where(~table.of_source(source))
         size = sum(snapshot.sources[source])
-        if not bulk.rebuild(database, table, before, size, dropping=source):
+        if not bulk.rebuild(database, table, before, size, {"dropping": source}):
             after = replace(before, revision=str(uuid.uuid4()))
             database.write("knowledge/begin_drop", source=source, revision=after.revision)
             mirror.keep(after, table)
