@@ -10,7 +10,7 @@ from collections import Counter
 from pathlib import Path
 
 TARGET = Path(__file__).parent.parent / "pipeline" / "data" / "starter.tsv.xz"
-# What fits in 5 MB and loads in under half a minute.
+# More would fit in 5 MB, but every first run waits for them to load.
 ROWS = 250_000
 
 
