@@ -5,24 +5,22 @@ import re
 from collections.abc import Iterator, Sequence
 from functools import cache, lru_cache
 from importlib.metadata import version
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 from .. import process
 from ..errors import InputError
 from ..graph import Document, Sentence
 from . import prose, syntax
+from .annotator import Annotator
 from .extraction import Extraction, extractions
 from .readers import Text
 from .spacy_model import model_path
-
-if TYPE_CHECKING:
-    from spacy.language import Language
 
 MOST_SENTENCES = 20_000
 MOST_TOKENS = 2_000
 # Longer paragraphs are parsed in pieces, since the parser's memory grows with what it is given at once.
 _PIECE_CHARACTERS = 20_000
-_BATCH_CHARACTERS = 40_000
+_BATCH_CHARACTERS = 100_000
 _SENTENCE_END = re.compile(r"[a-z]{3}[.?!] (?=[A-Z])")
 _WORD = re.compile(r"\w")
 # spaCy keeps every word it has met; a fresh model now and then keeps memory flat on a large corpus.
@@ -45,27 +43,30 @@ def name() -> str:
 
 
 @cache
-def load() -> "Language":
+def load() -> Annotator:
     """The pipeline, without the parts whose output is not used."""
     with process.hiding("torch"):
         import spacy
-        from thinc.api import NumpyOps, use_ops
+        from spacy.attrs import IS_SPACE, LANG, NORM, PREFIX, SHAPE, SUFFIX
+        from thinc.api import use_ops
 
     with use_ops("numpy"):
-        nlp = spacy.load(model_path(), exclude=["ner", "senter", "attribute_ruler"], disable=["lemmatizer"])
-    # NumPy's OpenBLAS multiplies about three times as fast as the BLIS that thinc picks.
-    ops = NumpyOps(use_blis=False)
-    for _, component in nlp.pipeline:
-        for layer in component.model.walk():  # type: ignore[attr-defined]
-            layer.ops = ops
-    return nlp
+        nlp = spacy.load(model_path(), exclude=["ner", "senter", "attribute_ruler"])
+    # The lemmatizer would search a list of 55,000 nouns for each word.
+    known = nlp.get_pipe("lemmatizer").lookups.get_table("lemma_index")  # type: ignore[attr-defined]
+    known["noun"] = set(known["noun"])
+    # By default only 10,000 words are remembered, and each gets many attributes that no layer reads.
+    nlp.tokenizer.max_cache_size = _MOST_STRINGS  # type: ignore[attr-defined]
+    getters = nlp.vocab.lex_attr_getters
+    nlp.vocab.lex_attr_getters = {key: getters[key] for key in (LANG, NORM, PREFIX, SUFFIX, SHAPE, IS_SPACE)}
+    return Annotator(nlp)
 
 
 @lru_cache(maxsize=50_000)
 def lemma(plural: str) -> str:
     from spacy.tokens import Doc
 
-    nlp = load()
+    nlp = load().nlp
     doc = Doc(nlp.vocab, words=[plural], pos=["NOUN"], morphs=["Number=Plur"])
     return nlp.get_pipe("lemmatizer")(doc)[0].lemma_
 
@@ -99,14 +100,13 @@ def _sentences(piece: _Piece, parse: syntax.Parse) -> Iterator[Sentence]:
 
 
 def _parses(pieces: Sequence[_Piece]) -> Iterator[syntax.Parse]:
-    nlp = load()
     batch: list[str] = []
     size = 0
     for i, piece in enumerate(pieces, 1):
         batch.append(piece.text)
         size += len(piece.text)
         if size >= _BATCH_CHARACTERS or i == len(pieces):
-            yield from map(syntax.Parse, nlp.pipe(batch, batch_size=len(batch)))
+            yield from map(syntax.Parse, load()(batch))
             batch, size = [], 0
 
 
@@ -140,7 +140,7 @@ def _unbroken(pieces: Sequence[_Piece]) -> str | None:
 
 
 def _parsed(texts: Sequence[Text]) -> Iterator[list[tuple[_Piece, syntax.Parse]] | InputError]:
-    if len(load().vocab.strings) > _MOST_STRINGS:
+    if len(load().nlp.vocab.strings) > _MOST_STRINGS:
         load.cache_clear()
     pieces = [list(_pieces(text)) for text in texts]
     unbroken = [_unbroken(own) for own in pieces]
