@@ -175,6 +175,51 @@ def test_pdf_columns_are_read_in_turn_and_broken_words_rejoined(tmp_path):
     ]
 
 
+def test_a_pdf_sentence_survives_its_symbols_and_displayed_formulas(tmp_path, caplog):
+    canvas = Canvas(str(tmp_path / "a.pdf"))
+    left = 72
+    for words, rise in [("The load is the sum", 0), (" S", 9), ("i", -4), (" of the weights, and so", 0)]:
+        canvas.drawString(left, 700 + rise, words)
+        left += canvas.stringWidth(words)
+    for left, height, line in [
+        (250, 670, "w = m g ,"),
+        (500, 670, "(1)"),
+        (72, 640, "where the mass is known."),
+        (72, 610, "The stress is then"),
+        (250, 580, "s = w / a ."),
+        (72, 550, FIRST),
+    ]:
+        canvas.drawString(left, height, line)
+    canvas.save()
+    assert prose(tmp_path / "a.pdf") == [
+        "The load is the sum Si of the weights, and so w = m g , where the mass is known.",
+        "The stress is then",
+        FIRST,
+    ]
+    assert caplog.text == ""
+
+
+@pytest.mark.parametrize(
+    ("line", "size", "angle", "warning"),
+    [
+        (FIRST[:-1], 12, 0, "may be prose, from 'The harbour wall cracked"),
+        (FIRST, 16, 0, "may be prose, from 'The harbour wall cracked"),
+        (FIRST * 4, 12, 45, "1 page(s) with text at an angle"),
+    ],
+    ids=["no stop", "large", "turned"],
+)
+def test_what_a_pdf_leaves_out_and_may_be_prose_gets_a_warning(tmp_path, caplog, line, size, angle, warning):
+    canvas = Canvas(str(tmp_path / "a.pdf"))
+    for height in 700, 600:
+        canvas.drawString(72, height, FIRST)
+    canvas.rotate(angle)
+    canvas.setFontSize(size)
+    canvas.drawString(72, 400, line)
+    canvas.save()
+    assert prose(tmp_path / "a.pdf") == [FIRST, FIRST]
+    assert warning in caplog.text
+
+
 @pytest.mark.parametrize(
     ("password", "cause"), [(None, "probably a scan"), ("open sesame", "has a password")]
 )

@@ -7,10 +7,11 @@ import zlib
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from itertools import islice
+from statistics import median
 from typing import Any
 
 from pdfminer.converter import PDFPageAggregator
-from pdfminer.layout import LAParams, LTChar, LTFigure, LTImage, LTItem, LTPage, LTTextLine
+from pdfminer.layout import LTChar, LTFigure, LTImage, LTItem, LTPage, LTTextLineHorizontal
 from pdfminer.pdfdocument import PDFDocument, PDFEncryptionError
 from pdfminer.pdfinterp import PDFPageInterpreter, PDFResourceManager
 from pdfminer.pdfpage import PDFPage
@@ -31,17 +32,28 @@ _MONOSPACED = re.compile(r"courier|mono|consol|menlo|cmtt", re.IGNORECASE)
 _UNMAPPED = "\ufffd"
 # In letter widths. A wider gap parts two cells of a table.
 _WIDEST_SPACE = 6.0
+_NARROWEST_SPACE = 0.1
+# In type sizes: how far an index or a fraction may stand above, below or behind the rest of its line.
+_RISE, _BACKSTEP = 0.9, 4.0
+# Fewer characters at an angle are a watermark, a stamp or a chart's labels.
+_TURNED_CHARACTERS = 300
 
 
 def read_pdf(source: Source) -> str:
     lines: list[Line] = []
-    scanned = []
+    scanned, turned = [], []
     with damage_reported("PDF"):
         for number, page in enumerate(_pages(source), 1):
-            found = list(_lines(page, number))
+            characters = list(_characters(page))
+            upright = list(filter(_is_upright, characters))
+            found = [_line(run, page, number) for run in _runs(upright) if not _is_blank(run)]
             lines += found
-            if sum(len(line.text) for line in found) < 20 and _has_image(page):
+            if len(characters) - len(upright) > _TURNED_CHARACTERS:
+                turned.append(number)
+            elif sum(len(line.text) for line in found) < 20 and _has_image(page):
                 scanned.append(number)
+    if turned and not lines:
+        raise InputError("all its text is set at an angle. Rotate its pages.")
     text = "".join(line.text for line in lines)
     if not text or (scanned and len(text) < 20 * len(scanned)):
         raise InputError("it has no text layer, so it is probably a scan. Run OCR on it first.")
@@ -53,6 +65,13 @@ def read_pdf(source: Source) -> str:
             source.name,
             len(scanned),
             scanned[0],
+        )
+    if turned:
+        log.warning(
+            "%s has %d page(s) with text at an angle, from page %d, which was left out. Rotate them.",
+            source.name,
+            len(turned),
+            turned[0],
         )
     return prose_of(lines, source.name)
 
@@ -117,27 +136,50 @@ def _has_image(item: LTItem) -> bool:
 
 def _characters(item: LTItem) -> Iterator[LTChar]:
     if isinstance(item, LTChar):
-        # Watermarks and stamps in the margin are set at an angle.
-        if abs(item.matrix[1]) <= 0.1 * abs(item.matrix[0]):
-            yield item
+        yield item
     elif isinstance(item, LTPage | LTFigure):
         for child in item:
             yield from _characters(child)
 
 
-def _lines(page: LTPage, number: int) -> Iterator[Line]:
-    """In the order drawn, which is nearly always the order of reading.
+def _is_upright(character: LTChar) -> bool:
+    return abs(character.matrix[1]) <= 0.1 * abs(character.matrix[0])
 
-    pdfminer's own ordering by place moves indented and loosely set lines out of their paragraphs.
+
+def _is_blank(run: list[LTChar]) -> bool:
+    return not any(character.get_text().strip() for character in run)
+
+
+def _runs(characters: list[LTChar]) -> Iterator[list[LTChar]]:
+    """Each line's characters, in the order drawn, which is nearly always the order of reading.
+
+    pdfminer's own ordering by place moves indented and loosely set lines out of their paragraphs, and its
+    grouping by boxes breaks a line at every mathematical symbol. This goes by baselines.
     """
-    if characters := list(_characters(page)):
-        for line in page.group_objects(LAParams(char_margin=_WIDEST_SPACE), characters):
-            if line.get_text().strip():
-                yield _line(line, page, number)
+    run: list[LTChar] = []
+    for character in characters:
+        if run and not _continues(run, character):
+            yield run
+            run = []
+        run.append(character)
+    yield run
 
 
-def _line(line: LTTextLine, page: LTPage, number: int) -> Line:
-    letters = [item for item in line if isinstance(item, LTChar) and not item.get_text().isspace()]
+def _continues(run: list[LTChar], character: LTChar) -> bool:
+    first, last = run[0], run[-1]
+    size, width = max(first.size, character.size), max(last.width, character.width)
+    return (
+        abs(character.matrix[5] - first.matrix[5]) <= _RISE * size
+        and -_BACKSTEP * max(size, width) <= character.x0 - last.x1 <= _WIDEST_SPACE * width
+    )
+
+
+def _line(run: list[LTChar], page: LTPage, number: int) -> Line:
+    line = LTTextLineHorizontal(_NARROWEST_SPACE)
+    for character in run:
+        line.add(character)
+    letters = [character for character in run if character.get_text().strip()]
+    bottom = median(letter.y0 for letter in letters)
     [(size, _)] = Counter(round(letter.size, 1) for letter in letters).most_common(1)
     fonts = {str(letter.fontname) for letter in letters}
     # Small raised digits are footnote marks, and would stick to the word before them.
@@ -148,7 +190,7 @@ def _line(line: LTTextLine, page: LTPage, number: int) -> Line:
             isinstance(item, LTChar)
             and item.get_text().isdigit()
             and item.size < 0.85 * size
-            and item.y0 > line.y0 + 0.25 * size
+            and item.y0 > bottom + 0.25 * size
         )
     )
     return Line(
@@ -156,7 +198,7 @@ def _line(line: LTTextLine, page: LTPage, number: int) -> Line:
         page=number,
         left=line.x0,
         width=line.width,
-        height=(line.y0 + line.y1) / 2 / (page.height or 1),
+        level=(bottom + size / 2) / (page.height or 1),
         size=size,
         is_bold=all(map(_BOLD.search, fonts)),
         is_monospaced=all(map(_MONOSPACED.search, fonts)),

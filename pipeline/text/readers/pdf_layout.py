@@ -1,5 +1,6 @@
 """From a PDF's lines to its prose. A PDF marks no headings or tables, so type and place must tell."""
 
+import logging
 import re
 from collections import Counter, defaultdict
 from collections.abc import Iterator
@@ -8,8 +9,13 @@ from dataclasses import dataclass
 from ..prose import ends_sentence, starts_item
 from .paragraphs import Paragraphs
 
+log = logging.getLogger("coherence")
+
 _MARGIN = 0.1
-_PARAGRAPH_WORDS = 15
+# In words of lower case: the least for a lead-in, for running text, and for a paragraph.
+_LEAD_IN_WORDS, _RUNNING_WORDS, _PARAGRAPH_WORDS = 2, 8, 15
+_PLAIN_WORD = re.compile(r"(?<!\S)[^\W\d_][a-zﬀ-ﬄ]{2,}(?![^\s.,;:!?])")
+_RELATION = re.compile("[=<>≤≥≠≈≡∼∝∈→]")
 _PAGE_NUMBER = re.compile(r"\W*(?:page )?(?:\d+|[ivx]+)(?: ?(?:of|/) ?\d+)?\W*", re.IGNORECASE)
 _CAPTION = re.compile(r"(?:Figure|Fig\.|Table) \d+[.:]")
 _LEADER = re.compile(r"(?:\. ?){6}")
@@ -25,39 +31,101 @@ class Line:
     page: int
     left: float
     width: float
-    height: float  # 0 at the foot of the page, 1 at its head
+    level: float  # 0 at the foot of the page, 1 at its head
     size: float
     is_bold: bool
     is_monospaced: bool
 
 
+@dataclass
+class _Passage:
+    lines: list[Line]
+    leads_to_formula: bool = False
+
+    @property
+    def text(self) -> str:
+        return "\n".join(line.text for line in self.lines)
+
+
 def prose_of(lines: list[Line], name: str) -> str:
     paragraphs = Paragraphs(name)
-    for group in _groups(_body(_without_furniture(lines))):
-        text = "\n".join(line.text for line in group)
-        if not _is_prose(group, text):
+    body, large = _body(_without_furniture(lines))
+    doubtful = [passage for passage in map(_Passage, _groups(large)) if ends_sentence(passage.text)]
+    for passage in _across_formulas(_groups(body)):
+        text = passage.text
+        if _CAPTION.match(text):
+            continue
+        if not _is_prose(passage):
             paragraphs.skip_table(len(text))
-        elif _WORD.search(text) and not _CAPTION.match(text):
+            doubtful.append(passage)
+        elif _WORD.search(text):
             paragraphs.add(text)
+    if lost := [passage.lines[0] for passage in doubtful if _lower_words(passage.text) >= _RUNNING_WORDS]:
+        first = min(lost, key=lambda line: line.page)
+        log.warning(
+            "%s has %d passage(s) that were left out as headings, tables or formulas but may be prose, "
+            "from %r on page %d. If they are, give the document in another format.",
+            name,
+            len(lost),
+            first.text[:60],
+            first.page,
+        )
     return _unhyphenated(paragraphs.content())
 
 
-def _is_prose(group: list[Line], text: str) -> bool:
+def _lower_words(text: str) -> int:
+    return sum(word[0].isalpha() and word.islower() for word in text.split())
+
+
+def _is_prose(passage: _Passage) -> bool:
     """Table cells, labels and plain headings hold no sentence; a paragraph may still end in a formula."""
-    if ends_sentence(text) or _INNER_STOP.search(text):
+    text = passage.text
+    if _is_formula(text):
+        return False
+    if passage.leads_to_formula or ends_sentence(text) or _INNER_STOP.search(text):
         return True
-    return len(group) > 1 and (text.endswith(":") or sum(map(str.islower, text.split())) >= _PARAGRAPH_WORDS)
+    words = _lower_words(text)
+    if text.endswith(":"):
+        return len(passage.lines) > 1 or words >= _LEAD_IN_WORDS
+    return len(passage.lines) > 1 and words >= _PARAGRAPH_WORDS
+
+
+def _is_formula(text: str) -> bool:
+    return bool(_RELATION.search(text)) and not _PLAIN_WORD.search(text)
+
+
+def _across_formulas(groups: Iterator[list[Line]]) -> list[_Passage]:
+    """A displayed formula cuts its sentence in two, and neither half looks like prose alone."""
+    passages: list[_Passage] = []
+    unfinished: _Passage | None = None
+    for passage in map(_Passage, groups):
+        text, first = passage.text, passage.lines[0]
+        if unfinished and _is_formula(text):
+            last = unfinished.lines[-1]
+            # A cell beside another is not a display below its lead-in.
+            unfinished.leads_to_formula |= first.page > last.page or first.level < last.level - 0.005
+        elif _PLAIN_WORD.search(text):
+            if unfinished and unfinished.leads_to_formula and text[0].islower():
+                unfinished.lines += passage.lines
+                unfinished = None if ends_sentence(text) else unfinished
+                continue
+            is_open = not ends_sentence(text) and _lower_words(text) >= _LEAD_IN_WORDS
+            unfinished = passage if is_open else None
+            # A full line runs on into the formula below it.
+            passage.leads_to_formula = is_open and _is_formula(passage.lines[-1].text)
+        passages.append(passage)
+    return passages
 
 
 def _without_furniture(lines: list[Line]) -> list[Line]:
     """Drops page numbers, and lines that come back at the head or foot of several pages."""
-    heights = defaultdict(list)
+    levels = defaultdict(list)
     for line in lines:
-        heights[line.page].append(line.height)
-    spans = {page: (min(found), max(found)) for page, found in heights.items()}
+        levels[line.page].append(line.level)
+    spans = {page: (min(found), max(found)) for page, found in levels.items()}
 
     def key(line: Line) -> tuple[str, int]:
-        return re.sub(r"\d+", "0", line.text), round(line.height * 50)
+        return re.sub(r"\d+", "0", line.text), round(line.level * 50)
 
     pages = defaultdict(set)
     for line in lines:
@@ -65,19 +133,19 @@ def _without_furniture(lines: list[Line]) -> list[Line]:
 
     def is_furniture(line: Line) -> bool:
         foot, head = spans[line.page]
-        in_margin = not _MARGIN < line.height < 1 - _MARGIN
+        in_margin = not _MARGIN < line.level < 1 - _MARGIN
         # With wide margins, as in LaTeX, furniture shows only by being outermost; that needs more repeats.
-        if not in_margin and foot + 0.005 < line.height < head - 0.005:
+        if not in_margin and foot + 0.005 < line.level < head - 0.005:
             return False
         return len(pages[key(line)]) > (1 if in_margin else 2) or bool(_PAGE_NUMBER.fullmatch(line.text))
 
     return [line for line in lines if not is_furniture(line)]
 
 
-def _body(lines: list[Line]) -> list[Line]:
-    """Drops headings in large or bold type, code, contents lines, and small print at a page's foot."""
+def _body(lines: list[Line]) -> tuple[list[Line], list[Line]]:
+    """The lines in body type and those in large type, less bold headings, code, contents and footnotes."""
     if not lines:
-        return []
+        return [], []
     weights: Counter[tuple[float, bool, bool]] = Counter()
     for line in lines:
         weights[line.size, line.is_bold, line.is_monospaced] += len(line.text)
@@ -85,18 +153,17 @@ def _body(lines: list[Line]) -> list[Line]:
     foot: dict[int, float] = {}
     for line in lines:
         if line.size >= 0.92 * size:
-            foot[line.page] = min(line.height, foot.get(line.page, 1))
+            foot[line.page] = min(line.level, foot.get(line.page, 1))
 
-    def is_body(line: Line) -> bool:
-        if line.size < 0.92 * size and line.height < min(foot.get(line.page, 0), 0.3):
+    def is_text(line: Line) -> bool:
+        if line.size < 0.92 * size and line.level < min(foot.get(line.page, 0), 0.3):
             return False
         if (line.is_monospaced and not is_monospaced) or _LEADER.search(line.text):
             return False
-        if line.is_bold and not is_bold and not ends_sentence(line.text) and len(line.text) < 60:
-            return False
-        return line.size < 1.25 * size
+        return not line.is_bold or is_bold or ends_sentence(line.text) or len(line.text) >= 60
 
-    return list(filter(is_body, lines))
+    kept, large = list(filter(is_text, lines)), 1.25 * size
+    return [line for line in kept if line.size < large], [line for line in kept if line.size >= large]
 
 
 def _groups(lines: list[Line]) -> Iterator[list[Line]]:
@@ -119,7 +186,7 @@ def _groups(lines: list[Line]) -> Iterator[list[Line]]:
 def _runs_on(last: Line, line: Line, measure: float) -> bool:
     if abs(last.size - line.size) > 0.05 * last.size or _CAPTION.match(line.text):
         return False
-    is_next_below = last.page == line.page and 0 < last.height - line.height < 0.0022 * last.size
+    is_next_below = last.page == line.page and 0 < last.level - line.level < 0.0022 * last.size
     if ends_sentence(last.text):
         return is_next_below and last.width > 0.8 * measure and not starts_item(line.text)
     if last.width > 0.7 * measure:
