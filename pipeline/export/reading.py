@@ -1,11 +1,10 @@
 """Telling exported graphs from texts, and reading them back."""
 
-import zlib
 from collections.abc import Iterator
 from pathlib import Path
-from zipfile import BadZipFile, ZipFile
+from zipfile import ZipFile
 
-from ..errors import InputError
+from ..errors import CoherenceError, InputError
 from ..graph.built import Built
 
 _DGL_MAGIC = (0xDD2E4FF046B4A13F).to_bytes(8, "little")
@@ -25,7 +24,7 @@ def _kind(path: Path) -> str | None:
         if start.startswith(b"PK"):
             with ZipFile(path) as archive:
                 return "npz" if "coherence.npy" in archive.namelist() else None
-    except (OSError, BadZipFile):
+    except Exception:  # zipfile's errors have no common root. The text readers will name the damage.
         pass
     return None
 
@@ -41,7 +40,9 @@ def read_export(path: Path) -> Iterator[Built]:
         from .npz_file import read
     try:
         yield from read(path)
-    except (OSError, EOFError, KeyError, TypeError, ValueError, BadZipFile, zlib.error) as error:
+    except (CoherenceError, ImportError):
+        raise
+    except Exception as error:  # Damage comes out of zipfile, NumPy and json as a dozen kinds of error.
         raise InputError(
             f"{path} is not a whole file from `coherence export` ({str(error)[:80]}). Export the graphs again."
         ) from None

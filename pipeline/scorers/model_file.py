@@ -17,6 +17,7 @@ from ..writing import replacing
 
 FORMAT = 1
 _KEY = "coherence"
+_DAMAGE = (SafetensorError, OSError, AttributeError, KeyError, RecursionError, TypeError, ValueError)
 
 
 @dataclass(frozen=True)
@@ -55,7 +56,7 @@ def _opened(path: Path) -> Iterator[tuple[Mapping[str, Any], Any]]:
             yield settings, file
     except FileNotFoundError:
         raise InputError(f"{path}: no such model file. Make one with `coherence train`.") from None
-    except (SafetensorError, OSError, KeyError, TypeError, ValueError) as error:
+    except _DAMAGE as error:
         raise InputError(
             f"{path} is not a whole coherence model ({error}). Give a file written by `coherence train`."
         ) from None

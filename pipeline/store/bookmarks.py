@@ -4,7 +4,6 @@ The layout is not documented. A bookmark that does not fit it exactly gives None
 """
 
 import base64
-import binascii
 from collections.abc import Collection
 
 _SYSTEM_DATABASE = (1).to_bytes(16)
@@ -28,5 +27,5 @@ def transaction_number(bookmarks: Collection[str]) -> int | None:
                 numbers.append(int.from_bytes(rest[:size]) if size else first)
             rest = rest[size:]
         return numbers[0] if len(numbers) == 1 and rest == bytes([_LIST]) else None
-    except (ValueError, IndexError, KeyError, binascii.Error):
+    except (ValueError, IndexError, KeyError):
         return None

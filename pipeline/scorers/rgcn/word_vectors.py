@@ -2,6 +2,7 @@
 
 import gzip
 import json
+import zlib
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -16,6 +17,8 @@ from ...errors import InputError
 # word2vec files list the commonest words first. Of the rest, only the training corpus's are kept.
 _COMMONEST = 200_000
 _WIDEST = 10_000
+_LONGEST_WORD = 10_000
+_LONGEST_LINE = 1 << 20
 
 
 @dataclass(frozen=True)
@@ -45,7 +48,7 @@ class WordVectors:
 
 
 def _text_entries(file: BinaryIO) -> Iterator[tuple[bytes, NDArray[np.float32]]]:
-    for line in filter(bytes.strip, file):
+    for line in filter(bytes.strip, iter(lambda: file.readline(_LONGEST_LINE), b"")):
         word, *numbers = line.split()
         yield word, np.array(numbers, np.float32)
 
@@ -55,6 +58,8 @@ def _binary_entries(file: BinaryIO, count: int, width: int) -> Iterator[tuple[by
         word = bytearray()
         while (byte := file.read(1)) not in (b" ", b""):
             word += byte
+            if len(word) > _LONGEST_WORD:
+                raise ValueError(f"a word of more than {_LONGEST_WORD:,} bytes")
         yield bytes(word).strip(), np.frombuffer(file.read(4 * width), "<f4")
 
 
@@ -68,19 +73,22 @@ def read_word2vec(path: Path, wanted: Collection[str]) -> WordVectors:
             if not 0 < width <= _WIDEST:
                 raise ValueError(f"a width of {width}, and the limit is {_WIDEST:,}")
             start = file.tell()
-            first = file.readline(1 << 20).split()[1:]
+            first = file.readline(_LONGEST_LINE).split()[1:]
             file.seek(start)
             is_text = len(first) == width and all(number.isascii() for number in first)
             entries = _text_entries(file) if is_text else _binary_entries(file, count, width)
-            for i, (raw, vector) in enumerate(entries):
+            found = 0
+            for found, (raw, vector) in enumerate(entries, 1):
                 if len(vector) != width or not (np.abs(vector) <= np.finfo(np.float16).max).all():
-                    raise ValueError(f"entry {i + 1} is not {width} numbers")
+                    raise ValueError(f"entry {found} is not {width} numbers")
                 word = raw.decode(errors="replace")
-                if i < _COMMONEST or word in wanted:
+                if found <= _COMMONEST or word in wanted:
                     row[word] = len(vectors)
                     vectors.append(vector)
+        if found < count:
+            raise ValueError(f"it ends after {found:,} of its {count:,} words")
         return WordVectors.of(row, np.stack(vectors))
-    except (OSError, EOFError, ValueError) as error:
+    except (OSError, EOFError, ValueError, zlib.error) as error:
         raise InputError(
             f"{path} cannot be read as word2vec vectors ({error}). "
             "Give a whole text or binary file whose first line is the number of words and their width."
