@@ -56,12 +56,12 @@ def sample_rows(lines: list[str], dialect: Dialect) -> list[list[str]]:
             continue
         while cells and not cells[-1]:
             cells.pop()
-        if cells and not is_remark(cells):
+        if cells and not _is_remark(cells):
             rows.append(cells)
     return rows
 
 
-def is_remark(cells: list[str]) -> bool:
+def _is_remark(cells: list[str]) -> bool:
     """A comment or a spreadsheet's `sep=` line. With three cells filled, `#` is data."""
     filled = [cell for cell in cells if cell.strip()]
     return not filled or (
@@ -117,7 +117,7 @@ class CellLayout(Layout):
             try:
                 return self.cells(cells)
             except BadRow as error:
-                return None if is_remark(cells) else error
+                return None if _is_remark(cells) else error
         if self._held:
             return self._continued(line)
         if '"' in line and self._dialect.leaves_open(line):
@@ -129,7 +129,7 @@ class CellLayout(Layout):
         try:
             return self.cells(cells)
         except BadRow as error:
-            return None if is_remark(cells) else error
+            return None if _is_remark(cells) else error
 
     def _continued(self, line: str) -> Outcome:
         # A stray quote must not swallow the sound rows below it.

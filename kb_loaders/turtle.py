@@ -21,7 +21,7 @@ _NUMBER = r"[-+]?\d++(?:\.\d++)?(?:[eE][-+]?\d++)?|true|false"
 _TRIPLE = rf"\s*+({_NODE})\s*+({_NODE}|a(?=\s))\s*+({_NODE}|{_LITERAL}|{_NUMBER})\s*+"
 _END = r"\.\s*+(?:#.*)?"
 
-STATEMENT = re.compile(_TRIPLE + _END)
+_STATEMENT = re.compile(_TRIPLE + _END)
 QUAD = re.compile(rf"{_TRIPLE}(?:{_NODE}\s*+)?{_END}")
 DIRECTIVE = re.compile(
     rf"\s*+@?(?:prefix\s++([\w.-]*+):|base)\s*+<([^<>]*+)>\s*+(?:{_END}|#.*)?", re.IGNORECASE
@@ -84,7 +84,7 @@ class Turtle(Layout):
         line = line.lstrip("\ufeff \t")
         if not line or line[0] == "#":
             return self._gather("") if self._held else None
-        if match := STATEMENT.fullmatch(line):
+        if match := _STATEMENT.fullmatch(line):
             if not self._held:
                 return self._statements.read(*match.groups())
             # A whole statement cannot continue another, so the held one was cut short.

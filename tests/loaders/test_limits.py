@@ -115,6 +115,13 @@ def test_a_layout_that_is_read_whole_has_a_size_limit(load, monkeypatch):
         load('{"@id": "urn:a"' + " " * 1_000_000 + "}")
 
 
+def test_an_id_table_has_a_size_limit(load, tmp_path, monkeypatch):
+    monkeypatch.setattr("kb_loaders.care.WHOLE_FILE", 1_000_000)
+    (tmp_path / "ent2id.txt").write_text("a" * 1_000_000 + "\t0\n")
+    with pytest.raises(LoaderError, match="an id table may hold 1 MB"):
+        load("0\t0\t0\n")
+
+
 def test_a_mostly_bad_file_is_refused_early(tmp_path):
     path = tmp_path / "input"
     path.write_bytes(ROW * 10 + b"not a row at all\n" * 200_000)

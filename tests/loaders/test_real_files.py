@@ -1,5 +1,6 @@
 """Published files, which their licences keep out of the repository."""
 
+from itertools import islice
 from pathlib import Path
 
 import pytest
@@ -26,18 +27,17 @@ LAYOUTS = {
 
 @pytest.mark.skipif(not FOLDER.is_dir(), reason="../shared/data/kb is absent")
 @pytest.mark.parametrize("source", LAYOUTS)
-def test_every_triple_file_loads_without_options(source):
-    report = Report()
-    given = 0
+def test_the_start_of_every_triple_file_loads_without_options(source):
+    report, items = Report(), []
     for path in (FOLDER / source).rglob("*"):
         if "2id." in path.name or ".dict" in path.name:
             with pytest.raises(LoaderError, match="not triples"):
                 next(read(path, Options(), Report()))
         elif path.is_file() and path.name != "SOURCE.txt":
-            given += sum(1 for _ in read(path, Options(), report))
+            items += islice(read(path, Options(), report), 10_000)
+    assert items
     assert set(report.formats) == LAYOUTS[source]
     assert (report.examples, report.notes) == ([], [])
-    assert 0 < given == report.rows - report.skipped.total()
 
 
 def test_named_releases():

@@ -41,6 +41,12 @@ def test_a_bad_line_spoils_only_itself(write):
         assert cause in reason
 
 
+@pytest.mark.parametrize("name", ["a.json", "a.jsonl", "a.csv"])
+def test_an_empty_file_is_called_empty(write, name):
+    [refusal] = read_texts([write(name, "\n")])
+    assert "holds no documents" in refusal.reason
+
+
 def test_a_cut_archive_gives_what_it_holds_and_then_says_so(write):
     lines = "".join(json.dumps({"text": f"Day {day}."}) + "\n" for day in range(3000))
     found = read(write("a.jsonl.gz", gzip.compress(lines.encode())[:-20]))

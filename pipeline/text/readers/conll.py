@@ -63,7 +63,7 @@ class _Document:
             if self.given:
                 sentence = self.given
             elif all(self.spaces):
-                sentence = detokenised(self.words)
+                sentence = _detokenised(self.words)
             else:
                 sentence = "".join(
                     word + " " * space for word, space in zip(self.words, self.spaces, strict=True)
@@ -91,7 +91,7 @@ def read_conll(source: Source, origin: Origin) -> Iterator[Text | Unreadable]:
     yield from _finished(document, origin)
 
 
-def detokenised(words: list[str]) -> str:
+def _detokenised(words: list[str]) -> str:
     """Undoes Penn Treebank tokenisation."""
     pieces: list[str] = []
     joins, in_quote = True, False

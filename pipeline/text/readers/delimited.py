@@ -7,7 +7,7 @@ from itertools import chain, islice
 
 from ...errors import InputError
 from . import limits
-from .grid import HEADER_ROWS, Cells, find_header, rows_of, width
+from .grid import HEADER_ROWS, Cells, filled_cells, find_header, rows_of
 from .model import ReadOptions, Row
 from .source import Source
 
@@ -32,7 +32,7 @@ def read_delimited(source: Source, options: ReadOptions) -> Iterator[Row]:
 def _fit(top: list[str], separator: str, options: ReadOptions) -> tuple[bool, float]:
     """How well a separator explains the first lines. csv.Sniffer is misled by the commas of prose."""
     split = (cells for _, cells in _split(iter(top), separator) if not isinstance(cells, str))
-    rows = list(islice(filter(width, split), HEADER_ROWS))
+    rows = list(islice(filter(filled_cells, split), HEADER_ROWS))
     if not rows:
         return False, 0
     index, is_named = find_header(rows, options)

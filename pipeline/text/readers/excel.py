@@ -11,13 +11,12 @@ import openpyxl
 from openpyxl.utils.escape import unescape
 
 from ...errors import InputError
-from .grid import HEADER_ROWS, find_header, plain, rows_of, width
+from . import limits
+from .grid import HEADER_ROWS, filled_cells, find_header, plain, rows_of
 from .model import ReadOptions, Row
 from .source import Source, damage_reported
 
 log = logging.getLogger("coherence")
-
-_EXCEL_ROWS = 1_048_576
 
 
 def read_excel(source: Source, options: ReadOptions) -> Iterator[Row]:
@@ -30,7 +29,7 @@ def read_excel(source: Source, options: ReadOptions) -> Iterator[Row]:
         with closing(book):
             filled = []
             for sheet in book.worksheets:
-                top = list(islice(filter(width, (cells for _, cells in _cells(sheet))), HEADER_ROWS))
+                top = list(islice(filter(filled_cells, (cells for _, cells in _cells(sheet))), HEADER_ROWS))
                 if top and sheet.sheet_state == "visible":
                     filled.append((sheet, find_header(top, options)[1]))
             if not filled:
@@ -50,8 +49,8 @@ def _cells(sheet: Any) -> Iterator[tuple[int, list[object]]]:
     # Some programs record a wrong size, which would cut the sheet short.
     sheet.reset_dimensions()
     for number, row in enumerate(sheet.iter_rows(values_only=True), 1):
-        if number > _EXCEL_ROWS:
-            raise InputError(f"it has more than Excel's {_EXCEL_ROWS:,} rows. Save it as CSV.")
+        if number > limits.SHEET_ROWS:
+            raise InputError(f"it has more than Excel's {limits.SHEET_ROWS:,} rows. Save it as CSV.")
         yield (
             number,
             [

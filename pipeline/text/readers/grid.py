@@ -21,7 +21,7 @@ def rows_of(
     grid: Iterable[Cells], unit: str, options: ReadOptions, *, is_sheet: bool = False
 ) -> Iterator[Row]:
     """In a sheet, unlike in CSV, a row of another length is no sign of a misplaced separator."""
-    filled = (row for row in grid if isinstance(row[1], str) or width(row[1]))
+    filled = (row for row in grid if isinstance(row[1], str) or filled_cells(row[1]))
     top = list(islice(filled, HEADER_ROWS))
     index, is_named = find_header([() if isinstance(cells, str) else cells for _, cells in top], options)
     if not top:
@@ -36,7 +36,7 @@ def rows_of(
     for number, cells in chain(top[index + 1 :], filled):
         if isinstance(cells, str):
             yield Row(unit, number, problem=cells)
-        elif not is_sheet and width(cells[len(names) :]):
+        elif not is_sheet and filled_cells(cells[len(names) :]):
             problem = "it has more cells than the header. Put quotes around text that holds the separator."
             yield Row(unit, number, problem=problem)
         # Tables joined end to end repeat their header.
@@ -45,14 +45,14 @@ def rows_of(
             yield Row(unit, number, {name: cell for name, label, cell in values if label or cell != ""})
 
 
-def width(cells: Sequence[object]) -> int:
+def filled_cells(cells: Sequence[object]) -> int:
     return sum(not isinstance(cell, str) or bool(cell.strip()) for cell in cells)
 
 
 def find_header(rows: Sequence[Sequence[object]], options: ReadOptions) -> tuple[int, bool]:
     """The header's index, and whether it names the text column. A title above it has fewer cells."""
     wanted = set(TEXT_NAMES) if options.text_column is None else {fold(options.text_column)}
-    widths = [width(cells) for cells in rows]
+    widths = [filled_cells(cells) for cells in rows]
     counts = Counter(widths)
     usual = max(counts, key=lambda count: (counts[count], count), default=0)
     for index, cells in enumerate(rows):

@@ -22,7 +22,7 @@ def read_json_lines(source: Source) -> Iterator[Row]:
 
 def read_json(source: Source) -> Iterator[Row]:
     """A list of records, one record, or an object that wraps one list of records."""
-    if looks_like_json_lines(source.opening) and len(source.opening.strip().splitlines()) > 1:
+    if _opens_with_a_record(source.opening) and len(source.opening.strip().splitlines()) > 1:
         yield from _lines(source.lines())
         return
     content = source.text(limits.JSON_CHARACTERS)
@@ -31,10 +31,12 @@ def read_json(source: Source) -> Iterator[Row]:
             f"it has more than {limits.JSON_CHARACTERS:,} characters. "
             "Save it as JSON lines (.jsonl), which may be of any size."
         )
+    if not content.strip():
+        return
     try:
         records = _records(_parse(content))
     except json.JSONDecodeError as error:
-        if error.msg == "Extra data" and looks_like_json_lines(content):
+        if error.msg == "Extra data" and _opens_with_a_record(content):
             yield from _lines(content.split("\n"))
             return
         raise InputError(
@@ -44,7 +46,7 @@ def read_json(source: Source) -> Iterator[Row]:
         yield _row("record", number, record)
 
 
-def looks_like_json_lines(opening: str) -> bool:
+def _opens_with_a_record(opening: str) -> bool:
     """Whether the first line is a whole object."""
     first = opening.lstrip().partition("\n")[0].strip()
     return first.startswith("{") and first.endswith("}") and first[1:].lstrip().startswith('"')

@@ -18,8 +18,10 @@ def read_parquet(source: Source) -> Iterator[Row]:
         stream = source.binary()
         size = stream.seek(0, io.SEEK_END)
         table = pyarrow.parquet.ParquetFile(stream, pre_buffer=False)
-        groups = map(table.metadata.row_group, range(table.num_row_groups))
-        limits.check_expansion(size, sum(group.total_byte_size for group in groups))
-        batches = table.iter_batches(_BATCH_ROWS, use_threads=False)
+        sizes = [table.metadata.row_group(group).total_byte_size for group in range(table.num_row_groups)]
+        limits.check_expansion(size, sum(sizes))
+        # A value that rows share is stored once, so each row may unpack to the size of its whole group.
+        rows = min(_BATCH_ROWS, 1 + limits.FREE_BYTES // max([1, *sizes]))
+        batches = table.iter_batches(rows, use_threads=False)
         for number, record in enumerate((record for batch in batches for record in batch.to_pylist()), 1):
             yield Row("row", number, {name: plain(value) for name, value in record.items()})

@@ -12,7 +12,7 @@ from . import limits
 from .model import ReadOptions, Row, Text, Unreadable
 
 TEXT_NAMES = ("sentences", "text")
-ID_NAMES = ("id", "docid", "documentid", "textid", "essayid", "articleid", "uid", "uuid")
+_ID_NAMES = ("id", "docid", "documentid", "textid", "essayid", "articleid", "uid", "uuid")
 _SAMPLE_ROWS = 20
 _PROSE_WORDS = 6
 _PHRASE_WORDS = 3
@@ -42,7 +42,7 @@ def texts_of(rows: Iterable[Row], origin: Origin, options: ReadOptions) -> Itera
         try:
             if row.problem is not None:
                 raise InputError(row.problem)
-            id_key = _find(row.values, ID_NAMES if options.id_column is None else (options.id_column,))
+            id_key = _find(row.values, _ID_NAMES if options.id_column is None else (options.id_column,))
             if id_key is not None:
                 identifier = _identifier(row.values[id_key]) or identifier
             text_key = _find(row.values, text_columns)
