@@ -1,65 +1,138 @@
-"""Fuzzes the text readers and the prose cleaner: python fuzz/documents.py -max_total_time=300
+"""Documents that are text. The first byte of an input picks the suffix and the options."""
 
-The first byte picks the format and the options. No input may raise, or give an offset outside its text.
-"""
-
+import datetime
+import gzip
 import json
-import logging
-import sys
-import tempfile
+from collections.abc import Callable, Iterable
+from contextlib import suppress
 from pathlib import Path
 
-import atheris
+from target import Target, numbered
 
-with atheris.instrument_imports(include=["coherence"]):
-    from coherence.text.language import looks_english
-    from coherence.text.prose import blocks
-    from coherence.text.readers import ReadOptions, Text, html, markdown, read_texts  # noqa: F401
+from coherence.errors import InputError
+from coherence.text.language import looks_english
+from coherence.text.prose import blocks
+from coherence.text.readers import ReadOptions, Text, Unreadable, markdown, read_texts  # noqa: F401
+from coherence.text.readers.grid import plain, rows_of
+from coherence.text.readers.records import Origin, texts_of
 
-SEEDS = {
-    "txt": "Kit:\n- oars\n1. We ro\xad\nwed.Then the cafe\u0301’s ﬁre died.\r\n\r\nEnd",
-    "jsonl": '{"id": 1.0, "text": "A.\\ud800"}\n{"sentences": ["A.", "B."], "x": [NaN]}\n',
-    "json": '{"data": [{"doc_id": "a", "body": "One two three four five six."}, "B."]}',
-    "csv": 'sep=;\nTitle\nid;sentences;\na;"[""A."", ""B.""]";\n',
-    "tsv": 'id\ttext\na\t"Go," she said.\nb\t"Two\nlines."\n',
-    "conllu": "# newdoc id = a\n# text = Go.\n1-2\tGo\t_\tSpaceAfter=No\n1\tG\t_\n2.1\to\t_\n\n",
-    "conll": "#begin document (a); part 001\na 1 0 -LRB- _\na 1 1 n't _\n\n#end document\n",
-    "html": '<meta charset="koi8-r"><main><p class="ad">A.<li><b>B</b><br><table><tr><td><a href=x>C</table>',
-    "md": "---\na: b\n---\n# T\n\n> - A.[^1]\n\n|a|\n|-|\n\n$$x$$\n\n[^1]: <b>B</b>\n",
-}
-SUFFIXES = list(SEEDS)
-OPTIONS = [ReadOptions(), ReadOptions(sentence_per_line=True), ReadOptions("text", "id")]
+OPTIONS = [ReadOptions(), ReadOptions(sentence_per_line=True), ReadOptions("body", "key")]
+CELLS = {"": "", "1": 1, "2": 2.0, "3": float("nan"), "4": True, "5": datetime.date(2020, 1, 2), "6": b"\xff"}
 
 
-def check(data: bytes, folder: Path) -> None:
-    if not data:
-        return
-    choice, kind = divmod(data[0], len(SUFFIXES))
-    path = folder / f"input.{SUFFIXES[kind]}"
-    path.write_bytes(data[1:])
-    for text in read_texts([path], OPTIONS[choice % len(OPTIONS)]):
-        text.id.encode()
-        if not isinstance(text, Text):
+def check_texts(texts: Iterable[Text | Unreadable]) -> None:
+    for text in texts:
+        assert text.id.encode()
+        if isinstance(text, Unreadable):
             text.reason.encode()
-            continue
-        json.dumps(text.fields, allow_nan=False)
-        looks_english(text.content)
-        for block in blocks(text.content):
-            block.text.encode()
-            assert block.text == " ".join(block.text.split())
-            assert 0 <= block.source_offset(0) < block.source_end(len(block.text)) <= len(text.content)
+        else:
+            json.dumps(text.fields, allow_nan=False)
+            assert text.sentences is None or text.content == "\n".join(text.sentences)
 
 
-def main() -> None:
-    logging.getLogger("coherence").setLevel(logging.ERROR)
-    with tempfile.TemporaryDirectory() as name:
-        folder, corpus = Path(name), Path(name, "corpus")
-        corpus.mkdir()
-        for kind, (suffix, seed) in enumerate(SEEDS.items()):
-            (corpus / suffix).write_bytes(bytes([kind]) + seed.encode())
-        atheris.Setup([*sys.argv, str(corpus)], lambda data: check(data, folder))
-        atheris.Fuzz()
+def reader(*suffixes: str) -> Callable[[bytes, Path], None]:
+    def check(data: bytes, folder: Path) -> None:
+        choice, kind = divmod(data[0] if data else 0, len(suffixes))
+        path = folder / f"input{suffixes[kind]}"
+        path.write_bytes(data[1:])
+        check_texts(read_texts([path], OPTIONS[choice % len(OPTIONS)]))
+
+    return check
 
 
-if __name__ == "__main__":
-    main()
+def check_prose(data: bytes, folder: Path) -> None:
+    (path := folder / "input.txt").write_bytes(data)
+    for text in read_texts([path]):
+        if isinstance(text, Text):
+            looks_english(text.content)
+            for block in blocks(text.content):
+                block.text.encode()
+                assert block.text == " ".join(block.text.split())
+                assert 0 <= block.source_offset(0) < block.source_end(len(block.text)) <= len(text.content)
+
+
+def check_table(data: bytes, folder: Path) -> None:
+    """A sheet's cells are made directly, since unpacking a workbook is openpyxl's work."""
+    if not data or data[0] < 200:
+        reader(".csv", ".tsv")(data, folder)
+        return
+    lines = data[1:].decode(errors="replace").split("\n")
+    grid = enumerate(([plain(CELLS.get(cell, cell)) for cell in line.split(",")] for line in lines), 1)
+    options = OPTIONS[data[0] % len(OPTIONS)]
+    with suppress(InputError):
+        check_texts(texts_of(rows_of(grid, "row", options, is_sheet=True), Origin("a", "a", "a"), options))
+
+
+PROSE = "Kit:\n- oars\n1. We ro\xad\nwed.Then the cafe\u0301’s ﬁre died.\r\n\r\nEnd \x1b[1mder das und \u1100\u1161"
+COLUMNS = ["text", "sentences", "id", "doc_id", "body", "key", "One two three four five six. ", "\ufeff"]
+
+TARGETS = {
+    "prose": Target(
+        check_prose,
+        [PROSE.encode(), PROSE.encode("utf-16"), PROSE.encode("cp1252", "replace"), gzip.compress(b"A. B.")],
+        [
+            *"•·…“\xad\u200b\u0301\u2028\u2029\x85\xa0\ufeff",
+            "\r\n",
+            "\n\n",
+            "\n(a) ",
+            "\n2) ",
+            "-\n",
+            "www.",
+            "[1]",
+        ],
+    ),
+    "tables": Target(
+        check_table,
+        [
+            *numbered(
+                'sep=;\nTitle\nid;sentences;\na;"[""A."", ""B.""]";\n',
+                'id\ttext\na\t"Go," she said.\nb\t"Two\nlines."\n',
+            ),
+            b"\xc9Title\n\nid,,note,note\n2,3,One two three four five six.,5\n1,4,6",
+        ],
+        [*COLUMNS, "sep=", '""', '["', "\r\n"],
+    ),
+    "json": Target(
+        reader(".jsonl", ".json", ""),
+        numbered(
+            '{"id": 1.0, "text": "A.\\ud800"}\n{"sentences": ["A.", "B."], "x": [NaN]}\n',
+            '{"data": [{"doc_id": "a", "body": "One two three four five six."}, {"key": null}]}',
+            '[{"text": "A."}, "B.", 3]',
+        ),
+        [*COLUMNS, "null", "true", "1e999", "-Infinity", "\\ud800", "[" * 50, "]" * 50, '{"a":', "{}", "[]"],
+    ),
+    "conll": Target(
+        reader(".conll"),
+        numbered(
+            "# newdoc id = a\n# text = Go.\n1-2\tGo\t_\tSpaceAfter=No\n1\tG\t_\n2.1\to\t_\n\n",
+            "#begin document (a); part 001\na 1 0 -LRB- _\na 1 1 n't _\n\n#end document\n",
+        ),
+        [
+            "# newdoc",
+            "#begin document",
+            "#end document",
+            "# text =",
+            "SpaceAfter=No",
+            "[WORD]",
+            "``",
+            "\xa0",
+            "²",
+        ],
+    ),
+    "markup": Target(
+        reader(".html", ".md"),
+        numbered(
+            '<meta charset="koi8-r"><main><p class="ad">A.<li><b>B</b><br><table><tr><td><a href=x>C</table>',
+            "---\na: b\n---\n# T\n\n> - A.[^1]\n\n|a|\n|-|\n\n$$x$$\n\n[^1]: <b>B</b>\n",
+            "<article><p hidden>A.<sup><a>1</a></sup><table role=presentation><tr><th><p>B.</article>",
+        ),
+        [
+            *(
+                f"<{tag}>"
+                for tag in ("main", "article", "table", "tr", "td", "p", "/p", "sup", "body", "/html")
+            ),
+            *("<?x ", "<!--", "<![CDATA[", "&#xd800;", "&#0;", "&x;", " role=main", " style=display:none"),
+            *("charset=", "utf-7", "idna", "punycode", "unicode_escape", "hex", "```", "[^1]", "$$", "+++"),
+        ],
+    ),
+}
