@@ -13,6 +13,15 @@ CALL (document, changed) {
   DETACH DELETE score
 }
 WITH document, new WHERE changed OR NOT same_settings
+// A long document's edges may not fit in one transaction, so its nodes are only marked here: see store/drafts.py.
+CALL (document) {
+  WITH document WHERE document.sentences > 100
+  MATCH (document)-[owned:HAS_SENTENCE]->(sentence)
+  OPTIONAL MATCH (sentence)-[:MENTIONS]->(phrase:Phrase)
+  DELETE owned
+  SET sentence:CoherenceWaste, phrase:CoherenceWaste
+  REMOVE sentence:Sentence, phrase:Phrase
+}
 CALL (document) {
   MATCH (document)-[:HAS_SENTENCE]->()-[:MENTIONS]->(phrase:Phrase)
   WITH DISTINCT phrase

@@ -1,5 +1,14 @@
 MATCH (:CoherenceCorpus {name: $corpus})-[:HAS_DOCUMENT]->(document:CoherenceDocument)
 WITH document LIMIT 100
+// A long document's edges may not fit in one transaction, so its nodes are only marked here: see store/drafts.py.
+CALL (document) {
+  WITH document WHERE document.sentences > 100
+  MATCH (document)-[owned:HAS_SENTENCE]->(sentence)
+  OPTIONAL MATCH (sentence)-[:MENTIONS]->(phrase:Phrase)
+  DELETE owned
+  SET sentence:CoherenceWaste, phrase:CoherenceWaste
+  REMOVE sentence:Sentence, phrase:Phrase
+}
 CALL (document) {
   MATCH (document)-[:HAS_SENTENCE]->()-[:MENTIONS]->(phrase:Phrase)
   WITH DISTINCT phrase

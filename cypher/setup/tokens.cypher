@@ -1,7 +1,7 @@
 // The first use of a name is a transaction of its own, which would look like someone else's write.
 CALL () {
   UNWIND ['Entity', 'Alias', 'CoherenceAlias', 'Corpus', 'Document', 'Sentence', 'Phrase', 'Score',
-          'CoherenceRecord', 'CoherenceLock'] AS name
+          'CoherenceRecord', 'CoherenceLock', 'CoherenceDraft', 'CoherenceWaste'] AS name
   CALL db.createLabel(name)
 }
 CALL () {

@@ -37,8 +37,8 @@ def incidence(rows: Sequence[dict[str, int]]) -> tuple[Floats, dict[str, int]]:
     """A [rows, keys] matrix of the rows' values, and the column of each key."""
     columns = {key: i for i, key in enumerate(sorted({key for row in rows for key in row}))}
     matrix = np.zeros((len(rows), len(columns)))
-    for i, row in enumerate(rows):
-        matrix[i, [columns[key] for key in row]] = list(row.values())
+    owners = np.repeat(np.arange(len(rows)), [len(row) for row in rows])
+    matrix[owners, [columns[key] for row in rows for key in row]] = [v for row in rows for v in row.values()]
     return matrix, columns
 
 
@@ -48,9 +48,11 @@ def _ties(sentences: Sequence[Sentence], links: Sequence[Link]) -> Ties:
     present = np.sign(grid)
     phrases, column = incidence([s.phrase_roles() if links else {} for s in sentences])
     here = [link for link in links if link.first in column and link.second in column]
-    first = phrases[:, [column[link.first] for link in here]]
-    second = phrases[:, [column[link.second] for link in here]]
-    one_way = (first * [link.relatedness for link in here]) @ second.T
+    first, row = np.unique(np.array([column[link.first] for link in here], int), return_inverse=True)
+    second, place = np.unique(np.array([column[link.second] for link in here], int), return_inverse=True)
+    related = np.zeros((len(first), len(second)))
+    np.add.at(related, (row, place), [link.relatedness for link in here])
+    one_way = phrases[:, first] @ related @ phrases[:, second].T
     return Ties(present @ present.T, grid @ grid.T, (one_way + one_way.T) / 2)
 
 
@@ -75,11 +77,29 @@ class DocumentGraph:
     def reordered(self, order: Sequence[int] | Ints) -> "DocumentGraph":
         """The graph of the sentences at these indices, in this order."""
         sentences = tuple(self.sentences[i] for i in order)
-        graph = DocumentGraph(replace(self.document, sentences=sentences), self.links)
-        if len(self) <= 2 * WINDOW:
-            indices = np.asarray(order, dtype=np.int64)
-            graph.__dict__["ties"] = Ties(*(m[indices[:, None], indices] for m in self.ties))
+        document = replace(self.document, sentences=sentences)
+        if len(self) > 2 * WINDOW:
+            return DocumentGraph(
+                document, self._links_in(sentences) if len(order) < len(self) else self.links
+            )
+        graph, indices = DocumentGraph(document, self.links), np.asarray(order, dtype=np.int64)
+        graph.__dict__["ties"] = Ties(*(m[indices[:, None], indices] for m in self.ties))
         return graph
+
+    def _links_in(self, sentences: Sequence[Sentence]) -> tuple[Link, ...]:
+        """A long document is taken a stretch at a time, and no stretch should have to walk all its links."""
+        keys = {phrase.key for sentence in sentences for phrase in sentence.phrases}
+        found = (
+            own[second] for key in keys if (own := self._link_places.get(key)) for second in own.keys() & keys
+        )
+        return tuple(self.links[place] for place in sorted(found))
+
+    @cached_property
+    def _link_places(self) -> dict[str, dict[str, int]]:
+        places: dict[str, dict[str, int]] = {}
+        for place, link in enumerate(self.links):
+            places.setdefault(link.first, {})[link.second] = place
+        return places
 
     def without_knowledge(self) -> "DocumentGraph":
         return DocumentGraph(self.document) if self.links else self

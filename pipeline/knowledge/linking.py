@@ -7,7 +7,7 @@ from functools import lru_cache
 
 import numpy as np
 
-from ..graph import Document, DocumentGraph, Floats, Ints, Link, names
+from ..graph import WINDOW, Document, DocumentGraph, Floats, Ints, Link, names
 from .generic import GENERIC
 from .index import LinkIndex, ranges
 
@@ -91,13 +91,30 @@ class Linker:
         in_lower_case = sum(self.index.degree[e] for e in entities if self.index.name(e).islower())
         return " " not in key and in_lower_case > _SURNAME_FACTS
 
-    def link(self, document: Document) -> DocumentGraph:
+    def link(self, document: Document, *, as_written: bool = False) -> DocumentGraph:
+        """With `as_written`, a long document gets only the links that can make an edge in its present order."""
         document = resolved(document)
         proper: defaultdict[str, bool] = defaultdict(bool)
         for sentence in document.sentences:
             for phrase in sentence.phrases:
                 proper[phrase.key] |= phrase.proper
+        # The paper's relatedness is relative to the whole document, and keeps few links anyway.
+        if as_written and len(document.sentences) > 2 * WINDOW and self._relatedness != "paper":
+            return DocumentGraph(document, self._near_links(document, proper))
         return DocumentGraph(document, self.links(proper))
+
+    def _near_links(self, document: Document, proper: dict[str, bool]) -> tuple[Link, ...]:
+        """All links grow with the square of the length; those within the window only with the length."""
+        found: dict[tuple[str, str], Link] = {}
+        for start in range(0, len(document.sentences) - WINDOW, WINDOW):
+            part = document.sentences[start : start + 2 * WINDOW]
+            places = [(phrase.key, i) for i, sentence in enumerate(part) for phrase in sentence.phrases]
+            last, first = dict(places), dict(reversed(places))
+            for link in self.links({key: proper[key] for key in last}):
+                a, b = pair = link.first, link.second
+                if first[a] - last[b] <= WINDOW and first[b] - last[a] <= WINDOW:
+                    found.setdefault(pair, link)
+        return tuple(found.values())
 
     def links(self, phrases: dict[str, bool]) -> tuple[Link, ...]:
         """The links among phrase keys, each given with whether it is a proper name."""

@@ -69,8 +69,10 @@ def job(options: Options, *, parsing: bool = True, store: bool = False) -> Itera
 
 
 class Builder:
-    def __init__(self, job: Job) -> None:
-        self.job = job
+    """`as_written` is for graphs that will not be shuffled, which spares a long one most of its links."""
+
+    def __init__(self, job: Job, *, as_written: bool = False) -> None:
+        self.job, self._as_written = job, as_written
         self._opened = ExitStack()
 
     def close(self) -> None:
@@ -102,7 +104,11 @@ class Builder:
         return Linker(snapshot.index, match=self.job.options.match, relatedness=self.job.options.relatedness)
 
     def link(self, document: Document) -> DocumentGraph:
-        return self._linker.link(document) if self._linker else DocumentGraph(document)
+        return (
+            self._linker.link(document, as_written=self._as_written)
+            if self._linker
+            else DocumentGraph(document)
+        )
 
     def __call__(self, chunk: Sequence[Item]) -> list[Built | Unreadable]:
         texts = [item for item in chunk if isinstance(item, Text)]

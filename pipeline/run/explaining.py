@@ -32,7 +32,7 @@ class _Stage(ABC, Generic[Result]):
 
     def __init__(self, run: tuple[Job, Method]) -> None:
         self.job, self.method = run
-        self.builder = Builder(self.job)
+        self.builder = Builder(self.job, as_written=True)
 
     def close(self) -> None:
         self.builder.close()

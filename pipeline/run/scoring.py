@@ -62,7 +62,7 @@ class ScoreStage:
     """A row leaves this stage only once its graph is stored."""
 
     def __init__(self, run: Scoring) -> None:
-        self._run, self._builder = run, Builder(run.job)
+        self._run, self._builder = run, Builder(run.job, as_written=True)
 
     def close(self) -> None:
         self._builder.close()

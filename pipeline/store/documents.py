@@ -1,12 +1,15 @@
 """Document graphs and their scores."""
 
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 
 from ..errors import InputError
-from ..graph import ROLE_NAMES, DocumentGraph, Edges, record
+from ..graph import DocumentGraph, record
 from ..graph.built import Built
-from .database import Database, Row
+from . import drafts
+from .database import Database, Row, Transaction
+from .graph_rows import graph_rows
 
 Key = tuple[str, str]  # corpus, id
 
@@ -46,64 +49,67 @@ def unchanged(database: Database, wanted: Sequence[tuple[str, str, str]], made: 
     return {(row.pop("corpus"), row.pop("id")): row for row in rows}
 
 
-def _edge_rows(edges: Edges) -> list[tuple[int, int, float]]:
-    return list(zip(*(column.tolist() for column in edges), strict=True))
+class _NoGraphError(Exception):
+    """Rolls back a transaction that would leave a document without its graph."""
 
 
-def _graph_rows(graph: DocumentGraph, made: Provenance) -> Row:
-    texts = graph.document.phrase_texts()
-    place = {key: i for i, key in enumerate(texts)}
-    matches = {
-        (place[key], name)
-        for link in graph.links
-        for pair in link.entities
-        for key, name in zip((link.first, link.second), pair, strict=True)
-    }
-    return {
-        "json": record.to_json(graph),
-        "sentences": [(i, s.text, s.start, s.end) for i, s in enumerate(graph.sentences)],
-        "phrases": list(texts.items()),
-        "mentions": [
-            (i, place[key], ROLE_NAMES[role])
-            for i, sentence in enumerate(graph.sentences)
-            for key, role in sentence.phrase_roles().items()
-        ],
-        "entity_edges": _edge_rows(graph.entity_edges(made.projection, distance=made.distance)),
-        "knowledge_edges": _edge_rows(graph.knowledge_edges()),
-        "links": [
-            (place[link.first], place[link.second], link.relatedness, link.facts) for link in graph.links
-        ],
-        "matches": sorted(matches),
+def _head(own: Scored, made: Provenance) -> Row:
+    return own.key | {
+        "text_hash": own.text_hash,
+        "settings": made.settings,
+        "knowledge": made.knowledge,
+        "sentences": len(own.graph),
+        "entity_edges": len(own.graph.entity_edges().weight),
+        "knowledge_edges": len(own.graph.knowledge_edges().weight),
     }
 
 
-def save(database: Database, documents: Sequence[Scored], made: Provenance) -> None:
-    """Replace the documents' graphs, and their scores by this method and these options, in one transaction."""
-    heads = [
-        own.key
-        | {
-            "text_hash": own.text_hash,
-            "settings": made.settings,
-            "knowledge": made.knowledge,
-            "sentences": len(own.graph),
-            "entity_edges": len(own.graph.entity_edges().weight),
-            "knowledge_edges": len(own.graph.knowledge_edges().weight),
-        }
-        for own in documents
-    ]
-    graphs = {
-        (own.corpus, own.graph.document.id): own.key | _graph_rows(own.graph, made) for own in documents
-    }
+def _replace(transaction: Transaction, documents: Sequence[Scored], made: Provenance) -> set[Key]:
+    """Store the documents and their scores. Returns those whose graphs the caller must now write."""
+    method = {"method": made.method, "options": made.options}
+    stale = transaction.run("documents/clear", documents=[_head(own, made) for own in documents], **method)
     scores = [
         own.key | {"value": own.value, "weakest": own.weakest, "strengths": own.strengths}
         for own in documents
         if own.value is not None
     ]
-    method = {"method": made.method, "options": made.options}
-    with database.transaction() as transaction:
-        stale = transaction.run("documents/clear", documents=heads, **method)
-        transaction.run("documents/write_graphs", graphs=[graphs[row["corpus"], row["id"]] for row in stale])
-        transaction.run("documents/write_scores", scores=scores, signature=made.signature, **method)
+    transaction.run("documents/write_scores", scores=scores, signature=made.signature, **method)
+    return {(row["corpus"], row["id"]) for row in stale}
+
+
+def _save_small(database: Database, documents: Sequence[Scored], made: Provenance) -> None:
+    rows = [own.key | graph_rows(own.graph, made.projection, made.distance) for own in documents]
+
+    def write(transaction: Transaction) -> None:
+        stale = _replace(transaction, documents, made)
+        transaction.run("documents/write_graphs", graphs=[g for g in rows if (g["corpus"], g["id"]) in stale])
+
+    database.atomically(write)
+
+
+def _save_large(database: Database, own: Scored, made: Provenance) -> None:
+    def keep(transaction: Transaction) -> None:
+        if _replace(transaction, [own], made):
+            raise _NoGraphError
+
+    def adopt(transaction: Transaction) -> None:
+        if _replace(transaction, [own], made):
+            transaction.run("drafts/adopt", **own.key)
+
+    with suppress(_NoGraphError):
+        return database.atomically(keep)
+    with drafts.written(database, own.graph, made.projection, made.distance):
+        database.atomically(adopt)
+
+
+def save(database: Database, documents: Sequence[Scored], made: Provenance) -> None:
+    """Replace the documents' graphs, and their scores by this method and these options. Each changes at once."""
+    if small := [own for own in documents if not drafts.is_large(own.graph)]:
+        _save_small(database, small, made)
+    for own in documents:
+        if drafts.is_large(own.graph):
+            _save_large(database, own, made)
+    drafts.sweep(database)
 
 
 def corpora(database: Database) -> list[Row]:
@@ -130,6 +136,6 @@ def graphs(database: Database, corpus: str) -> Iterator[Built]:
 def drop_corpus(database: Database, name: str) -> Row:
     dropped = require_corpus(database, name)
     while database.write("documents/drop_some", corpus=name)[0]["dropped"]:
-        pass
+        drafts.sweep(database)
     database.write("documents/drop_corpus", corpus=name)
     return dropped

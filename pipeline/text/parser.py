@@ -4,8 +4,9 @@ import json
 import re
 from collections.abc import Iterator, Sequence
 from functools import cache, lru_cache
+from importlib import import_module
 from importlib.metadata import version
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from .. import process
 from ..errors import InputError
@@ -47,18 +48,19 @@ def load() -> Annotator:
     """The pipeline, without the parts whose output is not used."""
     with process.hiding("torch"):
         import spacy
-        from spacy.attrs import IS_SPACE, LANG, NORM, PREFIX, SHAPE, SUFFIX
         from thinc.api import use_ops
 
     with use_ops("numpy"):
-        nlp = spacy.load(model_path(), exclude=["ner", "senter", "attribute_ruler"])
+        nlp: Any = spacy.load(model_path(), exclude=["ner", "senter", "attribute_ruler"])
     # The lemmatizer would search a list of 55,000 nouns for each word.
-    known = nlp.get_pipe("lemmatizer").lookups.get_table("lemma_index")  # type: ignore[attr-defined]
+    known = nlp.get_pipe("lemmatizer").lookups.get_table("lemma_index")
     known["noun"] = set(known["noun"])
     # By default only 10,000 words are remembered, and each gets many attributes that no layer reads.
-    nlp.tokenizer.max_cache_size = _MOST_STRINGS  # type: ignore[attr-defined]
-    getters = nlp.vocab.lex_attr_getters
-    nlp.vocab.lex_attr_getters = {key: getters[key] for key in (LANG, NORM, PREFIX, SUFFIX, SHAPE, IS_SPACE)}
+    nlp.tokenizer.max_cache_size = _MOST_STRINGS
+    read = map(
+        import_module("spacy.attrs").IDS.get, ("LANG", "NORM", "PREFIX", "SUFFIX", "SHAPE", "IS_SPACE")
+    )
+    nlp.vocab.lex_attr_getters = {key: nlp.vocab.lex_attr_getters[key] for key in read}
     return Annotator(nlp)
 
 

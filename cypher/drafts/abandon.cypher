@@ -1,0 +1,3 @@
+MATCH (node:CoherenceDraft)
+SET node:CoherenceWaste
+REMOVE node:CoherenceDraft

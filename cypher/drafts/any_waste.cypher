@@ -1,0 +1,2 @@
+MATCH (:CoherenceWaste)
+RETURN true AS found LIMIT 1

@@ -1,0 +1,1 @@
+CREATE (:CoherenceDraft {json: $json})

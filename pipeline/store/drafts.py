@@ -1,0 +1,61 @@
+"""Graphs too large for one transaction, which would have to hold all of their edges in the server's heap.
+
+Such a graph is written in batches, on nodes that have only the label :CoherenceDraft, and one small transaction
+then gives them their labels and their document. A large old graph leaves the same way, as :CoherenceWaste.
+"""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from itertools import islice, pairwise
+
+from ..graph import DocumentGraph, record
+from .database import Database
+from .graph_rows import Rows, graph_parts
+
+_BATCH = 10_000
+
+
+def is_large(graph: DocumentGraph) -> bool:
+    edges = len(graph.entity_edges().weight) + len(graph.knowledge_edges().weight) + len(graph.links)
+    return edges > 2 * _BATCH
+
+
+def _batches(rows: Rows) -> Iterator[list[tuple[object, ...]]]:
+    while batch := list(islice(rows, _BATCH)):
+        yield batch
+
+
+@contextmanager
+def written(database: Database, graph: DocumentGraph, projection: str, distance: bool) -> Iterator[None]:
+    """While the block lasts, the graph is the database's only draft. Unless adopted, it then becomes waste."""
+    parts = graph_parts(graph, projection, distance)
+    with database.holding("knowledge/lock"):
+        database.write("drafts/abandon")  # What a killed run left.
+        sentences, phrases = (
+            [
+                row["id"]
+                for rows in _batches(parts[kind])
+                for row in database.write(f"drafts/{kind}", rows=rows)
+            ]
+            for kind in ("sentences", "phrases")
+        )
+        database.write("drafts/record", json=record.to_json(graph))
+        relationships: dict[str, Rows] = {
+            "next": pairwise(sentences),
+            "mentions": ((sentences[a], phrases[b], role) for a, b, role in parts["mentions"]),
+            "links": ((phrases[a], phrases[b], *rest) for a, b, *rest in parts["links"]),
+            "matches": ((phrases[a], name) for a, name in parts["matches"]),
+            "entity_edges": ((sentences[a], sentences[b], w) for a, b, w in parts["entity_edges"]),
+            "knowledge_edges": ((sentences[a], sentences[b], w) for a, b, w in parts["knowledge_edges"]),
+        }
+        for kind, rows in relationships.items():
+            for batch in _batches(rows):
+                database.write(f"drafts/{kind}", rows=batch)
+        yield
+        database.write("drafts/abandon")
+
+
+def sweep(database: Database) -> None:
+    """Delete the waste, a batch at a time."""
+    while database.read("drafts/any_waste"):
+        database.write("drafts/sweep", most=_BATCH)
