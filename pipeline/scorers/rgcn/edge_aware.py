@@ -1,5 +1,6 @@
 """The default network: an RGCN whose messages see both sentences, and which scores every sentence."""
 
+import math
 import random
 from collections.abc import Sequence
 from typing import Any, NamedTuple
@@ -12,7 +13,7 @@ from torch import Tensor, nn
 from ...graph import DocumentGraph, Sentence
 from ..base import Order, shares
 from . import faults, features
-from .encoder import WIDTH, Encoder
+from .encoder import HEADS, WIDTH, Encoder
 from .layout import Layout, Relation
 from .messages import convolve
 from .network import Network
@@ -26,6 +27,7 @@ _MESSAGE = 96
 _HEADS, _KEY, _READINGS, _MATCHED = 3, 48, 6, 64
 _MATCH = _HEADS * _READINGS
 _SHARPNESS = 12.0
+_QUERIES = {"cpu": 128, "cuda": 1 << 20}
 _RELATION_COUNT = {"adjacent": 4, "entity": 1, "knowledge": 1}
 
 
@@ -45,16 +47,18 @@ class EdgeAwareNetwork(Network):
     margin = 1.0
     calibration: Tensor
 
-    def __init__(self, relations: Sequence[str], layers: int = 3, inner: int = 512) -> None:
+    def __init__(
+        self, relations: Sequence[str], layers: int = 3, inner: int = 512, heads: int = HEADS
+    ) -> None:
         super().__init__(relations)
-        self.shape = {"layers": layers, "inner": inner}
-        self.encoder = Encoder(layers, inner)
+        self.shape = {"layers": layers, "inner": inner, "heads": heads}
+        self.encoder = Encoder(layers, heads, inner)
         self.pool = nn.Sequential(nn.LayerNorm(3 * WIDTH), nn.Linear(3 * WIDTH, _SENTENCE))
         self.pieces = nn.Linear(WIDTH, _HEADS * (2 * _KEY + _READINGS))
         with torch.no_grad():
             # Queries start equal to keys, so that a word matches itself and its neighbours in meaning.
-            heads = self.pieces.weight.view(_HEADS, -1, WIDTH)
-            heads[:, _KEY : 2 * _KEY] = heads[:, :_KEY]
+            rows = self.pieces.weight.view(_HEADS, -1, WIDTH)
+            rows[:, _KEY : 2 * _KEY] = rows[:, :_KEY]
             self.pieces.bias.zero_()
         self.ends = nn.Linear(_SENTENCE, 2 * _PAIR)
         self.pair = nn.Linear(_SENTENCE + features.COUNT + 2 * _MATCH + 1, _PAIR)
@@ -94,7 +98,12 @@ class EdgeAwareNetwork(Network):
         queries, keys, readings = torch.split(pieces, [_KEY, _KEY, _READINGS], 2)
         owner = torch.repeat_interleave(sizes)
         member = nn.functional.one_hot(owner, count).to(pieces.dtype)
-        found = ((queries * _SHARPNESS) @ keys.transpose(1, 2)).exp_() @ member  # [heads, pieces, sentences]
+        # A few queries at a time stay in a CPU's cache, and a power of 2 takes half the time of one of e.
+        blocks = torch.split(queries * (_SHARPNESS / math.log(2)), _QUERIES[self.device.type], 1)
+        keys = keys.transpose(1, 2).contiguous()
+        found = torch.cat(
+            [(block @ keys).exp2_() @ member for block in blocks], 1
+        )  # [heads, pieces, sentences]
 
         steps = torch.arange(int(sizes.max()), device=self.device)
         real = steps < sizes[:, None]
@@ -202,11 +211,7 @@ class EdgeAwareNetwork(Network):
         self, graphs: Sequence[DocumentGraph], rng: random.Random
     ) -> list[tuple[faults.Versions, Tensor]]:
         """Faulty versions of each document, with z for all their sentences."""
-        stretches = [faults.stretch(graph, rng) for graph in graphs]
-        made = []
-        for graph, opens in stretches:
-            foreign = [s for other, _ in stretches if other is not graph for s in other.sentences]
-            made.append(faults.versions(graph, opens, foreign, rng))
+        made = faults.of_batch(graphs, rng)
         encoded = self.encode_all([own.pool for own in made])
         return [(own, self.logits(own.pool, e, own.orders)) for own, e in zip(made, encoded, strict=True)]
 
@@ -220,17 +225,17 @@ class EdgeAwareNetwork(Network):
         weights[true] += 0.35 / len(true)
         return self.tensor(marks == faults.SOUND, torch.float32), self.tensor(weights, torch.float32)
 
-    def loss(self, graphs: Sequence[DocumentGraph], rng: random.Random) -> Tensor:
+    def document_loss(self, made: faults.Versions, logits: Tensor) -> Tensor:
         """Softmax over each true order and its rivals, and cross-entropy on each sentence's soundness."""
-        losses = []
-        for made, logits in self.versions(graphs, rng):
-            sound, weights = self.targets(made)
-            marked = nn.functional.binary_cross_entropy_with_logits(logits, sound, weights, reduction="sum")
-            owner = torch.repeat_interleave(self.tensor([len(order) for order in made.orders]))
-            totals = logits.new_zeros(len(made.orders)).index_add(0, owner, logits) / 2
-            lost = [-totals[contest].log_softmax(0)[0] for contest in made.contests]
-            losses.append(4 * marked + lost[0] / 2 + sum(lost[1:]) / 4)
-        return torch.stack(losses).mean()
+        sound, weights = self.targets(made)
+        marked = nn.functional.binary_cross_entropy_with_logits(logits, sound, weights, reduction="sum")
+        owner = torch.repeat_interleave(self.tensor([len(order) for order in made.orders]))
+        totals = logits.new_zeros(len(made.orders)).index_add(0, owner, logits) / 2
+        lost = [-totals[contest].log_softmax(0)[0] for contest in made.contests]
+        return 4 * marked + lost[0] / 2 + sum(lost[1:]) / 4
+
+    def loss(self, graphs: Sequence[DocumentGraph], rng: random.Random) -> Tensor:
+        return torch.stack([self.document_loss(*own) for own in self.versions(graphs, rng)]).mean()
 
     def optimiser(self, learning_rate: float) -> torch.optim.Optimizer:
         rest = [p for name, p in self.named_parameters() if not name.startswith("encoder.")]

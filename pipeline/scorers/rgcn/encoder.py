@@ -1,9 +1,9 @@
 """The default model's sentence encoder: the lower layers of MiniLM, trimmed so that a CPU can afford them."""
 
+from collections import Counter
 from collections.abc import Sequence
 from itertools import chain
 from pathlib import Path
-from typing import NamedTuple
 
 import numpy as np
 import torch
@@ -13,12 +13,11 @@ from torch import Tensor, nn
 
 from ... import folders
 from ...errors import DownloadError
-from .network import by_length
 
 BASE = "sentence-transformers/all-MiniLM-L6-v2"
 _REVISION = "1110a243fdf4706b3f48f1d95db1a4f5529b4d41"
 WIDTH = 384
-_HEADS = 12
+HEADS, HEAD_WIDTH = 12, 32
 _EPSILON = 1e-12
 # A longer sentence is encoded in runs of this many pieces, all of which count towards its vector.
 _RUN = 126
@@ -53,91 +52,63 @@ def _base_weights(prefix: str) -> dict[str, Tensor]:
         ) from None
 
 
-class Runs(NamedTuple):
-    """Runs of pieces laid end to end. Only attention needs them padded, a few similar lengths at a time."""
-
-    padded: Tensor  # the piece at each place of each padded group
-    masks: list[Tensor]  # for each group, [runs, length]: which places are real
-    unpadded: Tensor  # the place of each piece
-
-
-def _runs(lengths: Sequence[int], device: torch.device) -> Runs:
-    sizes = np.array(lengths)
-    starts = np.cumsum(sizes) - sizes
-    places, masks = [], []
-    for group in by_length(lengths, 500 if device.type == "cpu" else 20_000):
-        steps = np.arange(sizes[group].max())
-        masks.append(steps < sizes[group, None])
-        places.append((starts[group, None] + steps * masks[-1]).ravel())
-    padded, real = np.concatenate(places), np.concatenate([mask.ravel() for mask in masks])
-    unpadded = np.empty(sizes.sum(), np.int64)
-    unpadded[padded[real]] = np.flatnonzero(real)
-    return Runs(
-        torch.as_tensor(padded, device=device),
-        [torch.as_tensor(mask, device=device) for mask in masks],
-        torch.as_tensor(unpadded, device=device),
-    )
+# Runs of pieces lie end to end, shortest first. This gives (runs, length) for each length: nothing is padded.
+Groups = list[tuple[int, int]]
 
 
 class Layer(nn.Module):
-    """A BERT layer, with `inner` feed-forward units."""
+    """A BERT layer, with this many attention heads and feed-forward units."""
 
-    def __init__(self, inner: int) -> None:
+    def __init__(self, heads: int, inner: int) -> None:
         super().__init__()
-        self.attention = nn.Linear(WIDTH, 3 * WIDTH)
-        self.mix = nn.Linear(WIDTH, WIDTH)
+        self.attention = nn.Linear(WIDTH, 3 * heads * HEAD_WIDTH)
+        self.mix = nn.Linear(heads * HEAD_WIDTH, WIDTH)
         self.first_norm = nn.LayerNorm(WIDTH, _EPSILON)
         self.up = nn.Linear(WIDTH, inner)
         self.down = nn.Linear(inner, WIDTH)
         self.second_norm = nn.LayerNorm(WIDTH, _EPSILON)
 
-    def attend(self, states: Tensor, runs: Runs) -> Tensor:
-        groups = self.attention(states).index_select(0, runs.padded).split([m.numel() for m in runs.masks])
+    def heads(self, states: Tensor, groups: Groups) -> Tensor:
+        """[pieces, heads * HEAD_WIDTH]"""
         attended = []
-        for group, mask in zip(groups, runs.masks, strict=True):
-            query, key, value = (
-                part.transpose(1, 2) for part in group.view(*mask.shape, 3, _HEADS, -1).unbind(2)
-            )
-            heads = nn.functional.scaled_dot_product_attention(query, key, value, mask[:, None, None])
-            attended.append(heads.transpose(1, 2).reshape(-1, WIDTH))
-        mixed: Tensor = self.first_norm(states + self.mix(torch.cat(attended).index_select(0, runs.unpadded)))
+        parts = self.attention(states).split([runs * length for runs, length in groups])
+        for part, shape in zip(parts, groups, strict=True):
+            query, key, value = part.view(*shape, 3, -1, HEAD_WIDTH).permute(2, 0, 3, 1, 4)
+            heads = nn.functional.scaled_dot_product_attention(query, key, value)
+            attended.append(heads.transpose(1, 2).reshape(len(part), -1))
+        return torch.cat(attended)
+
+    def units(self, states: Tensor) -> Tensor:
+        """[pieces, inner]"""
+        return nn.functional.gelu(self.up(states))
+
+    def attend(self, states: Tensor, groups: Groups) -> Tensor:
+        mixed: Tensor = self.first_norm(self.mix(self.heads(states, groups)).add_(states))
         return mixed
 
     def feed(self, states: Tensor) -> Tensor:
-        fed: Tensor = self.second_norm(states + self.down(nn.functional.gelu(self.up(states))))
+        fed: Tensor = self.second_norm(self.down(self.units(states)).add_(states))
         return fed
 
-    @torch.no_grad()
-    def take_from_base(self, number: int, states: Tensor, runs: Runs) -> Tensor:
-        """Copy a base layer, keeping the feed-forward units that matter most on these states.
 
-        The kept units are refitted by least squares to give what all of them gave. Returns the output.
-        """
-        base = {k: v.to(states.device) for k, v in _base_weights(f"encoder.layer.{number}.").items()}
-        for kind in "weight", "bias":
-            parts = [base[f"attention.self.{part}.{kind}"] for part in ("query", "key", "value")]
-            getattr(self.attention, kind).copy_(torch.cat(parts))
-            getattr(self.mix, kind).copy_(base[f"attention.output.dense.{kind}"])
-            getattr(self.first_norm, kind).copy_(base[f"attention.output.LayerNorm.{kind}"])
-            getattr(self.second_norm, kind).copy_(base[f"output.LayerNorm.{kind}"])
-        states = self.attend(states, runs)
-        up, bias, down = (
-            base[f"{n}"]
-            for n in ("intermediate.dense.weight", "intermediate.dense.bias", "output.dense.weight")
-        )
-        units = nn.functional.gelu(states @ up.T + bias)
-        kept = (units.std(0) * down.norm(dim=0)).topk(self.up.out_features).indices
-        self.up.weight.copy_(up[kept])
-        self.up.bias.copy_(bias[kept])
-        centred = (units - units.mean(0)).double()
-        ours = centred[:, kept]
-        missing = centred @ down.T.double() - ours @ down.T[kept].double()
-        ridge = torch.eye(len(kept), device=states.device)
-        self.down.weight.copy_(down[:, kept] + torch.linalg.solve(ours.T @ ours + ridge, ours.T @ missing).T)
-        self.down.bias.copy_(
-            base["output.dense.bias"] + down @ units.mean(0) - self.down.weight @ units.mean(0)[kept]
-        )
-        return self.feed(states)
+def base_layer(number: int) -> Layer:
+    base, layer = _base_weights(f"encoder.layer.{number}."), Layer(HEADS, 4 * WIDTH)
+    sources = {
+        "attention": [f"attention.self.{part}" for part in ("query", "key", "value")],
+        "mix": ["attention.output.dense"],
+        "first_norm": ["attention.output.LayerNorm"],
+        "up": ["intermediate.dense"],
+        "down": ["output.dense"],
+        "second_norm": ["output.LayerNorm"],
+    }
+    layer.load_state_dict(
+        {
+            f"{ours}.{kind}": torch.cat([base[f"{name}.{kind}"] for name in theirs])
+            for ours, theirs in sources.items()
+            for kind in ("weight", "bias")
+        }
+    )
+    return layer
 
 
 class Encoder(nn.Module):
@@ -148,7 +119,7 @@ class Encoder(nn.Module):
     scale: Tensor
     shift: Tensor
 
-    def __init__(self, layers: int, inner: int) -> None:
+    def __init__(self, layers: int, heads: int, inner: int) -> None:
         super().__init__()
         tokenizer = Tokenizer.from_file(str(base_file("tokenizer.json")))
         tokenizer.padding = tokenizer.truncation = None
@@ -162,9 +133,10 @@ class Encoder(nn.Module):
         }
         for name, value in frozen.items():
             self.register_buffer(name, value, persistent=False)
-        self.layers = nn.ModuleList(Layer(inner) for _ in range(layers))
+        self.layers = nn.ModuleList(Layer(heads, inner) for _ in range(layers))
 
-    def _embedded(self, texts: Sequence[str]) -> tuple[Tensor, Runs, list[int]]:
+    def embedded(self, texts: Sequence[str]) -> tuple[Tensor, Groups, Tensor, list[int]]:
+        """The states of the grouped runs, the row of each piece of the texts, and each text's number of pieces."""
         runs, sizes = [], []
         for text in texts:
             # A text that holds "[SEP]" means those five characters.
@@ -172,24 +144,24 @@ class Encoder(nn.Module):
             own = [[_START, *ids[i : i + _RUN], _END] for i in range(0, max(len(ids), 1), _RUN)]
             runs += own
             sizes.append(sum(map(len, own)))
-        device = self.pieces.device
-        pieces = torch.as_tensor(np.fromiter(chain.from_iterable(runs), np.int64), device=device)
-        places = torch.as_tensor(np.concatenate([np.arange(len(run)) for run in runs]), device=device)
-        summed = self.pieces.index_select(0, pieces) + self.positions.index_select(0, places)
+        lengths = np.array([len(run) for run in runs])
+        order = np.argsort(np.repeat(lengths, lengths), kind="stable")
+        pieces = np.fromiter(chain.from_iterable(runs), np.int64)
+        places = np.arange(len(pieces)) - np.repeat(np.cumsum(lengths) - lengths, lengths)
+        piece, place, rows = torch.as_tensor(
+            np.stack([pieces[order], places[order], np.argsort(order)]), device=self.pieces.device
+        )
+        summed = self.pieces.index_select(0, piece).add_(self.positions.index_select(0, place))
         states = nn.functional.layer_norm(summed, (WIDTH,), self.scale, self.shift, _EPSILON)
-        return states, _runs([len(run) for run in runs], device), sizes
+        groups = [(count, length) for length, count in sorted(Counter(lengths.tolist()).items())]
+        return states, groups, rows, sizes
 
     def forward(self, texts: Sequence[str]) -> tuple[Tensor, list[int]]:
         """[pieces, width] for all the texts end to end, and how many pieces each has."""
-        states, runs, sizes = self._embedded(texts)
-        for layer in self._layers():
-            states = layer.feed(layer.attend(states, runs))
-        return states, sizes
+        states, groups, rows, sizes = self.embedded(texts)
+        for layer in self.stack():
+            states = layer.feed(layer.attend(states, groups))
+        return states.index_select(0, rows), sizes
 
-    def take_from_base(self, sample: Sequence[str]) -> None:
-        states, runs, _ = self._embedded(sample)
-        for number, layer in enumerate(self._layers()):
-            states = layer.take_from_base(number, states, runs)
-
-    def _layers(self) -> list[Layer]:
+    def stack(self) -> list[Layer]:
         return [layer for layer in self.layers if isinstance(layer, Layer)]

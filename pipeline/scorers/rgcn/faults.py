@@ -167,3 +167,14 @@ def versions(graph: DocumentGraph, opens: bool, foreign: Sequence[Sentence], rng
 
     made.pool = replace(graph, document=replace(graph.document, sentences=tuple(pool)))
     return made
+
+
+def of_batch(graphs: Sequence[DocumentGraph], rng: random.Random) -> list[Versions]:
+    """The versions of a stretch of each document, with sentences of the others as intruders."""
+    stretches = [stretch(graph, rng) for graph in graphs]
+    return [
+        versions(
+            graph, opens, [s for other, _ in stretches if other is not graph for s in other.sentences], rng
+        )
+        for graph, opens in stretches
+    ]

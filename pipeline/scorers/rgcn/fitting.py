@@ -11,16 +11,17 @@ from ..examples import Examples
 from ..model_file import ModelFile
 from ..orders import generator
 from .edge_aware import EdgeAwareNetwork
+from .encoder import base_layer
 from .messages import choose_device
 from .network import RELATIONS, Network
 from .paper import PaperNetwork
 from .scorer import Rgcn
 from .training import Plan, Trainer, pair_loss
+from .trimming import trim
 from .word_vectors import WordVectors
 
 # Epochs, batch size and learning rate. The paper's are its own.
 _DEFAULTS = {"paper": (5, 5, 1e-4), "edge-aware": (2, 4, 2e-3)}
-_SAMPLE_SENTENCES = 800
 
 
 @dataclass(frozen=True)
@@ -40,14 +41,13 @@ def _untrained(train: Examples, recipe: Recipe, words: Callable[[], WordVectors]
     if recipe.architecture == "paper":
         return PaperNetwork(recipe.relations, words())
     network = EdgeAwareNetwork(recipe.relations)
-    texts = [sentence.text for graph in train.graphs() for sentence in graph.sentences]
-    sample = generator(recipe.seed, "sample").sample(texts, min(len(texts), _SAMPLE_SENTENCES))
-    network.encoder.take_from_base(sample)
+    layers = [base_layer(number) for number in range(network.shape["layers"])]
+    trim(network.encoder, layers, train, recipe.seed)
     return network
 
 
 @torch.no_grad()
-def _calibrate(network: EdgeAwareNetwork, dev: Examples, seed: int) -> None:
+def calibrate(network: EdgeAwareNetwork, dev: Examples, seed: int) -> None:
     """Platt scaling on held-out documents and their faulty versions."""
     rng = generator(seed, "calibration")
     batches = (dev.documents[i : i + 4] for i in range(0, len(dev.documents), 4))
@@ -95,5 +95,5 @@ def fit(
     else:
         accuracies = trainer.fit(train.documents, network.loss, accuracy)
     if isinstance(network, EdgeAwareNetwork) and dev.documents:
-        _calibrate(network, dev, recipe.seed)
+        calibrate(network, dev, recipe.seed)
     return ModelFile(network.settings(), network.arrays()), accuracies

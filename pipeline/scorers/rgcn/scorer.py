@@ -29,7 +29,8 @@ def load_network(model: ModelFile) -> Network:
     if settings["architecture"] == "paper":
         network = PaperNetwork(settings["relations"], WordVectors.from_arrays(model.arrays))
     else:
-        network = EdgeAwareNetwork(settings["relations"], settings["layers"], settings["inner"])
+        shape = {name: settings[name] for name in ("layers", "inner", "heads") if name in settings}
+        network = EdgeAwareNetwork(settings["relations"], **shape)
     network.restore(model.arrays)
     return network
 
