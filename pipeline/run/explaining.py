@@ -20,11 +20,10 @@ from . import building, inputs
 from .building import Builder, Job
 from .inputs import Item
 from .methods import Method, settle
-from .scoring import too_short
+from .scoring import NOT_FINITE, too_short
 from .spreading import spread
 
 Result = TypeVar("Result", Explanation, Reordering)
-NOT_FINITE = "The model gave no finite score. Train it again at a lower rate."
 
 
 class _Stage(ABC, Generic[Result]):

@@ -27,6 +27,7 @@ if TYPE_CHECKING:
 
 # Neo4j's index keys end at 8 kB.
 _LONGEST_KEY = 1_000
+NOT_FINITE = "The model gave no finite score. Train it again at a lower rate."
 _ROW_FIELDS = ScoreRow.__dataclass_fields__.keys() - {"kept"}
 
 
@@ -130,9 +131,7 @@ class ScoreStage:
         if isinstance(score, Exception):
             return row(status="error", reason=building.reason(item.id, score))
         if not math.isfinite(score.value):
-            return row(
-                status="error", reason="The model gave no finite score. Train it again at a lower rate."
-            )
+            return row(status="error", reason=NOT_FINITE)
         return row(status="ok", score=score.value, weakest=score.weakest)
 
     def _stored_rows(self, chunk: Sequence[Item]) -> dict[int, ScoreRow]:
