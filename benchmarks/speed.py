@@ -9,11 +9,14 @@ import os
 import shutil
 import subprocess
 import sys
+import threading
 import time
 from contextlib import suppress
 from itertools import cycle, islice
 from pathlib import Path
+from typing import NamedTuple
 
+import numpy as np
 import psutil
 from matplotlib.figure import Figure
 from workspace import ROOT, Workspace, arguments, publish
@@ -26,23 +29,36 @@ COHERENCE = Path(sys.executable).with_name("coherence")
 FAST = "--method", "reachability", "--no-store"
 
 
-def timed(*command: object) -> tuple[float, float]:
-    """Seconds, and the peak GB of the process and its workers."""
-    start, peak = time.perf_counter(), 0
-    running = psutil.Popen([str(part) for part in command], stdout=subprocess.DEVNULL)
-    while True:
-        with suppress(psutil.TimeoutExpired):
-            assert running.wait(0.5) == 0, command
-            return time.perf_counter() - start, peak / 1e9
-        with suppress(psutil.Error):
-            peak = max(
-                peak, sum(own.memory_info().rss for own in (running, *running.children(recursive=True)))
-            )
+class Run(NamedTuple):
+    seconds: float
+    peak: float  # GB, of the process and its workers
 
 
-def ours(path: Path, *options: str) -> tuple[float, float]:
+def timed(*command: object) -> Run:
+    start, peak, ended = time.perf_counter(), 0, threading.Event()
+    running = subprocess.Popen([str(part) for part in command], stdout=subprocess.DEVNULL)
+
+    def watch() -> None:
+        nonlocal peak
+        while not ended.wait(0.5):
+            with suppress(psutil.Error):
+                family = [first := psutil.Process(running.pid), *first.children(recursive=True)]
+                peak = max(peak, sum(own.memory_info().rss for own in family))
+
+    threading.Thread(target=watch, daemon=True).start()
+    assert running.wait() == 0, command
+    ended.set()
+    return Run(time.perf_counter() - start, peak / 1e9)
+
+
+def ours(path: Path, *options: str) -> Run:
     """A new corpus each time, so that nothing is found already stored."""
     return timed(COHERENCE, "score", path, "--corpus", f"run-{time.time_ns()}", "--format", "jsonl", *options)
+
+
+def server() -> psutil.Process:
+    mark = f"--home-dir={os.environ['COHERENCE_HOME']}"
+    return next(own for own in psutil.process_iter(["cmdline"]) if mark in (own.info["cmdline"] or ()))
 
 
 def written(path: Path, records: list[dict]) -> Path:
@@ -50,18 +66,27 @@ def written(path: Path, records: list[dict]) -> Path:
     return path
 
 
-def against_peer(space: Workspace, corpus: Path, short: Path) -> None:
+def against_peer(space: Workspace, corpus: Path, short: Path, rounds: int) -> None:
+    """The two sides take turns, so that a change in the machine's load meets both."""
     peer = space.peer_python(), Path(__file__).with_name("peer.py"), model_path("en_core_web_md"), "score"
-    theirs, their_start = timed(*peer, corpus, cores())[0], min(timed(*peer, short, 1)[0] for _ in range(3))
-    times = {
-        "Test corpus: `score`": (ours(corpus)[0], theirs),
-        "Test corpus: `score --no-store`": (ours(corpus, "--no-store")[0], theirs),
-        "Test corpus: `score --method reachability --no-store`": (ours(corpus, *FAST)[0], theirs),
-        "One short file, best of 3: `score`": (min(ours(short)[0] for _ in range(3)), their_start),
+    timed(*peer, short, 1)  # Fills the caches of bytecode and of the disk, as our first run did.
+    whole = {
+        "TextDescriptives": lambda: timed(*peer, corpus, cores()),
+        "`score`": lambda: ours(corpus),
+        "`score --no-store`": lambda: ours(corpus, "--no-store"),
+        "`score --method reachability --no-store`": lambda: ours(corpus, *FAST),
     }
+    turns = [[run().seconds for run in whole.values()] for _ in range(rounds)]
+    print(turns, flush=True)
+    theirs, *medians = np.median(turns, axis=0)
+    times = {
+        f"Test corpus: {name}": (own, theirs) for name, own in zip(list(whole)[1:], medians, strict=True)
+    }
+    cold = [(ours(short).seconds, timed(*peer, short, 1).seconds) for _ in range(5)]
+    times["One short file: `score`"] = np.median(cold, axis=0)
     rows = [[label, f"{a:.1f} s", f"{b:.1f} s", f"{b / a:.2f}"] for label, (a, b) in times.items()]
     rows.append(
-        ["`--help`, best of 5", f"{min(timed(COHERENCE, '--help')[0] for _ in range(5)):.2f} s", "", ""]
+        ["`--help`", f"{np.median([timed(COHERENCE, '--help').seconds for _ in range(5)]):.2f} s", "", ""]
     )
     publish("speed.md", "peer", ["Job", "coherence", "TextDescriptives", "Times as fast"], rows)
 
@@ -69,43 +94,63 @@ def against_peer(space: Workspace, corpus: Path, short: Path) -> None:
 def against_size(space: Workspace, records: list[dict]) -> None:
     sentences = [s.text for built in space.read("wikipedia_sections/test") for s in built.graph.sentences]
     series = {
-        "Documents": {
-            n: ours(written(space.work / "many.jsonl", list(islice(cycle(records), n)))) for n in (160, 1600)
-        },
-        "Sentences in one document": {
-            n: ours(written(space.work / "long.jsonl", [{"sentences": sentences[:n]}])) for n in (500, 5000)
-        },
+        "Documents": {n: list(islice(cycle(records), n)) for n in (200, 600, 2000)},
+        "Sentences in one document": {n: [{"sentences": sentences[:n]}] for n in (500, 1500, 5000)},
     }
-    rows = [
-        [label, f"{n:,}", f"{seconds:.1f} s", f"{memory:.2f} GB"]
-        for label, runs in series.items()
-        for n, (seconds, memory) in runs.items()
-    ]
-    publish("speed.md", "size", ["Input", "Size", "Time", "Peak memory, all processes"], rows)
     figure = Figure(figsize=(6, 3.2), layout="constrained")
-    axes = figure.subplots()
-    for label, runs in series.items():
-        axes.loglog(list(runs), [seconds for seconds, _ in runs.values()], marker="o", label=label)
-    axes.loglog([150, 5000], [6, 200], ":", color="grey", label="Linear growth")
+    axes, rows = figure.subplots(), []
+    for label, inputs in series.items():
+        times = []
+        for size, own in inputs.items():
+            before, run = sum(server().cpu_times()[:2]), ours(written(space.work / "sized.jsonl", own))
+            used, memory = sum(server().cpu_times()[:2]) - before, server().memory_info().rss / 1e9
+            times.append(run.seconds)
+            rows.append(
+                [
+                    label,
+                    f"{size:,}",
+                    f"{run.seconds:.1f} s",
+                    f"{run.peak:.2f} GB",
+                    f"{used:.0f} s",
+                    f"{memory:.2f} GB",
+                ]
+            )
+        axes.loglog(list(inputs), times, marker="o", label=label)
+    header = [
+        "Input",
+        "Size",
+        "Time",
+        "Peak memory, with workers",
+        "Neo4j's CPU time",
+        "Neo4j's memory afterwards",
+    ]
+    publish("speed.md", "size", header, rows)
+    axes.loglog([200, 5000], [8, 200], ":", color="grey", label="Linear growth")
     axes.set(xlabel="Size", ylabel="Seconds")
     axes.legend()
     figure.savefig(ROOT / "docs" / "speed.png", dpi=100)
 
 
 def main() -> None:
-    space = Workspace(**vars(arguments(__doc__).parse_args()))
+    parser = arguments(__doc__)
+    parser.add_argument("--rounds", type=int, default=3, help="runs of each side on the corpus")
+    asked = parser.parse_args()
+    space = Workspace(asked.data, asked.work)
     corpus = space.corpus("wikipedia_sections/test")
     with gzip.open(corpus, "rt", encoding="utf-8") as file:
         records = [json.loads(line) for line in file]
     short = written(
         space.work / "short.jsonl", [{"text": (ROOT / "examples" / "lighthouse.txt").read_text()}]
     )
-    os.environ.pop("NEO4J_URI", None)
+    for name in "NEO4J_URI", "PYTHONDONTWRITEBYTECODE", "OMP_NUM_THREADS":
+        os.environ.pop(name, None)
     os.environ["COHERENCE_HOME"] = str(home := space.work / "speed-home")
     try:
-        print(f"First use, with the starter facts: {timed(COHERENCE, 'db', 'start')[0]:.0f} s", flush=True)
+        print(
+            f"First use, with the starter facts: {timed(COHERENCE, 'db', 'start').seconds:.0f} s", flush=True
+        )
         ours(short)
-        against_peer(space, corpus, short)
+        against_peer(space, corpus, short, asked.rounds)
         against_size(space, records)
     finally:
         coherence.db_stop()
