@@ -121,7 +121,7 @@ def rebuild(database: Database, table: FactTable, before: mirror.Mark, changed: 
     if database.read("rebuild/sizes")[0]["others"] + len(table) / _SPEED_UP > changed:
         return False
     with server.exclusive(), tempfile.TemporaryFile(dir=folders.home()) as spool:
-        database.move_to(server.connection())
+        database.reconnect()
         schema = [
             row["createStatement"]
             for kind in ("constraints", "indexes")
@@ -138,6 +138,6 @@ def rebuild(database: Database, table: FactTable, before: mirror.Mark, changed: 
                 staged.execute(*schema, statement("setup/tokens"))
                 _put_back(staged, spool, state | {"revision": str(uuid.uuid4())})
                 after = mirror.mark(staged)[0]
-        database.move_to(server.connection())
+        database.reconnect()
     mirror.keep(after, table)
     return True

@@ -1,10 +1,11 @@
 """A connection to Neo4j: statements by name, transactions, and errors that say what to do."""
 
-from collections.abc import Iterator
+import time
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from functools import cache
+from functools import cache, partial
 from importlib import resources
-from typing import Any
+from typing import Any, TypeVar
 
 import neo4j
 from neo4j import exceptions
@@ -15,11 +16,23 @@ from .bookmarks import transaction_number
 
 FORMAT = 1
 Row = dict[str, Any]
+Result = TypeVar("Result")
+# A command must say within 5 s, its own start included, that the user's server is down.
+_FIRST_CONTACT_SECONDS = 3
+# A server that is known to be up may be slow to answer many workers at once.
+_CONTACT_SECONDS = 30
+# The driver allows 30 s to send a statement, which a long document over a slow line can pass.
+_SEND_SECONDS = 300
+_RETRY_PAUSES = (0.1, 0.5, 2.0, 5.0)
 
 
 @cache
 def statement(name: str) -> str:
     return resources.files("coherence.cypher").joinpath(f"{name}.cypher").read_text(encoding="utf-8")
+
+
+class _PassingError(DatabaseError):
+    """The transaction was rolled back for a cause that may be gone at the next attempt."""
 
 
 class Transaction:
@@ -31,15 +44,22 @@ class Transaction:
 
 
 class Database:
-    def __init__(self, connection: server.Connection) -> None:
+    def __init__(self, connection: server.Connection, *, contact_seconds: float = _CONTACT_SECONDS) -> None:
+        self._open(connection, contact_seconds)
+
+    def _open(self, connection: server.Connection, contact_seconds: float) -> None:
         self.connection = connection
         with self._explained():
             self._driver = neo4j.GraphDatabase.driver(
                 connection.uri,
                 auth=(connection.username, connection.password),
-                connection_timeout=3,
                 # This one also bounds the wait for a server that accepts and then says nothing.
-                connection_acquisition_timeout=4,
+                connection_acquisition_timeout=contact_seconds,
+                # Shorter, so that a name's second address gets its turn.
+                connection_timeout=contact_seconds * 2 / 3,
+                connection_write_timeout=_SEND_SECONDS,
+                # Firewalls and load balancers drop idle connections without telling either end.
+                liveness_check_timeout=60,
                 telemetry_disabled=True,
                 notifications_min_severity="OFF",
             )
@@ -47,10 +67,10 @@ class Database:
     def close(self) -> None:
         self._driver.close()
 
-    def move_to(self, connection: server.Connection) -> None:
-        """Carry on with the server that a bulk load has put in this one's place."""
+    def reconnect(self) -> None:
+        """Carry on with the managed server of this moment, which a bulk load may have replaced."""
         self.close()
-        self.connection, self._driver = connection, Database(connection)._driver
+        self._open(server.connection(), _CONTACT_SECONDS)
 
     @contextmanager
     def _explained(self) -> Iterator[None]:
@@ -66,10 +86,10 @@ class Database:
                 f"The password of {connection.username!r} was refused by {where}. {fix}."
             ) from None
         except exceptions.Neo4jError as error:
-            raise DatabaseError(f"A statement failed in {where}: {error.message}{_advice(error)}") from None
+            raise _kind(error)(f"A statement failed in {where}: {error.message}{_advice(error)}") from None
         except (exceptions.DriverError, ConnectionError) as error:
             fix = "" if connection.managed else "Check that it is up and that NEO4J_URI is right. "
-            raise DatabaseError(
+            raise _kind(error)(
                 f"No connection to {where} ({str(error).partition(chr(10))[0][:120]}). {fix}"
                 "What was stored is safe, and running the command again finishes the job."
             ) from None
@@ -87,7 +107,12 @@ class Database:
                 bookmark_manager=self._driver.execute_query_bookmark_manager,
             ) as session,
         ):
-            yield session
+            try:
+                yield session
+            except KeyboardInterrupt:
+                # Closing the session would wait for the running statement, and let a lone one commit.
+                self.close()
+                raise
 
     def stream(self, name: str, /, **parameters: object) -> Iterator[neo4j.Record]:
         with self.session(write=False) as session:
@@ -98,26 +123,32 @@ class Database:
 
     @contextmanager
     def transaction(self) -> Iterator[Transaction]:
-        """All of the block's statements are stored, or none."""
-        with self.session(write=True) as session, session.begin_transaction() as opened:
+        """All of the block's statements are stored, or none. `atomically` also retries."""
+        with self.session(write=True) as session:
+            opened = session.begin_transaction()
             transaction = Transaction(opened)
             transaction.run("setup/count_write")
             yield transaction
+            opened.commit()
+
+    def atomically(self, work: Callable[[Transaction], Result]) -> Result:
+        """Run `work` in one transaction, and again after a deadlock or a cluster's change of leader."""
+
+        def attempt() -> Result:
+            with self.transaction() as transaction:
+                return work(transaction)
+
+        return _retried(attempt)
 
     def write(self, name: str, /, **parameters: object) -> list[Row]:
-        with self.transaction() as transaction:
-            return transaction.run(name, **parameters)
+        return self.atomically(lambda transaction: transaction.run(name, **parameters))
 
     @contextmanager
     def holding(self, name: str) -> Iterator[None]:
-        """Keep the locks that a statement takes, and then undo it."""
+        """Keep the locks that a statement takes. The end of the session undoes it."""
         with self.session(write=True) as session:
-            opened = session.begin_transaction()
-            try:
-                opened.run(statement(name)).consume()
-                yield
-            finally:
-                opened.close()
+            session.begin_transaction().run(statement(name)).consume()
+            yield
 
     def state(self) -> Row:
         rows = self.read("setup/state")
@@ -129,11 +160,15 @@ class Database:
             session.run(statement("setup/state")).consume()
             return transaction_number(session.last_bookmarks().raw_values)
 
-    def execute(self, *statements: str) -> None:
+    def execute(self, *statements: str, **parameters: object) -> None:
         """Run set-up statements, each in a transaction of its own."""
-        with self.session(write=True) as session:
-            for text in statements:
-                session.run(text).consume()
+
+        def attempt(text: str) -> None:
+            with self.session(write=True) as session:
+                session.run(text, parameters).consume()
+
+        for text in statements:
+            _retried(partial(attempt, text))
 
     def check_format(self) -> Row:
         state = self.state()
@@ -148,12 +183,27 @@ class Database:
         """Make the constraints and the node that describes the store, unless they are there."""
         if self.check_format():
             return
-        with self.session(write=True) as session:
-            # Two first commands can race here; a managed transaction is tried again after a deadlock.
-            for text in [*statement("setup/constraints").split(";"), statement("setup/tokens")]:
-                session.execute_write(lambda tx, text: tx.run(text).consume(), text)
-            create, starter = statement("setup/create"), self.connection.managed
-            session.execute_write(lambda tx: tx.run(create, format=FORMAT, starter=starter).consume())
+        self.execute(*statement("setup/constraints").split(";"), statement("setup/tokens"))
+        self.execute(statement("setup/create"), format=FORMAT, starter=self.connection.managed)
+
+
+def _retried(attempt: Callable[[], Result]) -> Result:
+    """Not the driver's own retries, which also spend 30 s on a server that is down."""
+    for pause in _RETRY_PAUSES:
+        try:
+            return attempt()
+        except _PassingError:
+            time.sleep(pause)
+    return attempt()
+
+
+def _kind(error: Exception) -> type[DatabaseError]:
+    if isinstance(error, exceptions.TransientError):
+        # Neo4j calls these transient too, but they come back: a full heap, and a store that a full disk stopped.
+        lasting = "Memory" in (error.code or "") or isinstance(error, exceptions.DatabaseUnavailable)
+        return DatabaseError if lasting else _PassingError
+    # A commit that was cut off raises another error: it may have been stored, so it must not be repeated.
+    return _PassingError if isinstance(error, exceptions.SessionExpired) else DatabaseError
 
 
 def _advice(error: exceptions.Neo4jError) -> str:
@@ -164,6 +214,8 @@ def _advice(error: exceptions.Neo4jError) -> str:
         return " Check NEO4J_DATABASE."
     if code.endswith("ParameterMissing"):
         return " Give each with --param KEY=VALUE."
+    if code.endswith("DeadlockDetected"):
+        return " Another program is writing to the same nodes. Run the command again."
     if isinstance(error, exceptions.ClientError):
         return ""
     return (
@@ -176,9 +228,11 @@ def _advice(error: exceptions.Neo4jError) -> str:
 def connected(*, set_up: bool = True) -> Iterator[Database]:
     """The user's server if NEO4J_URI names one, and else the managed one, started if need be."""
     with server.in_use():
-        database = Database(server.connection())
+        connection = server.connection()
+        seconds = _CONTACT_SECONDS if connection.managed else _FIRST_CONTACT_SECONDS
+        database = Database(connection, contact_seconds=seconds)
         try:
-            if set_up or database.connection.managed:
+            if set_up or connection.managed:
                 database.set_up()
             else:
                 database.check_format()

@@ -12,9 +12,9 @@ from itertools import islice
 
 from .. import progress, server
 from ..errors import InputError
-from ..knowledge.table import FactTable, Merged, TableBuilder
+from ..knowledge.table import Merged, TableBuilder
 from . import bulk, mirror
-from .database import Database, Row
+from .database import Database, Row, Transaction
 
 _BATCH = 10_000
 
@@ -24,7 +24,7 @@ def _changing(database: Database) -> Iterator[None]:
     """One load or drop at a time. A bulk load restarts the managed server, so its lock is not kept in it."""
     if database.connection.managed:
         with server.changing_knowledge():
-            database.move_to(server.connection())
+            database.reconnect()
             _tidy(database)
             yield
     else:
@@ -77,10 +77,13 @@ def _write(database: Database, merged: Merged, revision: str, *, starter: bool) 
         for batch in table.where(merged.added & table.are_aliases()).batches(_BATCH):
             database.write("knowledge/add_aliases", rows=batch, load=number)
             advance(len(batch))
-    with database.transaction() as transaction:
+
+    def commit(transaction: Transaction) -> None:
         for batch in table.where(merged.raised & ~table.are_aliases()).batches(_BATCH):
             transaction.run("knowledge/raise_counts", rows=batch)
         transaction.run("knowledge/commit_load", load=number, revision=revision, starter=starter)
+
+    database.atomically(commit)
 
 
 def drop(database: Database, source: str) -> tuple[int, int]:
@@ -93,7 +96,7 @@ def drop(database: Database, source: str) -> tuple[int, int]:
                 return 0, 0
             known = ", ".join(sorted(snapshot.sources)) or "none"
             raise InputError(f"There is no source named {source!r}. Loaded sources: {known}.")
-        table: FactTable = snapshot.table()
+        table = snapshot.table()
         table = table.where(~table.of_source(source))
         size = sum(snapshot.sources[source])
         if not bulk.rebuild(database, table, before, size, {"dropping": source}):

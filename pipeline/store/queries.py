@@ -4,7 +4,7 @@ import math
 from collections.abc import Iterator, Mapping
 from importlib import resources
 
-from neo4j import graph, spatial, time
+from neo4j import graph, spatial, time, vector
 
 from ..errors import UsageError
 from .database import Database, Row, statement
@@ -31,6 +31,8 @@ def plain(value: object) -> object:
         return value.iso_format()
     if isinstance(value, spatial.Point):
         return {"srid": value.srid, "coordinates": list(value)}
+    if isinstance(value, vector.Vector):
+        return plain(value.to_native())
     if isinstance(value, Mapping):
         return {key: plain(item) for key, item in value.items()}
     if isinstance(value, list | tuple | bytes | bytearray):
