@@ -9,6 +9,7 @@ from pathlib import Path
 
 from . import progress
 from .errors import DownloadError
+from .writing import move
 
 CONNECT_SECONDS = 5
 READ_SECONDS = 30
@@ -77,7 +78,7 @@ def _download(url: str, target: Path, sha256: str | None, label: str, advance: A
             if attempt == ATTEMPTS:
                 raise
             time.sleep(0.2 * attempt)
-    part.replace(target)
+    move(part, target)
     _beside(part, ".version").unlink(missing_ok=True)
 
 

@@ -15,12 +15,12 @@ def dgl() -> Any:
         installed = version("dgl")
     except PackageNotFoundError:
         raise CoherenceError(
-            "DGL is not installed; it has builds for Python 3.11 and 3.12 only. "
+            "DGL is not installed; it comes with Python 3.11 and 3.12 only, and not on Windows. "
             "Use one of those, or use npz files and --backend torch."
         ) from None
     # Without this, DGL prints a question about its back end and writes the answer to the home folder.
     os.environ.setdefault("DGLBACKEND", "pytorch")
-    if installed.startswith("2.") and "dgl" not in sys.modules:
+    if installed.startswith("2.1.") and "dgl" not in sys.modules:
         # GraphBolt, which we do not use, loads only with the torch release that it was built for.
         sys.modules["dgl.graphbolt"] = ModuleType("dgl.graphbolt")
     with warnings.catch_warnings():

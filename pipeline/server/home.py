@@ -15,6 +15,7 @@ from pathlib import Path
 
 from .. import folders
 from ..errors import DatabaseError
+from ..writing import move
 
 
 @dataclass(frozen=True)
@@ -124,4 +125,4 @@ def write_private(file: Path, text: str) -> None:
         stream.write(text)
         stream.flush()
         os.fsync(stream.fileno())
-    draft.replace(file)
+    move(draft, file)

@@ -59,7 +59,8 @@ def find(pid: int, tag: str) -> "psutil.Process | None":
     """The process of that id, if it is alive and has the tag."""
     import psutil
 
-    with suppress(psutil.Error, ValueError, OverflowError):
+    # Windows and macOS raise plain OSErrors for some of the system's own processes.
+    with suppress(psutil.Error, OSError, ValueError, OverflowError):
         process = psutil.Process(pid)
         if pid != os.getpid() and tag in process.cmdline()[1:]:
             return process
@@ -85,19 +86,25 @@ def end(process: "psutil.Process", *, grace_seconds: float = 0) -> None:
 def _signal(process: "psutil.Process", send: Callable[[], None], seconds: float) -> bool:
     import psutil
 
-    deadline = time.monotonic() + seconds
-    try:
+    # Windows also denies access to a process that is already ending, so only the wait can tell.
+    with suppress(psutil.NoSuchProcess, psutil.AccessDenied):
         send()
-        # Not `wait`: a dead process stays a zombie for as long as the command that started it runs.
-        # Its files and ports are free once its other threads have gone too.
-        while process.is_running() and (
-            process.status() != psutil.STATUS_ZOMBIE or process.num_threads() > 1
-        ):
-            if time.monotonic() > deadline:
-                return False
-            time.sleep(0.02)
-    except psutil.NoSuchProcess:
-        pass
-    except psutil.AccessDenied:
-        return False
+    deadline = time.monotonic() + seconds
+    while not _has_ended(process):
+        if time.monotonic() > deadline:
+            return False
+        time.sleep(0.02)
     return True
+
+
+def _has_ended(process: "psutil.Process") -> bool:
+    """Not `wait`: a dead process stays a zombie for as long as the command that started it runs."""
+    import psutil
+
+    try:
+        # A zombie's files and ports are free once its other threads have gone too.
+        return not process.is_running() or (
+            process.status() == psutil.STATUS_ZOMBIE and process.num_threads() <= 1
+        )
+    except psutil.Error as error:
+        return isinstance(error, psutil.NoSuchProcess)

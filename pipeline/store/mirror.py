@@ -17,6 +17,7 @@ from .. import folders, progress
 from ..errors import CoherenceError
 from ..knowledge.snapshot import Snapshot, read_snapshot, write_snapshot
 from ..knowledge.table import FactTable, TableBuilder
+from ..writing import move
 from .database import Database, Row
 
 # Of the files and of the name keys in them. Mirrors of another layout are rebuilt, never migrated.
@@ -65,7 +66,9 @@ def current(database: Database) -> tuple[Snapshot, Mark]:
 def keep(state: Mark, table: FactTable) -> None:
     """Mirror a table that has just been written, which saves reading it back."""
     with _lock(state):
-        _keep(state, table)
+        # Another command may have read it back first, and Windows cannot replace files that are mapped.
+        if not read_snapshot(state.folder):
+            _keep(state, table)
 
 
 def _stored(database: Database, state: Row) -> Iterator[Record]:
@@ -98,7 +101,7 @@ def _keep(state: Mark, table: FactTable) -> Snapshot:
     draft = state.folder.with_name(uuid.uuid4().hex)
     try:
         write_snapshot(draft, table)
-        draft.rename(state.folder)
+        move(draft, state.folder)
     except OSError as error:
         shutil.rmtree(draft, ignore_errors=True)
         raise _unwritable(state, error) from None
