@@ -1,29 +1,30 @@
 """Running a stage through Ray Data. Ray places the actors, and retries a chunk whose worker dies."""
 
 import logging
+import math
 import os
 import pickle
 import sys
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, redirect_stdout
 from importlib.util import find_spec
 from ipaddress import ip_address
 from itertools import islice
-from socket import gethostbyname
+from socket import getaddrinfo
 from typing import Any
 
 from .. import process
 from ..errors import CoherenceError, UsageError
-from .spreading import Result, Setup, Stage
+from ..server.lifecycle import is_listening
+from ..server.settings import is_managed
+from .spreading import Result, Setup, Stage, cores
 
 # One Ray Data job is this many chunks for each actor, which bounds the driver's memory on any corpus.
 _CHUNKS_AN_ACTOR = 500
-
-
-def _managed_database() -> bool:
-    from ..server.settings import is_managed
-
-    return is_managed()
+# Parsing is the slow part, so several actors share a GPU.
+_ACTORS_A_GPU = 8
+# Ray's default has no end, so a document that exhausts a worker's memory would be tried for ever.
+_RESTARTS = 3
 
 
 def _loopback_only(address: str) -> UsageError:
@@ -41,25 +42,42 @@ def check(address: str, *, database: bool) -> None:
         raise UsageError(
             f"Ray Data does not run through a client address such as {address}. Give the head's HOST:PORT."
         )
-    if (
-        database
-        and _managed_database()
-        and address not in ("local", "auto")
-        and not _is_here(address.rpartition(":")[0])
-    ):
+    if address in ("local", "auto"):
+        return
+    host, _, port = address.rpartition(":")
+    if not host or not port.isdecimal() or int(port) > 65535:
+        raise UsageError(f"--ray {address!r} is not an address. Give the head's HOST:PORT, auto or local.")
+    host = host.strip("[]")
+    if database and is_managed() and not _is_here(host):
         raise _loopback_only(address)
+    # Ray itself would keep trying for minutes.
+    if not is_listening(host, int(port)):
+        raise CoherenceError(f"Nothing answers at {address}. Check the address, and that Ray's head is up.")
 
 
 def _is_here(host: str) -> bool:
     import psutil
 
     try:
-        found = gethostbyname(host)
-    except OSError:
+        found = {str(entry[4][0]) for entry in getaddrinfo(host, None)}
+    except (OSError, UnicodeError):
         return False
-    return ip_address(found).is_loopback or any(
-        own.address == found for card in psutil.net_if_addrs().values() for own in card
-    )
+    own = {entry.address for card in psutil.net_if_addrs().values() for entry in card}
+    return any(address in own or ip_address(address).is_loopback for address in found)
+
+
+def _pool(nodes: Sequence[Mapping[str, float]], jobs: int | None, *, gpu: bool) -> tuple[int, float]:
+    """How many actors the nodes' resources have room for, and the share of a GPU that each asks for."""
+    with_gpus = [node for node in nodes if gpu and node.get("GPU") and node.get("CPU")]
+    if not with_gpus:
+        room = max(1, sum(int(node.get("CPU", 0)) for node in nodes))
+        return min(room, jobs or room), 0
+    gpus = sum(node["GPU"] for node in with_gpus)
+    # Ray fills one GPU before the next, so a smaller share than needed would leave some idle.
+    cores_a_gpu = max(node["CPU"] / node["GPU"] for node in with_gpus)
+    sharing = math.ceil(min(cores_a_gpu, _ACTORS_A_GPU, jobs / gpus if jobs else math.inf))
+    room = sum(int(min(node["CPU"], sharing * node["GPU"])) for node in with_gpus)
+    return min(room, jobs or room), 1 / sharing
 
 
 class _Actor:
@@ -76,13 +94,19 @@ class _Actor:
             return {"results": pickle.dumps(error)}
 
 
+def _last_line(error: Exception) -> str:
+    return str(error).strip().rpartition("\n")[2][:400]
+
+
 @contextmanager
 def _connected(address: str) -> Iterator[Any]:
     os.environ.setdefault("RAY_USAGE_STATS_ENABLED", "0")
     # Under `uv run`, Ray would upload the working folder and build a new environment for every worker.
     os.environ.setdefault("RAY_ENABLE_UV_RUN_RUNTIME_ENV", "0")
+    # Ray Data's own way of starting actors makes Ray's core print an error that is not one.
+    os.environ.setdefault("RAY_BACKEND_LOG_LEVEL", "fatal")
     if address == "local":
-        # Ray has no password, so a cluster of this machine alone stays on loopback.
+        # This keeps a cluster of one machine on loopback.
         os.environ.setdefault("RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER", "0")
     import ray
     import ray.data
@@ -90,15 +114,23 @@ def _connected(address: str) -> Iterator[Any]:
     ours = not ray.is_initialized()
     try:
         if ours:
-            local: dict[str, Any] = {"include_dashboard": False} if address == "local" else {}
+            # Ray would count every core of the machine, even those that this process may not use.
+            local: dict[str, Any] = (
+                {"include_dashboard": False, "num_cpus": cores()} if address == "local" else {}
+            )
             with redirect_stdout(sys.stderr):
                 ray.init(address, log_to_driver=False, logging_level=logging.ERROR, **local)
             logging.getLogger("ray.data").setLevel(logging.CRITICAL)
         yield ray
+    except ray.exceptions.RayActorError as error:
+        raise CoherenceError(
+            f"A Ray worker could not start, or died again and again: {_last_line(error)} Check the nodes' memory, "
+            "and that each has text-coherence and any --model file. Running again finishes the job."
+        ) from None
     except (ConnectionError, ValueError, ray.exceptions.RayError) as error:
         raise CoherenceError(
-            f"Ray at {address} failed: {str(error).strip().splitlines()[-1][:300]} Check that the cluster is up, "
-            "and that every node has text-coherence and any --model file. Running again finishes the job."
+            f"Ray at {address} failed: {_last_line(error)} Check that the cluster is up and that this machine has "
+            "its token. Running again finishes the job."
         ) from None
     finally:
         if ours:
@@ -118,32 +150,29 @@ def spread(
     """The results of `make(setup)(chunk)` for each chunk, in order. Each actor makes the stage once."""
     with _connected(address) as ray:
         nodes = [node for node in ray.nodes() if node["Alive"]]
-        if (
-            database
-            and _managed_database()
-            and not all(_is_here(node["NodeManagerAddress"]) for node in nodes)
-        ):
+        if database and is_managed() and not all(_is_here(node["NodeManagerAddress"]) for node in nodes):
             raise _loopback_only(address)
-        resources = ray.cluster_resources()
-        gpus = resources.get("GPU", 0) if gpu else 0
-        # Parsing is the slow part, so a GPU is shared by as many actors as its node has cores, up to eight.
-        actors = jobs or max(1, int(min(resources.get("CPU", 1), 8 * gpus or float("inf"))))
-        share = 1 / -(-actors // gpus) if gpus else 0
-        context = ray.data.DataContext.get_current()
-        context.execution_options.preserve_order = True
-        context.enable_progress_bars = False
-        context.print_on_execution_start = False
-
+        actors, share = _pool([node["Resources"] for node in nodes], jobs, gpu=gpu)
+        # A cluster that can add nodes does so only when more actors are asked for than fit.
+        most = jobs or actors
         chunks = iter(chunks)
-        while rows := [{"chunk": pickle.dumps(chunk)} for chunk in islice(chunks, _CHUNKS_AN_ACTOR * actors)]:
-            done = ray.data.from_items(rows, override_num_blocks=len(rows)).map(
+        while rows := [{"chunk": pickle.dumps(chunk)} for chunk in islice(chunks, _CHUNKS_AN_ACTOR * most)]:
+            dataset = ray.data.from_items(rows, override_num_blocks=len(rows))
+            # The dataset's own copy of the settings: the global ones belong to the user's program.
+            dataset.context.execution_options.preserve_order = True
+            dataset.context.enable_progress_bars = False
+            dataset.context.print_on_execution_start = False
+            done = dataset.map(
                 _Actor,
                 fn_constructor_args=(pickle.dumps((make, setup)),),
-                compute=ray.data.ActorPoolStrategy(min_size=1, max_size=min(actors, len(rows))),
+                compute=ray.data.ActorPoolStrategy(
+                    min_size=1, initial_size=min(actors, len(rows)), max_size=min(most, len(rows))
+                ),
                 num_cpus=1,
                 num_gpus=share,
+                max_restarts=_RESTARTS,
             )
-            for batch in done.iter_batches(batch_size=None):
+            for batch in done.iter_batches(batch_size=None, prefetch_batches=0):
                 for results in map(pickle.loads, batch["results"]):
                     if isinstance(results, CoherenceError):
                         raise results

@@ -1,6 +1,8 @@
 """A real Ray cluster on this machine: a head that does no work, and two worker nodes."""
 
 import os
+import socket
+from pathlib import Path
 
 import pytest
 from handmade import write_facts, write_stories
@@ -36,23 +38,56 @@ def cluster():
 def test_a_cluster_that_loses_a_worker_gives_the_local_rows(database, cluster, tmp_path, monkeypatch):
     ray_cluster, workers = cluster
     coherence.ingest_kb(write_facts(tmp_path / "f.tsv", ("boat", "is in", "harbour")))
-    path = write_stories(tmp_path / "s.jsonl", 600)
-    monkeypatch.setattr(inputs, "_CHUNK_DOCUMENTS", 10)
+    path = write_stories(tmp_path / "s.jsonl", 300)
+    monkeypatch.setattr(inputs, "_CHUNK_DOCUMENTS", 5)
     rows = []
     for row in coherence.iter_scores(path, method="reachability", ray=ray_cluster.address):
         rows.append(row)
-        if len(rows) == 100:
-            assert coherence.corpus_list()[0].documents < 600
+        if len(rows) == 30:
+            assert coherence.corpus_list()[0].documents < 300
             ray_cluster.remove_node(workers[0], allow_graceful=False)
     assert rows == coherence.score(path, method="reachability", store=False, jobs=1)
     parts = coherence.query(
         "MATCH (d:Document) RETURN [COUNT { (d)-[:HAS_SENTENCE]->() }, COUNT { (d)-[:SCORED]->() }] AS parts"
     )
-    assert [row["parts"] for row in parts] == [[6, 1]] * 600
+    assert [row["parts"] for row in parts] == [[6, 1]] * 300
+    logs = Path(ray_cluster.head_node.get_logs_dir_path()).rglob("*")
+    password = database.connection.password.encode()
+    assert [log for log in logs if log.is_file() and password in log.read_bytes()] == []
 
 
 def test_a_remote_cluster_cannot_use_the_managed_database():
     # An address reserved for documentation. The check only compares it with this machine's own.
     with pytest.raises(coherence.UsageError, match="Set NEO4J_URI"):
         ray_data.check("192.0.2.1:6379", database=True)
-    ray_data.check("127.0.0.1:6379", database=True)
+
+
+def test_an_address_with_no_cluster_is_refused_at_once():
+    with socket.socket() as head:
+        head.bind(("127.0.0.1", 0))
+        address = f"127.0.0.1:{head.getsockname()[1]}"
+        with pytest.raises(coherence.CoherenceError, match=f"Nothing answers at {address}"):
+            ray_data.check(address, database=True)
+        head.listen()
+        ray_data.check(address, database=True)
+
+
+@pytest.mark.parametrize("address", ["head", "head:", ":6379", "head:99999"])
+def test_an_address_needs_a_host_and_a_port(address):
+    with pytest.raises(coherence.UsageError, match="HOST:PORT, auto or local"):
+        ray_data.check(address, database=False)
+
+
+@pytest.mark.parametrize(
+    ("nodes", "jobs", "gpu", "pool"),
+    [
+        ([{}, {"CPU": 4}, {"CPU": 2, "GPU": 1}], None, False, (6, 0)),
+        ([{"CPU": 4}], 9, True, (4, 0)),
+        ([{"CPU": 100}, {"CPU": 4, "GPU": 1}], None, True, (4, 1 / 4)),
+        ([{"CPU": 64, "GPU": 2}], None, True, (16, 1 / 8)),
+        ([{"CPU": 16, "GPU": 4}], None, True, (16, 1 / 4)),
+        ([{"CPU": 16, "GPU": 4}], 4, True, (4, 1)),
+    ],
+)
+def test_actors_fit_the_nodes_and_use_every_gpu(nodes, jobs, gpu, pool):
+    assert ray_data._pool(nodes, jobs, gpu=gpu) == pool
