@@ -1,5 +1,6 @@
 """A connection to Neo4j: statements by name, transactions, and errors that say what to do."""
 
+import logging
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -24,6 +25,9 @@ _CONTACT_SECONDS = 30
 # The driver allows 30 s to send a statement, which a long document over a slow line can pass.
 _SEND_SECONDS = 300
 _RETRY_PAUSES = (0.1, 0.5, 2.0, 5.0)
+
+# The driver logs what it also raises, and with no handler Python prints that beside our own message.
+logging.getLogger("neo4j").addHandler(logging.NullHandler())
 
 
 @cache
@@ -88,9 +92,10 @@ class Database:
         except exceptions.Neo4jError as error:
             raise _kind(error)(f"A statement failed in {where}: {error.message}{_advice(error)}") from None
         except (exceptions.DriverError, ConnectionError) as error:
+            cause = str(error).strip().rpartition("\n")[2][:200]
             fix = "" if connection.managed else "Check that it is up and that NEO4J_URI is right. "
             raise _kind(error)(
-                f"No connection to {where} ({str(error).partition(chr(10))[0][:120]}). {fix}"
+                f"No connection to {where} ({cause}). {fix}"
                 "What was stored is safe, and running the command again finishes the job."
             ) from None
 
