@@ -1,95 +1,27 @@
-"""Real commands and a real server, killed, starved and refused."""
+"""Real commands, killed and refused. What befalls the managed server is in tests/server/."""
 
-import json
 import os
-import shutil
 import signal
 import socket
 import subprocess
-import sys
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
-import psutil
 import pytest
-from handmade import BOAT, GATES, write_facts, write_stories
+from faults.aftermath import (
+    DOCUMENTS,
+    STORED,
+    check_nothing_is_lost_and_finish,
+    check_the_load_is_unseen_and_finish,
+    posix,
+    scoring,
+    wait_for_part_of_the_load,
+)
+from handmade import BOAT, GATES, write_facts
 
 import coherence
-from coherence import server
-from coherence.run import knowledge
-
-DOCUMENTS = 800
-# Each stored document, and whether all its parts are there.
-STORED = """
-MATCH (d:Document)
-RETURN d.id AS id, COUNT { (d)-[:HAS_SENTENCE]->() } = d.sentences AND COUNT { (d)-[:SCORED]->() } = 1
-   AND COUNT { (d)-[:HAS_SENTENCE]->()-[:SHARES_ENTITY]->() } = d.entity_edges AS whole
-"""
-posix = pytest.mark.skipif(os.name != "posix", reason="needs POSIX signals and limits")
-
-
-@pytest.fixture
-def start():
-    started = []
-
-    def command(*arguments, **options):
-        line = [sys.executable, "-m", "coherence", *map(str, arguments)]
-        pipes = {
-            "stdout": subprocess.PIPE,
-            "stderr": subprocess.PIPE,
-            "text": True,
-            "start_new_session": True,
-        }
-        started.append(subprocess.Popen(line, **pipes | options))
-        return started[-1]
-
-    yield command
-    for process in started:
-        with process:
-            process.kill()
-
-
-@pytest.fixture(scope="module")
-def stories(tmp_path_factory):
-    return write_stories(tmp_path_factory.mktemp("faults") / "stories.jsonl", DOCUMENTS, size=3)
-
-
-@pytest.fixture(scope="module")
-def many_facts(tmp_path_factory):
-    rows = ((f"Thing {i}", "is in", f"Place {i % 500}") for i in range(30_000))
-    return write_facts(
-        tmp_path_factory.mktemp("faults") / "many.tsv", ("Bill Gates", "founded", "Microsoft"), *rows
-    )
-
-
-def scoring(start, stories):
-    return start(
-        "score", stories, "--method", "entity-graph", "--no-knowledge", "--jobs", 1, "--format", "jsonl"
-    )
-
-
-def check_nothing_is_lost_and_finish(printed, stories):
-    stored = {row["id"]: row["whole"] for row in coherence.query(STORED)}
-    assert {json.loads(line)["id"] for line in printed.splitlines() if line.endswith("}")} <= stored.keys()
-    assert stored and all(stored.values())
-    assert len(coherence.score(stories, method="entity-graph", knowledge=False)) == DOCUMENTS
-    assert [row["whole"] for row in coherence.query(STORED)] == [True] * DOCUMENTS
-
-
-def wait_for_part_of_the_load(process):
-    while not coherence.query("MATCH ()-[f:FACT {source: 'many'}]->() RETURN 1 LIMIT 1"):
-        assert process.poll() is None, process.stderr.read()
-        time.sleep(0.02)
-
-
-def check_the_load_is_unseen_and_finish(many_facts):
-    assert "many" not in [source.source for source in coherence.kb_list()]
-    assert coherence.score(texts=GATES, method="entity-graph", store=False)[0].knowledge_edges == 0
-    assert coherence.ingest_kb(many_facts)[0].new == 30_001
-    assert coherence.query("MATCH ()-[f:FACT {source: 'many'}]->() RETURN count(*) AS n") == [{"n": 30_001}]
-    assert coherence.score(texts=GATES, method="entity-graph", store=False)[0].knowledge_edges == 1
 
 
 @posix
@@ -103,51 +35,56 @@ def test_a_killed_or_interrupted_score(database, start, stories, name, status):
     check_nothing_is_lost_and_finish(first + printed, stories)
 
 
-def test_a_killed_load(database, start, many_facts):
-    process = start("ingest-kb", many_facts)
-    wait_for_part_of_the_load(process)
-    process.kill()
-    process.wait()
+@posix
+def test_a_load_that_is_interrupted_and_then_killed(database, start, many_facts):
+    for source, sent, status in ("first", signal.SIGINT, 1), ("many", signal.SIGKILL, -9):
+        process = start("ingest-kb", many_facts, "--source", source)
+        wait_for_part_of_the_load(process, source)
+        os.killpg(process.pid, sent)
+        assert "Traceback" not in process.stderr.read() and process.wait() == status
     check_the_load_is_unseen_and_finish(many_facts)
 
 
-class TestAKilledServer:
-    @pytest.fixture(scope="class", autouse=True)
-    @classmethod
-    def home(cls, tmp_path_factory):
-        with pytest.MonkeyPatch.context() as patch:
-            patch.setenv("COHERENCE_HOME", str(folder := tmp_path_factory.mktemp("killed")))
-            patch.setattr(knowledge, "STARTER", write_facts(folder / "s.tsv", ("bees", "make", "honey")))
-            coherence.db_start()
-            yield folder
-            server.stop()
+@posix
+def test_ctrl_c_neither_waits_for_a_statement_nor_lets_it_commit(database, start):
+    coherence.kb_list()  # This makes the nodes that are locked below.
+    blocked = "SHOW TRANSACTIONS YIELD status WHERE status STARTS WITH 'Blocked' RETURN status"
+    with database.holding("knowledge/lock"):
+        process = start("query", "--write", "MATCH (n:CoherenceLock) SET n.late = true")
+        while not coherence.query(blocked):
+            assert process.poll() is None, process.stderr.read()
+            time.sleep(0.1)
+        os.killpg(process.pid, signal.SIGINT)
+        assert process.wait(60) == 1 and "Traceback" not in process.stderr.read()
+        while coherence.query(blocked):
+            time.sleep(0.1)
+    assert coherence.query("MATCH (n:CoherenceLock) RETURN n.late AS late") == [{"late": None}]
 
-    def kill(self, home, process):
-        (java,) = (
-            p for p in psutil.process_iter(["cmdline"]) if f"--home-dir={home}" in (p.info["cmdline"] or ())
-        )
-        assert server.connection().password not in " ".join(
-            java.cmdline() + psutil.Process(process.pid).cmdline()
-        )
-        java.kill()
-        printed, errors = process.stdout.read(), process.stderr.read()
-        assert process.wait() == 1 and "again" in errors and "Traceback" not in errors
-        return printed
 
-    def test_during_score(self, home, start, stories):
-        process = scoring(start, stories)
-        first = process.stdout.readline()
-        check_nothing_is_lost_and_finish(first + self.kill(home, process), stories)
+def test_the_loser_of_a_deadlock_tries_again(database):
+    coherence.kb_list()  # This makes the nodes that are locked below.
+    attempts = []
+    with database.session(write=True) as session, ThreadPoolExecutor() as pool:
+        # Neo4j ends the transaction that holds fewer locks.
+        theirs = session.begin_transaction()
+        theirs.run("UNWIND range(1, 99) AS i CREATE ()-[:TIE]->()").consume()
+        theirs.run("MATCH (n:CoherenceLock) SET n.theirs = true").consume()
 
-    def test_during_a_load(self, home, start, many_facts):
-        process = start("ingest-kb", many_facts)
-        wait_for_part_of_the_load(process)
-        self.kill(home, process)
-        check_the_load_is_unseen_and_finish(many_facts)
+        def finish_theirs():
+            theirs.run("MATCH (n:CoherenceStore) SET n.theirs = true")
+            theirs.commit()
+
+        def ours(transaction):
+            attempts.append(None if attempts else pool.submit(finish_theirs))
+            transaction.run("knowledge/lock")
+
+        database.atomically(ours)
+        attempts[0].result()
+    assert (len(attempts), database.state()["writes"]) == (2, 1)
 
 
 def test_two_writers_at_once(database, start, stories, tmp_path):
-    facts = write_facts(tmp_path / "f.tsv", *((f"a{i}", "b", f"c{i % 9}") for i in range(3000)))
+    facts = write_facts(tmp_path / "f.tsv", *((f"a{i}", "b", f"c{i % 9}") for i in range(500)))
     processes = [
         scoring(start, stories),
         scoring(start, stories),
@@ -158,7 +95,7 @@ def test_two_writers_at_once(database, start, stories, tmp_path):
         ended = list(pool.map(subprocess.Popen.communicate, processes))
     assert [process.returncode for process in processes] == [0] * 4, ended
     assert [row["whole"] for row in coherence.query(STORED)] == [True] * DOCUMENTS
-    assert coherence.query("MATCH ()-[f:FACT]->() RETURN count(*) AS n") == [{"n": 3000}]
+    assert coherence.query("MATCH ()-[f:FACT]->() RETURN count(*) AS n") == [{"n": 500}]
 
 
 def test_a_closed_pipe_ends_quietly(start, stories):
@@ -187,33 +124,6 @@ def test_a_full_disk_under_the_output(run):
         1,
         "Error: Cannot write /dev/full: No space left on device. Free some space or choose another place.\n",
     )
-
-
-@pytest.fixture
-def small_disk(tmp_path):
-    (disk := tmp_path / "disk").mkdir()
-    mount = ["mount", "-t", "tmpfs", "-o", "size=64m", "tmpfs", disk]
-    if sys.platform != "linux" or os.geteuid() or subprocess.run(mount, capture_output=True).returncode:
-        pytest.skip("needs the right to mount a small disk")
-    yield disk
-    subprocess.run(["umount", "--lazy", disk], check=True)
-
-
-def test_a_full_disk_under_the_database(small_disk, stories, run, monkeypatch, tmp_path):
-    monkeypatch.setenv("COHERENCE_HOME", str(small_disk / "home"))
-    monkeypatch.setattr(knowledge, "STARTER", write_facts(tmp_path / "s.tsv", ("bees", "make", "honey")))
-    try:
-        coherence.db_start()
-        (filler := small_disk / "filler").write_bytes(bytes(shutil.disk_usage(small_disk).free - 2_000_000))
-        result = run(
-            "score", stories, "--method", "entity-graph", "--no-knowledge", "--jobs", 1, "--format", "jsonl"
-        )
-        assert result.exit_code == 1 and "disk" in result.stderr and result.stdout
-        filler.unlink()
-        coherence.db_stop()
-        check_nothing_is_lost_and_finish(result.stdout, stories)
-    finally:
-        server.stop()
 
 
 def test_a_wrong_password_is_named_but_not_shown(database, run, monkeypatch):

@@ -1,12 +1,17 @@
-"""A home folder of these tests' own."""
+"""One home for all these tests, because each start takes seconds. Each test can also run alone."""
 
 import os
 import subprocess
 import sys
+from contextlib import closing
 
 import pytest
+from faults.aftermath import many_facts, start, stories  # noqa: F401
+from handmade import write_facts
 
 from coherence import server
+from coherence.run import knowledge
+from coherence.store.database import Database
 
 SETTINGS = ("NEO4J_URI", "NEO4J_USERNAME", "NEO4J_PASSWORD", "NEO4J_DATABASE", "COHERENCE_IDLE_MINUTES")
 
@@ -17,9 +22,20 @@ def choose_home(patch, folder):
     patch.setenv("COHERENCE_HOME", str(folder))
 
 
-@pytest.fixture(scope="module")
-def shared_home(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("server").resolve() / "Zoë's home"
+@pytest.fixture(scope="session")
+def disk(tmp_path_factory):
+    """A folder, which is a small disk of its own if we have the right to mount one."""
+    folder = tmp_path_factory.mktemp("server").resolve()
+    if sys.platform == "linux" and not os.geteuid():
+        subprocess.run(["mount", "-t", "tmpfs", "-o", "size=384m", "tmpfs", folder], capture_output=True)
+    yield folder
+    if os.path.ismount(folder):
+        subprocess.run(["umount", "--lazy", folder], check=True)
+
+
+@pytest.fixture(scope="session")
+def shared_home(disk):
+    folder = disk / "Zoë's home"
     yield folder
     with pytest.MonkeyPatch.context() as patch:
         choose_home(patch, folder)
@@ -27,10 +43,19 @@ def shared_home(tmp_path_factory):
 
 
 @pytest.fixture
-def home(shared_home, monkeypatch):
-    """One home for a whole module, because each start takes seconds."""
+def home(shared_home, monkeypatch, tmp_path):
     choose_home(monkeypatch, shared_home)
+    monkeypatch.setattr(knowledge, "STARTER", write_facts(tmp_path / "s.tsv", ("bees", "make", "honey")))
     return shared_home
+
+
+@pytest.fixture
+def as_new(home):
+    """The database, emptied and given the one starter fact."""
+    with closing(Database(server.connection())) as database:
+        database.execute("MATCH (n) CALL (n) { DETACH DELETE n } IN TRANSACTIONS OF 5000 ROWS")
+    with knowledge.opened():
+        pass
 
 
 @pytest.fixture

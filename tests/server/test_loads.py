@@ -3,12 +3,11 @@
 import logging
 from pathlib import Path
 
-import pytest
-from handmade import GATES, rows_of, write_facts
+from handmade import GATES, write_facts
+from server.watching import javas, stores
 
 import coherence
 from coherence import server
-from coherence.run import knowledge
 from coherence.store import bulk, mirror
 from coherence.store.database import connected
 
@@ -24,18 +23,6 @@ CREATE (s)<-[:`SEE ALSO` {at: [point({x: 1, y: 2})]}]-(:Document {id: '1', none:
 """
 
 
-@pytest.fixture(scope="module", autouse=True)
-def home(tmp_path_factory):
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setenv("COHERENCE_HOME", str(tmp_path_factory.mktemp("managed")))
-        facts = write_facts(
-            tmp_path_factory.mktemp("starter") / "s.tsv", ("Bill Gates", "founded", "Microsoft")
-        )
-        patch.setattr(knowledge, "STARTER", facts)
-        yield
-        server.stop()
-
-
 def everything():
     rows = [row | {"labels": sorted(row["labels"])} for row in coherence.query(EVERYTHING)]
     return sorted(
@@ -49,7 +36,9 @@ def schema():
     )
 
 
-def test_a_bulk_load_and_a_bulk_drop_keep_everything_else(tmp_path, monkeypatch, caplog):
+def test_a_bulk_load_and_a_bulk_drop_keep_everything_else(as_new, home, tmp_path, monkeypatch, caplog):
+    coherence.ingest_kb(write_facts(tmp_path / "founders.tsv", ("Bill Gates", "founded", "Microsoft")))
+    connection = server.connection()
     scored = coherence.score(texts=GATES, method="reachability")
     assert scored[0].knowledge_edges == 1
     coherence.ingest_kb(
@@ -72,13 +61,16 @@ def test_a_bulk_load_and_a_bulk_drop_keep_everything_else(tmp_path, monkeypatch,
             assert mirror.current(database)[0].digest == kept
         assert coherence.ingest_kb(many)[0].new == 0
         coherence.kb_drop("many")
-    assert caplog.text.count("offline importer") == 2
+    # One start for each: the server that filled the new store is the one that goes on serving it.
+    assert caplog.text.count("offline importer") == caplog.text.count("Starting Neo4j") == 2
+    assert server.connection() == connection
+    assert len(javas()) == len(stores(home)) == 1 and not list(home.glob("stores/*/scratch"))
     assert (everything(), schema()) == before
     assert coherence.query("MATCH (e:Entity) WHERE e.name STARTS WITH 'Bulk' RETURN e") == []
     assert coherence.score(texts=GATES, method="reachability")[0].score == scored[0].score
 
 
-def test_a_fact_that_the_user_annotated_sends_the_load_through_batches(tmp_path, monkeypatch):
+def test_a_fact_that_the_user_annotated_sends_the_load_through_batches(as_new, tmp_path, monkeypatch):
     coherence.query("MATCH ()-[f:FACT {source: 'starter'}]->() SET f.checked = true", write=True)
     monkeypatch.setattr(bulk, "FEWEST_FACTS", 100)
     coherence.ingest_kb(
@@ -88,18 +80,9 @@ def test_a_fact_that_the_user_annotated_sends_the_load_through_batches(tmp_path,
     assert coherence.Source(source="more", facts=300, aliases=0) in coherence.kb_list()
 
 
-def test_a_dropped_starter_stays_dropped():
+def test_a_dropped_starter_stays_dropped(as_new):
     assert coherence.kb_drop("starter").facts == 1
     assert "starter" not in [source.source for source in coherence.kb_list()]
-
-
-def test_the_db_commands(run):
-    started, status, stopped = (
-        rows_of(run("db", name, "--format", "jsonl"))[0] for name in ("start", "status", "stop")
-    )
-    assert started == status and (status["running"], stopped["running"]) == (True, False)
-    assert status["uri"].startswith("bolt://127.0.0.1:")
-    assert Path(status["password_file"]).read_text().strip() not in str(status)
 
 
 def test_the_shipped_starter_is_small():

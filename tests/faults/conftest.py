@@ -1,0 +1,1 @@
+from faults.aftermath import many_facts, start, stories  # noqa: F401
