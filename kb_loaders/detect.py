@@ -21,7 +21,7 @@ FORMATS = (
 )  # fmt: skip
 
 _XML = re.compile(r"<(?:\?xml|!--|!DOCTYPE|(?:\w+:)?RDF\s|TriX[\s>]|html[\s>])", re.IGNORECASE)
-_JSON = re.compile(r'(?:\[\s*)?\{\s*"')
+_JSON = re.compile(r'^(?:\[\s*)?\{\s*"', re.MULTILINE)
 _JSON_LD = re.compile(r'"@(?:context|id|graph)"\s*:')
 _YAGO_TERM = re.compile(r"<(?![a-z]+://)[^<>]+>")
 _DECIMAL = re.compile(r"\.?\d[\d.,'\s]*+(?:[eE]-?\d+)?%?")
@@ -52,7 +52,7 @@ def _markup(text: Text) -> str | None:
             f"{text.name}: a web page or XML that is not RDF. If it was downloaded, check the address."
         )
     # A comment above it must not let JSON pass for comma-separated text.
-    if _JSON.match(head) or any(_JSON.match(line) for line in text.sample(3)):
+    if _JSON.match(head) or _JSON.search("\n".join(text.sample(4))):
         if any('"triple"' in line and line.rstrip().endswith("}") for line in text.sample(20)):
             return "cesi"
         if _JSON_LD.search(head):

@@ -137,3 +137,8 @@ def test_a_json_ld_context_is_never_fetched(load, tmp_path, wrap):
 def test_broken_xml_is_refused(load):
     with pytest.raises(LoaderError, match=r"facts\.txt: cannot be read as rdf-xml"):
         load(DOCUMENTS["rdf-xml"][:-20])
+
+
+def test_json_ld_below_a_comment_is_refused_as_json(load):
+    with pytest.raises(LoaderError, match="cannot be read as json-ld"):
+        load('// exported\n[\n  {\n    "@id": "urn:a"\n  }\n]\n')
