@@ -74,7 +74,10 @@ class Component:
         from .graph import Document
         from .run import building
 
-        with building.job(self._method.options) as job, closing(building.Builder(job, as_written=True)) as builder:
+        with (
+            building.job(self._method.options) as job,
+            closing(building.Builder(job, as_written=True)) as builder,
+        ):
             # Linking once reads the facts in, and after that the database is not needed.
             builder.link(Document("", ()))
         return builder

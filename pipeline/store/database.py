@@ -126,22 +126,17 @@ class Database:
     def read(self, name: str, /, **parameters: object) -> list[Row]:
         return [dict(record) for record in self.stream(name, **parameters)]
 
-    @contextmanager
-    def transaction(self) -> Iterator[Transaction]:
-        """All of the block's statements are stored, or none. `atomically` also retries."""
-        with self.session(write=True) as session:
-            opened = session.begin_transaction()
-            transaction = Transaction(opened)
-            transaction.run("setup/count_write")
-            yield transaction
-            opened.commit()
-
     def atomically(self, work: Callable[[Transaction], Result]) -> Result:
-        """Run `work` in one transaction, and again after a deadlock or a cluster's change of leader."""
+        """Store all of `work` or none. It is run again after a deadlock or a cluster's change of leader."""
 
         def attempt() -> Result:
-            with self.transaction() as transaction:
-                return work(transaction)
+            with self.session(write=True) as session:
+                opened = session.begin_transaction()
+                transaction = Transaction(opened)
+                transaction.run("setup/count_write")
+                result = work(transaction)
+                opened.commit()
+            return result
 
         return _retried(attempt)
 
