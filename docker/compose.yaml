@@ -13,6 +13,9 @@ x-coherence: &coherence
     NEO4J_USERNAME: neo4j
     NEO4J_PASSWORD: ${NEO4J_PASSWORD:?set it to 8 or more characters, without a slash}
     RAY_USAGE_STATS_ENABLED: "0"
+    # Only the ray profile needs the token, so Ray, and not compose, refuses to start without one.
+    RAY_AUTH_MODE: token
+    RAY_AUTH_TOKEN: ${RAY_AUTH_TOKEN:-}
   volumes:
     - ${COHERENCE_DATA:-../examples}:/data
   # Ray keeps its objects in shared memory, and Docker's default is 64 MB.
@@ -60,7 +63,7 @@ services:
               count: all
               capabilities: [gpu]
 
-  # Ray has no password, so none of its ports is published.
+  # Ray's traffic is not encrypted, so none of its ports is published.
   ray-head:
     <<: *coherence
     profiles: [ray]
