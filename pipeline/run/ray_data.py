@@ -5,6 +5,7 @@ import math
 import os
 import pickle
 import sys
+import warnings
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, redirect_stdout
 from importlib.util import find_spec
@@ -95,7 +96,7 @@ class _Actor:
 
 
 def _last_line(error: Exception) -> str:
-    return str(error).strip().rpartition("\n")[2][:400]
+    return str(error).strip().rpartition("\n")[2].partition(" Worker exit type")[0][:400]
 
 
 @contextmanager
@@ -103,8 +104,8 @@ def _connected(address: str) -> Iterator[Any]:
     os.environ.setdefault("RAY_USAGE_STATS_ENABLED", "0")
     # Under `uv run`, Ray would upload the working folder and build a new environment for every worker.
     os.environ.setdefault("RAY_ENABLE_UV_RUN_RUNTIME_ENV", "0")
-    # Ray Data's own way of starting actors makes Ray's core print an error that is not one.
-    os.environ.setdefault("RAY_BACKEND_LOG_LEVEL", "fatal")
+    # `max_restarts` has no named parameter to take its place.
+    warnings.filterwarnings("ignore", "`ray_remote_args` is deprecated")
     if address == "local":
         # This keeps a cluster of one machine on loopback.
         os.environ.setdefault("RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER", "0")
@@ -118,6 +119,8 @@ def _connected(address: str) -> Iterator[Any]:
             local: dict[str, Any] = (
                 {"include_dashboard": False, "num_cpus": cores()} if address == "local" else {}
             )
+            # Ray reports a dead worker on stdout, among the rows, and has no public switch for that.
+            ray._private.worker._worker_logs_enabled = False
             with redirect_stdout(sys.stderr):
                 ray.init(address, log_to_driver=False, logging_level=logging.ERROR, **local)
             logging.getLogger("ray.data").setLevel(logging.CRITICAL)
@@ -135,6 +138,7 @@ def _connected(address: str) -> Iterator[Any]:
     finally:
         if ours:
             ray.shutdown()
+            ray._private.worker._worker_logs_enabled = True
 
 
 def spread(

@@ -35,17 +35,19 @@ def cluster():
 
 
 @pytest.mark.skipif(os.name != "posix", reason="Ray runs several nodes on one machine only on POSIX")
-def test_a_cluster_that_loses_a_worker_gives_the_local_rows(database, cluster, tmp_path, monkeypatch):
+def test_a_cluster_that_loses_a_worker_gives_the_local_rows(database, cluster, tmp_path, monkeypatch, capsys):
     ray_cluster, workers = cluster
     coherence.ingest_kb(write_facts(tmp_path / "f.tsv", ("boat", "is in", "harbour")))
     path = write_stories(tmp_path / "s.jsonl", 300)
     monkeypatch.setattr(inputs, "_CHUNK_DOCUMENTS", 5)
     rows = []
+    capsys.readouterr()
     for row in coherence.iter_scores(path, method="reachability", ray=ray_cluster.address):
         rows.append(row)
         if len(rows) == 30:
             assert coherence.corpus_list()[0].documents < 300
             ray_cluster.remove_node(workers[0], allow_graceful=False)
+    assert "(raylet)" not in capsys.readouterr().out
     assert rows == coherence.score(path, method="reachability", store=False, jobs=1)
     parts = coherence.query(
         "MATCH (d:Document) RETURN [COUNT { (d)-[:HAS_SENTENCE]->() }, COUNT { (d)-[:SCORED]->() }] AS parts"
