@@ -83,8 +83,7 @@ class Component:
         return builder
 
     def _results(self, built: "Built | Unreadable") -> dict[str, object]:
-        from .run.explaining import NOT_FINITE
-        from .run.scoring import too_short
+        from .run.scoring import NOT_FINITE, too_short
         from .text.readers import Unreadable
 
         if isinstance(built, Unreadable):
