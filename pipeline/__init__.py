@@ -41,10 +41,10 @@ from .results import (
     Lookup,
     Match,
     ScoreRow,
+    ServerStatus,
     Source,
     Trained,
 )
-from .server import ServerStatus
 
 __all__ = [
     "Accuracy",

@@ -31,10 +31,10 @@ from .results import (
     LoadedFile,
     Lookup,
     ScoreRow,
+    ServerStatus,
     Source,
     Trained,
 )
-from .server import ServerStatus
 
 
 def iter_scores(

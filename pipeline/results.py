@@ -1,6 +1,7 @@
 """What the API returns. A list of any of these makes a table: `pandas.DataFrame(rows)`."""
 
 from dataclasses import dataclass, field
+from pathlib import Path
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -138,3 +139,17 @@ class Correlation:
     skipped: int
     failed: int
     signature: str | None
+
+
+@dataclass(frozen=True)
+class ServerStatus:
+    """The state of the server. `password_file`, `home` and `version` are known only for the managed one."""
+
+    running: bool
+    managed: bool
+    uri: str | None
+    username: str
+    password_file: Path | None
+    database: str
+    home: Path | None
+    version: str | None

@@ -4,11 +4,11 @@ import os
 import shutil
 import sys
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from .errors import InputError
+from .errors import InputError, UsageError
 
 
 def move(source: Path, target: Path) -> None:
@@ -23,8 +23,8 @@ def move(source: Path, target: Path) -> None:
     source.replace(target)
 
 
-def check_writable(path: Path) -> None:
-    """Fail now, and not after hours of work, if `path` cannot be written."""
+def check_writable(path: Path, inputs: Sequence[str] = ()) -> None:
+    """Fail now, and not after hours of work, if `path` cannot be written or is one of the inputs."""
     # Only trying tells: `os.access` sees neither Windows' permissions nor a file that Excel has open.
     with _explained(path):
         if path.is_dir():
@@ -32,6 +32,8 @@ def check_writable(path: Path) -> None:
         if _is_stream(path):
             return
         if path.exists():
+            if any(Path(own).is_file() and path.samefile(own) for own in inputs):
+                raise UsageError(f"{path} is also an input, and would be overwritten. Choose another name.")
             path.open("ab").close()
         draft = _draft(path.resolve())
         try:

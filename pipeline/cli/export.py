@@ -21,7 +21,6 @@ def command(files: tuple[str, ...], form: str | None, **options: Any) -> None:
     \b
     coherence export corpus/ --to dgl -o graphs.dgl
     """
-    shared.spare_inputs(options["output"], files)
     result = api.export(files, **options)
     print_rows([result], form)
     shared.end(result.failed)

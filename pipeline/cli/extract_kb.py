@@ -21,7 +21,6 @@ def command(files: tuple[str, ...], form: str | None, **options: Any) -> None:
     \b
     coherence extract-kb manuals/ -o manuals.tsv.gz
     """
-    shared.spare_inputs(options["output"], files)
     result = api.extract_kb(files, **options)
     print_rows([result], form)
     shared.end(result.failed)

@@ -1,6 +1,7 @@
 """The group of commands, and how a run ends."""
 
 import atexit
+import errno
 import logging
 import os
 import sys
@@ -40,6 +41,9 @@ class _Group(click.Group):
         except BrokenPipeError:
             raise
         except OSError as error:
+            # This is how Windows reports a closed pipe.
+            if sys.platform == "win32" and error.errno == errno.EINVAL and not error.filename:
+                raise BrokenPipeError(errno.EPIPE, error.strerror) from None
             where = f"{error.filename}: " if error.filename else ""
             message = f"{where}{error.strerror or error}. Check free space and permissions, and run again."
             raise click.ClickException(harmless(message)) from None

@@ -9,6 +9,7 @@ import click
 
 from .. import api
 from ..results import ScoreRow
+from ..writing import check_writable
 from . import shared
 from .printing import Row, print_rows
 
@@ -35,7 +36,8 @@ def command(
     \b
     coherence score corpus/ --format jsonl
     """
-    shared.spare_inputs(output, files)
+    if output:
+        check_writable(output, files)
     if fail_under is not None and math.isnan(fail_under):
         raise click.UsageError("--fail-under needs a number.")
     seen: Counter[str] = Counter()

@@ -1,6 +1,6 @@
 """Groups of options that several commands take."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -47,15 +47,6 @@ def files(*, required: bool = True) -> Callable[[Command], Command]:
 
 def output(about: str, *, required: bool = True) -> Callable[[Command], Command]:
     return click.option("-o", "--output", type=FILE, required=required, help=about)
-
-
-def spare_inputs(written: Path | None, inputs: Sequence[str]) -> None:
-    if (
-        written
-        and written.is_file()
-        and any(Path(path).is_file() and written.samefile(path) for path in inputs)
-    ):
-        raise click.UsageError(f"{written} is also an input, and would be overwritten. Choose another name.")
 
 
 def end(failed: int) -> None:

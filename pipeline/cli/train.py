@@ -52,7 +52,6 @@ def command(files: tuple[str, ...], form: str | None, **options: Any) -> None:
     \b
     coherence train corpus/ -o mine.safetensors
     """
-    shared.spare_inputs(options["output"], [*files, *options["dev"]])
     result = api.train(files, **options)
     print_rows([result], form)
     shared.end(result.failed)

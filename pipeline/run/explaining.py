@@ -8,7 +8,6 @@ from pathlib import Path
 from typing import Generic, TypeVar
 
 from .. import progress
-from ..errors import UsageError
 from ..explain import analysis, page, search
 from ..explain.results import ExplainedSentence, Explanation, Reordering
 from ..graph.built import Built
@@ -124,9 +123,7 @@ def explain(
     paths: Sequence[str], texts: Texts | None, options: Options, html: Path | None
 ) -> list[Explanation]:
     if html:
-        check_writable(html)
-        if html.is_file() and any(Path(path).is_file() and html.samefile(path) for path in paths):
-            raise UsageError(f"{html} is also an input, and would be overwritten. Choose another name.")
+        check_writable(html, paths)
     explanations = _run(ExplainStage, "Explaining", paths, texts, options)
     if html:
         with replacing(html) as draft:

@@ -47,7 +47,7 @@ def gather_all(
 def export(
     paths: Sequence[str], texts: Texts | None, corpus: str | None, to: str, output: Path, options: Options
 ) -> Exported:
-    check_writable(output)
+    check_writable(output, paths)
     if to == "dgl":
         dgl()
         from ..export.dgl_file import write

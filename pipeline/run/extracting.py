@@ -38,7 +38,7 @@ class _Extractor:
 
 
 def extract(paths: Sequence[str], output: Path, min_count: int, options: Options) -> Extracted:
-    check_writable(output)
+    check_writable(output, paths)
     for path in filter(is_export, paths):
         raise UsageError(f"{path} holds graphs, and facts are extracted from texts. Give the texts.")
     chunks = inputs.chunks(building.watched(inputs.read(paths, options)))

@@ -52,9 +52,9 @@ class Method:
         return Rgcn(network.to(choose_device(options.device, options.backend)))
 
 
-def settle(options: Options) -> Method:
-    """Check the method's options and its model file, before any text is read."""
-    if options.device == "cuda":
+def settle(options: Options, *, elsewhere: bool = False) -> Method:
+    """Check the method's options and its model file, before any text is read. `elsewhere` has its own GPUs."""
+    if options.device == "cuda" and not elsewhere:
         from ..scorers.rgcn.messages import choose_device
 
         choose_device(options.device, options.backend)

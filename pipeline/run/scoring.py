@@ -175,7 +175,7 @@ def score(
         raise UsageError(
             f"Cannot keep {min(clash)!r}: the row has a field of that name. Rename it in the input."
         )
-    method = settle(options)
+    method = settle(options, elsewhere=bool(ray))
     chunks = inputs.chunks(building.watched(inputs.distinct(inputs.read(paths, options, texts), corpus)))
     parsing = inputs.has_texts(paths, texts)
     store = store and parsing

@@ -7,7 +7,7 @@ import time
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import BrokenExecutor, Future
-from contextlib import closing
+from contextlib import closing, suppress
 from itertools import chain, islice
 from typing import Any, Protocol, TypeVar
 
@@ -41,8 +41,11 @@ def _start_worker(parent: int) -> None:
     def end_with_parent() -> None:
         import psutil
 
-        while psutil.pid_exists(parent) and os.getppid() == first_parent:
-            time.sleep(0.5)
+        # A Process, unlike a bare id, is not fooled when Windows gives the id to another program.
+        with suppress(psutil.NoSuchProcess):
+            command = psutil.Process(parent)
+            while command.is_running() and os.getppid() == first_parent:
+                time.sleep(0.5)
         os._exit(1)
 
     first_parent = os.getppid()

@@ -64,7 +64,9 @@ def _word_vectors(path: Path | None, examples: Examples) -> "WordVectors":
     return WordVectors.of(*spacy_vectors())
 
 
-def _check(paths: Sequence[str], output: Path, asked: Training, options: Options) -> None:
+def _check(
+    paths: Sequence[str], dev_paths: Sequence[str], output: Path, asked: Training, options: Options
+) -> None:
     if not paths:
         raise UsageError("Nothing to train on. Give files or folders.")
     if asked.method not in ("rgcn", "grid"):
@@ -77,7 +79,7 @@ def _check(paths: Sequence[str], output: Path, asked: Training, options: Options
         raise UsageError("Only the paper's RGCN takes --vectors. Add --architecture paper.")
     if asked.vectors and not asked.vectors.is_file():
         raise InputError(f"{asked.vectors} does not exist. Give a word2vec file, or leave out --vectors.")
-    check_writable(output)
+    check_writable(output, [*paths, *dev_paths])
     if asked.method == "rgcn":
         from ..scorers.rgcn.messages import choose_device
 
@@ -87,7 +89,7 @@ def _check(paths: Sequence[str], output: Path, asked: Training, options: Options
 def train(
     paths: Sequence[str], dev_paths: Sequence[str], output: Path, asked: Training, options: Options
 ) -> Trained:
-    _check(paths, output, asked, options)
+    _check(paths, dev_paths, output, asked, options)
     with building.job(options, parsing=inputs.has_texts([*paths, *dev_paths])) as job:
         examples, failed = _examples(paths, job)
         dev, dev_failed = _examples(dev_paths, job)

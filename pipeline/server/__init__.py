@@ -2,12 +2,11 @@
 
 from .control import connection, start, status, stop
 from .locks import changing_knowledge, exclusive, in_use
-from .settings import Connection, ServerStatus
+from .settings import Connection
 from .staging import Staging, rebuild
 
 __all__ = [
     "Connection",
-    "ServerStatus",
     "Staging",
     "changing_knowledge",
     "connection",

@@ -1,8 +1,9 @@
 """What commands ask for: a connection, and to start, stop or describe the server."""
 
+from ..results import ServerStatus
 from . import jars, java, lifecycle, locks, processes, settings, staging
 from .home import Home, Record
-from .settings import DATABASE, HOST, USERNAME, Connection, ServerStatus
+from .settings import DATABASE, HOST, USERNAME, Connection
 
 
 def connection() -> Connection:

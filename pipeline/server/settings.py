@@ -2,7 +2,6 @@
 
 import os
 from dataclasses import dataclass, field
-from pathlib import Path
 from urllib.parse import urlsplit
 
 from ..errors import UsageError
@@ -23,20 +22,6 @@ class Connection:
     password: str = field(repr=False)
     database: str
     managed: bool
-
-
-@dataclass(frozen=True)
-class ServerStatus:
-    """The state of the server. `password_file`, `home` and `version` are known only for the managed one."""
-
-    running: bool
-    managed: bool
-    uri: str | None
-    username: str
-    password_file: Path | None
-    database: str
-    home: Path | None
-    version: str | None
 
 
 def is_managed() -> bool:

@@ -6,7 +6,7 @@ import os
 import shutil
 from pathlib import Path, PurePosixPath
 
-from .. import downloads, folders
+from .. import downloads, folders, writing
 from ..errors import DownloadError, UsageError
 
 VERSION = "3.8.0"
@@ -59,7 +59,7 @@ def _install(name: str, folder: Path) -> None:
             for leftover in (unfinished, folder):
                 shutil.rmtree(leftover, ignore_errors=True)
             _unpack(archive, PurePosixPath("site-packages", name, folder.name), unfinished)
-            unfinished.rename(folder)
+            writing.move(unfinished, folder)
     except OSError as error:
         raise DownloadError(
             f"Could not unpack {archive}: {error.strerror or error}. "

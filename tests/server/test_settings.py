@@ -8,7 +8,7 @@ import threading
 
 import pytest
 
-from coherence import server
+from coherence import ServerStatus, server
 from coherence.errors import DatabaseError, UsageError
 
 pytestmark = pytest.mark.usefixtures("empty_home")
@@ -22,7 +22,7 @@ def test_the_users_own_server(empty_home, monkeypatch):
         monkeypatch.setenv("NEO4J_DATABASE", "texts")
         with server.in_use(), server.exclusive():
             connection = server.connection()
-        assert server.status() == server.ServerStatus(True, False, uri, "neo4j", None, "texts", None, None)
+        assert server.status() == ServerStatus(True, False, uri, "neo4j", None, "texts", None, None)
     assert not server.status().running
     assert pickle.loads(pickle.dumps(connection)) == server.Connection(uri, "neo4j", "s3cret", "texts", False)
     assert "s3cret" not in repr(connection)
@@ -50,7 +50,7 @@ def test_a_bad_idle_time_is_refused(minutes, monkeypatch):
 
 
 def test_status_and_stop_create_nothing(empty_home):
-    stopped = server.ServerStatus(
+    stopped = ServerStatus(
         False, True, None, "neo4j", empty_home / "password", "neo4j", empty_home, "5.26.30"
     )
     assert server.status() == server.stop() == stopped
