@@ -16,11 +16,14 @@ import psutil
 import coherence
 
 DOCUMENTS, FACTS = 600, 20_000
+# This document has enough edges to be written in batches.
+LONG, LONG_SENTENCES = 300, 204
 STORED = """
 MATCH (d:Document {corpus: $corpus})
 RETURN d.id AS id, COUNT { (d)-[:HAS_SENTENCE]->() } = d.sentences AND COUNT { (d)-[:SCORED]->() } = 1
    AND COUNT { (d)-[:HAS_SENTENCE]->()-[:SHARES_ENTITY]->() } = d.entity_edges AS whole
 """
+STRAY = "MATCH (s:Sentence) WHERE NOT (s)<-[:HAS_SENTENCE]-(:Document) RETURN s LIMIT 1"
 
 
 class Job:
@@ -29,16 +32,7 @@ class Job:
     def __init__(self, folder: Path, kind: str, number: int) -> None:
         self.kind, self.name, self.reported = kind, f"{kind}-{number}", set()
         if kind == "score":
-            self.arguments = [
-                "score",
-                folder / "texts.jsonl",
-                "--method",
-                "entity-graph",
-                "--corpus",
-                self.name,
-                "--jobs",
-                "1",
-            ]
+            self.arguments = ["score", folder / "texts.jsonl", "--method=entity-graph", "--corpus", self.name]
         else:
             self.arguments = ["ingest-kb", folder / "facts.tsv", "--source", self.name]
 
@@ -53,7 +47,7 @@ class Job:
             stored = {
                 row["id"]: row["whole"] for row in coherence.query(STORED, params={"corpus": self.name})
             }
-            assert self.reported <= stored.keys() and all(stored.values())
+            assert self.reported <= stored.keys() and all(stored.values()) and not coherence.query(STRAY)
             assert len(stored) == DOCUMENTS or not finished
             return
         seen = {source.source: source.facts for source in coherence.kb_list()}.get(self.name, 0)
@@ -100,15 +94,17 @@ def main() -> None:
     kills = parser.parse_args().kills
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name).resolve()
-        texts = (
+        texts = [
             {"id": str(i), "text": f"Boat {i} left the port. The port had a crane. The crane fell."}
             for i in range(DOCUMENTS)
-        )
+        ]
+        texts[LONG]["text"] = "The boat left the port. " * LONG_SENTENCES
         (folder / "texts.jsonl").write_text("".join(json.dumps(text) + "\n" for text in texts))
         (folder / "facts.tsv").write_text(
             "crane\tis in\tport\n" + "".join(f"a{i}\tis in\tb{i % 300}\n" for i in range(FACTS - 1))
         )
-        os.environ.pop("NEO4J_URI", None)
+        for variable in "NEO4J_URI", "PYTHONDONTWRITEBYTECODE":
+            os.environ.pop(variable, None)
         os.environ["COHERENCE_HOME"] = str(folder / "home")
         try:
             coherence.kb_drop("starter")
