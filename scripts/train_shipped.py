@@ -8,9 +8,12 @@ from pathlib import Path
 
 sys.path.insert(0, str(Path(__file__).parent.parent / "benchmarks"))
 
+from distil import distil
 from workspace import ROOT, Workspace, arguments
 
 import coherence
+from coherence.export import npz_file
+from coherence.scorers.examples import Examples
 
 # News is scarce, so each of its documents counts three times.
 NEWS_WEIGHT = 3
@@ -24,9 +27,11 @@ def main() -> None:
     )
     target = ROOT / "pipeline" / "data"
     print(coherence.train([*news, sections], method="grid", output=target / "grid.safetensors"))
-    print(
-        coherence.train([sections, leads, *news * NEWS_WEIGHT], epochs=1, output=target / "rgcn.safetensors")
-    )
+    corpora, teacher = [sections, leads, *news * NEWS_WEIGHT], space.work / "teacher.safetensors"
+    if not teacher.exists():
+        print(coherence.train(corpora, epochs=1, output=teacher))
+    graphs = [built.graph for path in corpora for built in npz_file.read(path) if len(built.graph) > 1]
+    print(distil(teacher, *Examples(graphs).split(0), target / "rgcn.safetensors"))
 
 
 if __name__ == "__main__":
