@@ -11,6 +11,7 @@ import subprocess
 import sys
 import threading
 import time
+from collections.abc import Sequence
 from contextlib import suppress
 from itertools import cycle, islice
 from pathlib import Path
@@ -66,6 +67,10 @@ def written(path: Path, records: list[dict]) -> Path:
     return path
 
 
+def listed(times: Sequence[float], digits: int = 1) -> str:
+    return ", ".join(f"{seconds:.{digits}f}" for seconds in times) + " s"
+
+
 def against_peer(space: Workspace, corpus: Path, short: Path, rounds: int) -> None:
     """The two sides take turns, so that a change in the machine's load meets both."""
     peer = space.peer_python(), Path(__file__).with_name("peer.py"), model_path("en_core_web_md"), "score"
@@ -77,18 +82,15 @@ def against_peer(space: Workspace, corpus: Path, short: Path, rounds: int) -> No
         "`score --method reachability --no-store`": lambda: ours(corpus, *FAST),
     }
     turns = [[run().seconds for run in whole.values()] for _ in range(rounds)]
-    print(turns, flush=True)
-    theirs, *medians = np.median(turns, axis=0)
-    times = {
-        f"Test corpus: {name}": (own, theirs) for name, own in zip(list(whole)[1:], medians, strict=True)
-    }
-    cold = [(ours(short).seconds, timed(*peer, short, 1).seconds) for _ in range(5)]
-    times["One short file: `score`"] = np.median(cold, axis=0)
-    rows = [[label, f"{a:.1f} s", f"{b:.1f} s", f"{b / a:.2f}"] for label, (a, b) in times.items()]
-    rows.append(
-        ["`--help`", f"{np.median([timed(COHERENCE, '--help').seconds for _ in range(5)]):.2f} s", "", ""]
-    )
-    publish("speed.md", "peer", ["Job", "coherence", "TextDescriptives", "Times as fast"], rows)
+    theirs, *others = zip(*turns, strict=True)
+    times = {f"Test corpus: {name}": (own, theirs) for name, own in zip(list(whole)[1:], others, strict=True)}
+    cold = [(ours(short).seconds, timed(*peer, short, 1).seconds) for _ in range(rounds)]
+    times["One short file: `score`"] = tuple(zip(*cold, strict=True))
+    rows = [
+        [label, listed(a), listed(b), f"{np.median(b) / np.median(a):.2f}"] for label, (a, b) in times.items()
+    ]
+    rows.append(["`--help`", listed([timed(COHERENCE, "--help").seconds for _ in range(rounds)], 2), "", ""])
+    publish("speed.md", "peer", ["Job", "coherence", "TextDescriptives", "Times as fast, by medians"], rows)
 
 
 def against_size(space: Workspace, records: list[dict]) -> None:

@@ -51,6 +51,14 @@ COMMON_FLAGS = [
     "-XX:-UsePerfData",
     "-XX:+ExitOnOutOfMemoryError",
 ]
+# The optimising compiler halves the cost of storing, but on few cores its own work takes much from the command.
+# These keep it to the hottest methods and to shallow inlining.
+FRUGAL_COMPILER = [
+    "-XX:MaxInlineLevel=3",
+    "-XX:FreqInlineSize=60",
+    "-XX:Tier4InvocationThreshold=30000",
+    "-XX:Tier4CompileThreshold=60000",
+]
 HASH_ROUNDS = 1024
 
 
@@ -60,8 +68,7 @@ def start_server(home: Home, store: Path, port: int) -> "subprocess.Popen[bytes]
     # A young generation that holds a whole transaction saves a third of the time that writing takes.
     flags = ["-Xms512m", "-Xmn256m", "-Xmx3g"]
     if (os.cpu_count() or 1) <= 4:
-        # With few cores, the optimising compiler takes more from the command than it gives back.
-        flags.append("-XX:TieredStopAtLevel=1")
+        flags += FRUGAL_COMPILER
     program = [
         "org.neo4j.server.CommunityEntryPoint",
         f"--home-dir={home.folder}",
