@@ -15,6 +15,8 @@ from coherence.store.database import Database
 
 # The networks here are tiny, and a second thread only competes with Neo4j.
 os.environ.setdefault("OMP_NUM_THREADS", "1")
+# Many tests start the command anew, and without cached bytecode each would compile spaCy and torch again.
+os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
 SHARED = Path(__file__).parents[2] / "shared"
