@@ -99,14 +99,12 @@ def against_size(space: Workspace, records: list[dict]) -> None:
         "Documents": {n: list(islice(cycle(records), n)) for n in (200, 600, 2000)},
         "Sentences in one document": {n: [{"sentences": sentences[:n]}] for n in (500, 1500, 5000)},
     }
-    figure = Figure(figsize=(6, 3.2), layout="constrained")
-    axes, rows = figure.subplots(), []
+    rows, times = [], {label: {} for label in series}
     for label, inputs in series.items():
-        times = []
         for size, own in inputs.items():
             before, run = sum(server().cpu_times()[:2]), ours(written(space.work / "sized.jsonl", own))
             used, memory = sum(server().cpu_times()[:2]) - before, server().memory_info().rss / 1e9
-            times.append(run.seconds)
+            times[label][size] = run.seconds
             rows.append(
                 [
                     label,
@@ -117,7 +115,6 @@ def against_size(space: Workspace, records: list[dict]) -> None:
                     f"{memory:.2f} GB",
                 ]
             )
-        axes.loglog(list(inputs), times, marker="o", label=label)
     header = [
         "Input",
         "Size",
@@ -127,9 +124,14 @@ def against_size(space: Workspace, records: list[dict]) -> None:
         "Neo4j's memory afterwards",
     ]
     publish("speed.md", "size", header, rows)
-    axes.loglog([200, 5000], [8, 200], ":", color="grey", label="Linear growth")
-    axes.set(xlabel="Size", ylabel="Seconds")
-    axes.legend()
+    plot(times)
+
+
+def plot(times: dict[str, dict[int, float]]) -> None:
+    figure = Figure(figsize=(7, 3), layout="constrained")
+    for axes, (label, own) in zip(figure.subplots(1, len(times)), times.items(), strict=True):
+        axes.plot(list(own), list(own.values()), marker="o")
+        axes.set(xlabel=label, ylabel="Seconds", xlim=0, ylim=0)
     figure.savefig(ROOT / "docs" / "speed.png", dpi=100)
 
 
