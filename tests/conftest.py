@@ -2,6 +2,7 @@
 
 import os
 import shutil
+import signal
 from pathlib import Path
 
 import pytest
@@ -17,6 +18,8 @@ from coherence.store.database import Database
 os.environ.setdefault("OMP_NUM_THREADS", "1")
 # Many tests start the command anew, and without cached bytecode each would compile spaCy and torch again.
 os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
+# A shell makes its background jobs ignore Ctrl-C, and the commands that the tests interrupt would inherit that.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
 SHARED = Path(__file__).parents[2] / "shared"
