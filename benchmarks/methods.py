@@ -1,4 +1,4 @@
-"""Rebuild the tables of docs/evaluation.md and docs/model.md: the default model against every other method."""
+"""Rebuild the tables of docs/evaluation.md and docs/fast-model.md: the fast model against every other method."""
 
 import json
 import subprocess
@@ -117,8 +117,8 @@ def main() -> None:
         "GUM": ("gum/train", "gum/dev", "gum/test"),
     }
     rated, pairs = read(("summeval/ratings",)), read(("duc2003/pairs_test",))
-    default = settle(Options()).scorer()
-    scorers = {"`rgcn`": default} | {
+    fast = settle(Options(model="fast")).scorer()
+    scorers = {"`fast`": fast} | {
         f"`{name}`": settle(Options(method=name)).scorer()
         for name in ("grid", "entity-graph", "reachability")
     }
@@ -137,15 +137,15 @@ def main() -> None:
     rows += [[label, *own] for label, own in ratings(rated, scorers).items()]
     publish("evaluation.md", "methods", ["Test", *scorers, "More sentences wins"], rows)
 
-    rows = [[label, *typical(read(names)[:300], default)] for label, names in corpora.items()]
+    rows = [[label, *typical(read(names)[:300], fast)] for label, names in corpora.items()]
     rows.append(
         [
             "All together",
-            *typical([built for names in corpora.values() for built in read(names)[:80]], default),
+            *typical([built for names in corpora.values() for built in read(names)[:80]], fast),
         ]
     )
     publish(
-        "model.md",
+        "fast-model.md",
         "typical",
         ["Texts", "As written", "Shuffled", "First sentence ten times", "Spearman with length"],
         rows,
@@ -159,13 +159,12 @@ def main() -> None:
     ):
         versions = zip(*(read(names, knowledge) for knowledge in ("none", "starter", "all")), strict=True)
         trials = [
-            [trial(built, [default], task) for built in same for task in (SHUFFLE, FIXED)]
-            for same in versions
+            [trial(built, [fast], task) for built in same for task in (SHUFFLE, FIXED)] for same in versions
         ]
         cells = [accuracy(own, ["rgcn"])[0].partition(" ")[0] for own in zip(*trials, strict=True)]
         rows.append([label, *map(" / ".join, zip(cells[::2], cells[1::2], strict=True))])
     publish(
-        "model.md",
+        "fast-model.md",
         "knowledge",
         ["Shuffles / first sentence fixed", "No facts", "`starter`", "`starter` and all samples"],
         rows,

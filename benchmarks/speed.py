@@ -27,7 +27,8 @@ from coherence.run.spreading import cores
 from coherence.text.spacy_model import model_path
 
 COHERENCE = Path(sys.executable).with_name("coherence")
-FAST = "--method", "reachability", "--no-store"
+FAST = "--model", "fast"
+REACHABILITY = "--method", "reachability", "--no-store"
 
 
 class Run(NamedTuple):
@@ -77,15 +78,15 @@ def against_peer(space: Workspace, corpus: Path, short: Path, rounds: int) -> No
     timed(*peer, short, 1)  # Fills the caches of bytecode and of the disk, as our first run did.
     whole = {
         "TextDescriptives": lambda: timed(*peer, corpus, cores()),
-        "`score`": lambda: ours(corpus),
-        "`score --no-store`": lambda: ours(corpus, "--no-store"),
-        "`score --method reachability --no-store`": lambda: ours(corpus, *FAST),
+        "`score --model fast`": lambda: ours(corpus, *FAST),
+        "`score --model fast --no-store`": lambda: ours(corpus, *FAST, "--no-store"),
+        "`score --method reachability --no-store`": lambda: ours(corpus, *REACHABILITY),
     }
     turns = [[run().seconds for run in whole.values()] for _ in range(rounds)]
     theirs, *others = zip(*turns, strict=True)
     times = {f"Test corpus: {name}": (own, theirs) for name, own in zip(list(whole)[1:], others, strict=True)}
-    cold = [(ours(short).seconds, timed(*peer, short, 1).seconds) for _ in range(rounds)]
-    times["One short file: `score`"] = tuple(zip(*cold, strict=True))
+    cold = [(ours(short, *FAST).seconds, timed(*peer, short, 1).seconds) for _ in range(rounds)]
+    times["One short file: `score --model fast`"] = tuple(zip(*cold, strict=True))
     rows = [
         [label, listed(a), listed(b), f"{np.median(b) / np.median(a):.2f}"] for label, (a, b) in times.items()
     ]
@@ -102,7 +103,7 @@ def against_size(space: Workspace, records: list[dict]) -> None:
     rows, times = [], {label: {} for label in series}
     for label, inputs in series.items():
         for size, own in inputs.items():
-            before, run = sum(server().cpu_times()[:2]), ours(written(space.work / "sized.jsonl", own))
+            before, run = sum(server().cpu_times()[:2]), ours(written(space.work / "sized.jsonl", own), *FAST)
             used, memory = sum(server().cpu_times()[:2]) - before, server().memory_info().rss / 1e9
             times[label][size] = run.seconds
             rows.append(
@@ -153,7 +154,7 @@ def main() -> None:
         print(
             f"First use, with the starter facts: {timed(COHERENCE, 'db', 'start').seconds:.0f} s", flush=True
         )
-        ours(short)
+        ours(short, *FAST)
         against_peer(space, corpus, short, asked.rounds)
         against_size(space, records)
     finally:

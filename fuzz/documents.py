@@ -10,7 +10,7 @@ from pathlib import Path
 from target import Target, numbered
 
 from coherence.errors import InputError
-from coherence.text.language import looks_english
+from coherence.language import looks_english
 from coherence.text.prose import blocks
 from coherence.text.readers import ReadOptions, Text, Unreadable, markdown, read_texts  # noqa: F401
 from coherence.text.readers.grid import plain, rows_of

@@ -119,7 +119,7 @@ def check(data: bytes, folder: Path) -> None:
     kind, data = data[0] % 4 if data else 0, data[1:]
     try:
         if kind == 0:
-            read_word(Source("a", io.BytesIO(word_file(data)))).encode()
+            read_word(Source("a", io.BytesIO(word_file(data)))).content.encode()
         elif kind == 1:
             read_pdf(Source("a", io.BytesIO(pdf_file(data[:300])))).encode()
         else:

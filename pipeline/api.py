@@ -26,6 +26,7 @@ from .results import (
     Accuracy,
     Corpus,
     Correlation,
+    Detection,
     Exported,
     Extracted,
     LoadedFile,
@@ -258,9 +259,12 @@ def train(
     batch_size: int | None = None,
     learning_rate: float | None = None,
     seed: int = 0,
+    from_model: File | None = None,
+    rating_field: str | None = None,
+    group_field: str | None = None,
     **options: Unpack[DeviceKeywords],
 ) -> Trained:
-    """Train on coherent documents or rated pairs. A run that was stopped carries on where it was."""
+    """Train on coherent documents, rated texts or rated pairs. `from_model` is `--from`: a model to adapt."""
     from .run import training
 
     check_choice("architecture", architecture)
@@ -268,7 +272,17 @@ def train(
         check_choice("without", relation)
     words = Path(vectors) if vectors else None
     asked = training.Training(
-        method, architecture, listed(without), words, epochs, batch_size, learning_rate, seed
+        method,
+        architecture,
+        listed(without),
+        words,
+        epochs,
+        batch_size,
+        learning_rate,
+        seed,
+        from_model,
+        rating_field,
+        group_field,
     )
     return training.train(listed(files), listed(dev), Path(output), asked, Options(**options))
 
@@ -289,14 +303,15 @@ def evaluate(
     group_field: str = "group",
     by_length: bool = False,
     plot: File | None = None,
+    exhaustive: bool = False,
     **options: Unpack[TuningKeywords],
-) -> list[Accuracy] | list[Correlation]:
-    """Test methods and models on `shuffle`, `insertion`, `pairs` or `ratings`: a row for each."""
+) -> list[Accuracy] | list[Correlation] | list[Detection]:
+    """Test methods and models on `shuffle`, `insertion`, `pairs`, `ratings` or planted `faults`."""
     from .evaluate.trials import Task
     from .run import evaluating
 
     check_choice("task", task)
-    asked = Task(task, shuffles, fix_first, block, permutations, seed, rating_field, group_field)
+    asked = Task(task, shuffles, fix_first, block, permutations, seed, rating_field, group_field, exhaustive)
     drawn = Path(plot) if plot else None
     return evaluating.evaluate(
         asked,

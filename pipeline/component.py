@@ -33,7 +33,7 @@ _SETTINGS = (
     "device",
     "backend",
 )
-_ON_DOC = ("score", "weakest", "sentences", "reason", "signature")
+_ON_DOC = ("score", "weakest", "sentences", "reason", "signature", "verdict")
 
 
 def _overlapping(span: Span) -> list[dict[str, Any]]:
@@ -94,13 +94,16 @@ class Component:
             return {"reason": NOT_FINITE, "sentences": []}
         strengths = score.strengths if score and score.strengths else [None] * len(graph)
         # Plain values, so that `Doc.to_bytes` can write them.
+        faults = {mark.index: mark.fault for mark in score.marks} if score else {}
         sentences = [
             {"index": i, "text": own.text, "start": own.start, "end": own.end, "strength": strengths[i]}
+            | {"fault": faults.get(i)}
             for i, own in enumerate(graph.sentences)
         ]
         if score is None:
             return {"reason": too_short(len(graph)), "sentences": sentences}
-        return {"score": score.value, "weakest": score.weakest, "sentences": sentences}
+        found = {"weakest": score.weakest, "verdict": score.verdict, "reason": score.reason}
+        return {"score": score.value, "sentences": sentences, **found}
 
     def pipe(self, docs: Iterable[Doc], *, batch_size: int = 64) -> Iterator[Doc]:
         from .text.readers import Text

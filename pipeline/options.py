@@ -22,7 +22,7 @@ CHOICES = {
     "backend": ("torch", "dgl"),
     "architecture": ("edge-aware", "paper"),
     "without": ("adjacent", "entity", "knowledge"),
-    "task": ("shuffle", "insertion", "pairs", "ratings"),
+    "task": ("shuffle", "insertion", "pairs", "ratings", "faults"),
     "to": ("dgl", "npz", "graphml"),
 }
 

@@ -6,7 +6,10 @@ from pathlib import Path
 
 @dataclass(frozen=True, kw_only=True)
 class ScoreRow:
-    """`status` is `ok`, `unscorable` or `error`; for the last two, `score` is None and `reason` says why."""
+    """`status` is `ok`, `unscorable` or `error`; for the last two, `score` is None and `reason` says why.
+
+    `verdict` is `sound`, `uneven` or `broken`. It is None where the method has none, or `reason` says why not.
+    """
 
     id: str
     status: str
@@ -19,6 +22,8 @@ class ScoreRow:
     reason: str | None = None
     signature: str
     kept: dict[str, object] = field(default_factory=dict)
+    verdict: str | None = None
+    weak_sentences: int | None = None
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -93,7 +98,10 @@ class Exported:
 
 @dataclass(frozen=True, kw_only=True)
 class Trained:
-    """`epoch` counts from 1 and is the one that was kept; the grid has none."""
+    """`epoch` counts from 1 and is the one that was kept; the grid has none.
+
+    `before` and `after` are on the held-out part, by `measure`. Only a model that was adapted has a `before`.
+    """
 
     model: str
     method: str
@@ -101,6 +109,9 @@ class Trained:
     failed: int
     epoch: int | None
     dev_accuracy: float
+    measure: str = "accuracy"
+    before: float | None = None
+    after: float | None = None
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -139,6 +150,28 @@ class Correlation:
     skipped: int
     failed: int
     signature: str | None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Detection:
+    """In percent of the passages with this fault planted, or with `none`, or of `all` that have one.
+
+    `alone` have that mark and no other, `named` is of those `found`, and `sound` and `broken` are verdicts.
+    `auc`, from 0 to 1, is how well the score tells them from the sound passages.
+    """
+
+    method: str
+    fault: str
+    passages: int
+    found: float | None
+    alone: float | None
+    named: float | None
+    false_marks: float | None
+    auc: float | None
+    sound: float | None
+    broken: float | None
+    failed: int
+    signature: str
 
 
 @dataclass(frozen=True)

@@ -1,37 +1,132 @@
-"""Train the models that ship in the package: python scripts/train_shipped.py DATA
+"""Train the models that ship in the package: python scripts/train_shipped.py DATA [STAGE...]
+
+Each stage keeps its work in the work folder, and carries on from there if it is stopped.
+
+  careful:  generate, reader, judge, careful, and for benchmarks/trust.py, ablations
+  fast:     teacher, fast
+  grid:     grid
 
 The starter facts are left out, since they come from these very texts and link them better than any other.
 """
 
+import subprocess
 import sys
+from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 
-sys.path.insert(0, str(Path(__file__).parent.parent / "benchmarks"))
+SCRIPTS = Path(__file__).parent
+sys.path[:0] = [str(SCRIPTS.parent / "benchmarks"), str(SCRIPTS / "reader")]
 
+import ablated
+import corpus
+import judging
+import thresholds
+import tuning
+from curriculum import Curriculum
 from distil import distil
+from safetensors.torch import load_file, save_file
 from workspace import ROOT, Workspace, arguments
 
 import coherence
+from coherence import process
 from coherence.export import npz_file
 from coherence.scorers.examples import Examples
+from coherence.scorers.model_file import write_model
+from coherence.scorers.reading.judge import Judge
 
 # News is scarce, so each of its documents counts three times.
 NEWS_WEIGHT = 3
+READER_STEPS = 1450
+# The judge learns from the reader's lessons after this step, when it is near its final form.
+JUDGED_FROM = 850
+
+
+@dataclass
+class Stages:
+    space: Workspace
+    target: Path
+    limit: int | None
+
+    @cached_property
+    def work(self) -> Path:
+        (folder := self.space.work / "reader").mkdir(exist_ok=True)
+        return folder
+
+    @property
+    def tuned(self) -> Path:
+        return self.work / f"reader-{READER_STEPS:05}.safetensors"
+
+    @cached_property
+    def lessons(self) -> list:
+        files = [own for own in sorted(self.work.glob("read-*.jsonl")) if int(own.stem[5:]) > JUDGED_FROM]
+        return judging.lessons(files, self.tuned, self.space)
+
+    def generate(self) -> None:
+        for genre in corpus.GENRES:
+            corpus.parsed(self.space.data, self.work, genre)
+        for kind in "continuations", "rewordings":
+            subprocess.run(
+                ["uv", "run", "--script", SCRIPTS / "reader" / "generate.py", kind, self.work], check=True
+            )
+
+    def reader(self) -> None:
+        tuning.tune(Curriculum(self.space.data, self.work), self.work, READER_STEPS)
+
+    def judge(self, parts: tuple[str, ...] = ablated.PARTS) -> None:
+        if not (path := ablated.judge_path(self.space.work, parts)).exists():
+            save_file(judging.trained(self.lessons, parts).state_dict(), path)
+
+    def careful(self) -> None:
+        judge = Judge()
+        judge.load_state_dict(load_file(ablated.judge_path(self.space.work, ablated.PARTS)))
+        chosen = thresholds.choose(judging.assembled(self.tuned, judge), self.space)
+        write_model(self.target / "careful.safetensors", judging.assembled(self.tuned, judge, chosen))
+
+    def ablations(self) -> None:
+        for parts in ablated.VARIANTS.values():
+            self.judge(parts)
+
+    @cached_property
+    def corpora(self) -> list[Path]:
+        names = "wikipedia_sections", "wikipedia_leads", "wikinews", "onestop"
+        sections, leads, *news = (self.space.graphs(f"{name}/train", "open", self.limit) for name in names)
+        return [sections, leads, *news * NEWS_WEIGHT]
+
+    def grid(self) -> None:
+        sections, _, *news = dict.fromkeys(self.corpora)
+        print(coherence.train([*news, sections], method="grid", output=self.target / "grid.safetensors"))
+
+    def teacher(self) -> None:
+        if not (path := self.space.work / "teacher.safetensors").exists():
+            print(coherence.train(self.corpora, epochs=1, output=path))
+
+    def fast(self) -> None:
+        graphs = [
+            built.graph for path in self.corpora for built in npz_file.read(path) if len(built.graph) > 1
+        ]
+        teacher, output = self.space.work / "teacher.safetensors", self.target / "fast.safetensors"
+        print(distil(teacher, *Examples(graphs).split(0), output))
+
+
+# The careful model holds the fast one, so that comes first.
+ORDER = ("grid", "teacher", "fast", "generate", "reader", "judge", "careful", "ablations")
 
 
 def main() -> None:
-    space = Workspace(**vars(arguments(__doc__).parse_args()))
-    sections, leads, *news = (
-        space.graphs(f"{name}/train", "open")
-        for name in ("wikipedia_sections", "wikipedia_leads", "wikinews", "onestop")
+    parser = arguments(__doc__)
+    parser.add_argument("stages", nargs="*", help="by default, all")
+    parser.add_argument("--target", type=Path, default=ROOT / "pipeline" / "data", help="where the models go")
+    parser.add_argument(
+        "--limit", type=int, help="documents of each corpus for grid, teacher and fast: a trial"
     )
-    target = ROOT / "pipeline" / "data"
-    print(coherence.train([*news, sections], method="grid", output=target / "grid.safetensors"))
-    corpora, teacher = [sections, leads, *news * NEWS_WEIGHT], space.work / "teacher.safetensors"
-    if not teacher.exists():
-        print(coherence.train(corpora, epochs=1, output=teacher))
-    graphs = [built.graph for path in corpora for built in npz_file.read(path) if len(built.graph) > 1]
-    print(distil(teacher, *Examples(graphs).split(0), target / "rgcn.safetensors"))
+    asked = parser.parse_args()
+    if unknown := set(asked.stages) - set(ORDER):
+        parser.error(f"{min(unknown)} is no stage. Choose from: {', '.join(ORDER)}.")
+    process.claim()
+    stages = Stages(Workspace(asked.data, asked.work), asked.target, asked.limit)
+    for name in asked.stages or ORDER:
+        getattr(stages, name)()
 
 
 if __name__ == "__main__":

@@ -6,7 +6,8 @@ MERGE (document:CoherenceDocument {corpus: new.corpus, id: new.id})
 ON CREATE SET document:Document
 MERGE (document)<-[:HAS_DOCUMENT]-(corpus)
 WITH document, new, coalesce(document.text_hash <> new.text_hash, false) AS changed,
-     coalesce(document.settings = new.settings AND document.unlinked IS NULL, false) AS same_settings
+     coalesce(document.settings = new.settings AND document.layout = new.layout AND document.unlinked IS NULL, false)
+       AS same_settings
 CALL (document, changed) {
   MATCH (document)-[:SCORED]->(score:Score)
   WHERE changed OR (score.method = $method AND score.options = $options)

@@ -1,4 +1,6 @@
 UNWIND $scores AS row
 MATCH (document:CoherenceDocument {corpus: row.corpus, id: row.id})
 CREATE (document)-[:SCORED]->(:Score {method: $method, options: $options, signature: $signature,
-                                      value: row.value, weakest: row.weakest, strengths: row.strengths})
+                                      value: row.value, weakest: row.weakest, strengths: row.strengths,
+                                      verdict: row.verdict, weak_sentences: row.weak_sentences,
+                                      reason: row.reason, layout: document.layout})

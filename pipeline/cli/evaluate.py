@@ -17,9 +17,7 @@ from .printing import print_rows
     multiple=True,
     help="A method; repeat to compare.  [default: rgcn]",
 )
-@click.option(
-    "--model", type=shared.FILE, multiple=True, help="A model from `coherence train`; repeat to compare."
-)
+@click.option("--model", metavar=shared.MODEL, multiple=True, help="A model; repeat to compare.")
 @click.option(
     "--shuffles",
     type=click.IntRange(1),
@@ -28,6 +26,7 @@ from .printing import print_rows
     metavar="N",
     help="Shuffles a document.",
 )
+@click.option("--exhaustive", is_flag=True, help="Have a reader model try every shuffle and insertion.")
 @click.option("--fix-first", is_flag=True, help="Leave the first sentence in place.")
 @click.option(
     "--block", type=click.IntRange(1), default=1, metavar="K", help="Shuffle blocks of K sentences."
@@ -55,7 +54,7 @@ from .printing import print_rows
 @shared.tuning
 @shared.rows
 def command(task: str, files: tuple[str, ...], form: str | None, **options: Any) -> None:
-    """Test methods on shuffles, insertions, rated pairs or ratings.
+    """Test methods on shuffles, insertions, rated pairs, ratings or planted faults.
 
     \b
     coherence evaluate shuffle corpus/ --method rgcn --method entity-graph

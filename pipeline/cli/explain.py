@@ -28,7 +28,8 @@ def _show(explanation: Explanation) -> None:
     if explanation.score is None:
         click.echo(f"{name}: {harmless(explanation.reason or '')}")
         return
-    click.echo(f"{name}: {explanation.score:.3f} by {explanation.method}")
+    verdict = f"{explanation.verdict}, " if explanation.verdict else ""
+    click.echo(f"{name}: {verdict}{explanation.score:.3f} by {explanation.method}")
     click.echo(wrapped("", explanation.summary or "") + "\n")
     digits = len(str(len(explanation.sentences) - 1))
     for sentence in explanation.sentences:
@@ -36,7 +37,8 @@ def _show(explanation: Explanation) -> None:
         lead = f"{'!' if sentence.weak else ' '} {sentence.index:>{digits}}  {strength}"
         click.secho(wrapped(lead, sentence.text), bold=sentence.weak or None)
         if sentence.note:
-            click.secho(wrapped(" " * len(lead) + "^ ", sentence.note), fg="red")
+            fault = f"{sentence.fault}: " if sentence.fault else ""
+            click.secho(wrapped(" " * len(lead) + "^ ", fault + sentence.note), fg="red")
 
 
 @click.command("explain")

@@ -48,7 +48,9 @@ def command(
             seen["under"] += fail_under is not None and row.score is not None and row.score < fail_under
             fields = asdict(row)
             kept = fields.pop("kept")
-            yield fields | kept
+            # Columns keep the places that they had, and a kept one its value, as later ones are added.
+            later = {name: fields.pop(name) for name in ("verdict", "weak_sentences")}
+            yield fields | kept | later | kept
 
     print_rows(flat(api.iter_scores(files, **options)), form, output)
     if seen["error"]:

@@ -11,6 +11,7 @@ from ..options import CHOICES, Options
 
 Command = TypeVar("Command", bound=Callable[..., Any])
 FILE = click.Path(dir_okay=False, path_type=Path)
+MODEL = "standard|careful|fast|FILE"
 
 
 def _group(*options: Callable[[Any], Any]) -> Callable[[Command], Command]:
@@ -93,6 +94,6 @@ tuning = _group(
 )
 method = _group(
     click.option("--method", type=click.Choice(CHOICES["method"]), help="How to score.  [default: rgcn]"),
-    click.option("--model", type=FILE, help="A model from `coherence train`."),
+    click.option("--model", metavar=MODEL, help="A shipped model, or your own.  [default: standard]"),
     tuning,
 )

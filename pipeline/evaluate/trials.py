@@ -1,5 +1,6 @@
 """Putting each document to each method."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
@@ -11,6 +12,9 @@ from ..graph import DocumentGraph
 from ..graph.built import Built
 from ..scorers.base import Order, Scorer
 from ..scorers.orders import compare, generator, moved, shuffles
+
+# Unless a task is exhaustive, a document is tried in as many orders as hold about this many words.
+_WORDS = 2_000
 
 
 class Outcome(NamedTuple):
@@ -33,6 +37,7 @@ class Task:
     seed: int = 0
     rating_field: str = "coherence"
     group_field: str = "group"
+    exhaustive: bool = True
 
 
 @dataclass(frozen=True)
@@ -65,16 +70,16 @@ def _shuffled(graph: DocumentGraph, scorer: Scorer, wrong: Sequence[Order]) -> O
     return Outcome.of(compare(values[0], values[1:]))
 
 
-def _inserted(graph: DocumentGraph, scorer: Scorer) -> Outcome:
+def _inserted(graph: DocumentGraph, scorer: Scorer, sentences: Sequence[int]) -> Outcome:
     """For each sentence, whether its own place beats every other."""
     size, signs = len(graph), []
-    for sentence in range(size):
+    for sentence in sentences:
         values = scorer.values(graph, [moved(size, sentence, place) for place in range(size)])
         signs.append(compare(values[sentence], np.delete(values, sentence).max()))
     return Outcome.of(np.array(signs))
 
 
-def _rating(built: Built, name: str) -> float:
+def rating_of(built: Built, name: str) -> float:
     try:
         if np.isfinite(rating := float(built.fields[name])):  # type: ignore[arg-type]
             return rating
@@ -87,17 +92,20 @@ def trial(built: Built, scorers: Sequence[Scorer], task: Task) -> Trial:
     graph, size, settings = built.graph, len(built.graph), dict(built.settings)
     if size < 2:
         return Trial(size, settings)
+    rng = generator(task.seed, built.id)
+    orders = math.inf if task.exhaustive else _WORDS / sum(len(own.text.split()) for own in graph.sentences)
     if task.name == "insertion":
-        return Trial(size, settings, [_inserted(graph, scorer) for scorer in scorers])
+        tried = rng.sample(range(size), math.ceil(min(size, orders / size)))
+        return Trial(size, settings, [_inserted(graph, scorer, tried) for scorer in scorers])
     if task.name == "shuffle":
-        rng = generator(task.seed, built.id)
+        count = math.ceil(min(task.shuffles, orders))
         wrong = (
             _given_orders(built)
             if task.permutations
-            else shuffles(size, task.shuffles, rng, fix_first=task.fix_first, block=task.block)
+            else shuffles(size, count, rng, fix_first=task.fix_first, block=task.block)
         )
         return Trial(size, settings, [_shuffled(graph, scorer, wrong) for scorer in scorers if wrong])
-    rating = _rating(built, task.rating_field) if task.name == "ratings" else 0.0
+    rating = rating_of(built, task.rating_field) if task.name == "ratings" else 0.0
     group = built.fields.get(task.group_field)
     scores = [scorer.value(graph) for scorer in scorers]
     return Trial(size, settings, [], scores, rating, None if group is None else str(group))

@@ -1,24 +1,13 @@
 """From a graph and its score to an explanation."""
 
-import numpy as np
-
 from ..graph import DocumentGraph
-from ..scorers.base import Score, Scorer, incoming_weight
-from . import evidence, trials, wording
+from ..scorers.base import Score, Scorer
+from . import advice, evidence, trials, wording
 from .drawing import drawing
 from .results import ExplainedSentence, Explanation
 
-# Strengths are calibrated probabilities: below this, the model puts the odds of a fault at over 3 to 1.
-WEAK = 0.25
 # Other places are tried only for this many sentences, the weakest first.
 MOST_REMEDIES = 10
-
-
-def _weak(graph: DocumentGraph, score: Score) -> list[int]:
-    """The weak sentences, the weakest first. Without strengths, those with no edge from an earlier one."""
-    if score.strengths is None:
-        return [int(i) + 1 for i in np.flatnonzero(incoming_weight(graph)[1:] == 0)]
-    return [int(i) for i in np.argsort(score.strengths, kind="stable") if score.strengths[i] < WEAK]
 
 
 def explained(
@@ -31,11 +20,18 @@ def explained(
     signature: str,
 ) -> Explanation:
     by_model = score.strengths is not None
-    weak = _weak(graph, score)
-    trial = trials.shuffled(scorer, graph)
-    remedies = trials.remedies(scorer, graph, weak[:MOST_REMEDIES])
+    trial = trials.shuffled(scorer.quick, graph)
+    movable = [mark.index for mark in score.marks if mark.fault in (None, "order")]
+    remedies = trials.remedies(scorer.quick, graph, movable[:MOST_REMEDIES])
+    places = {i: remedy.place for i, remedy in remedies.items()}
     shared, bridges = evidence.shared_entities(graph), evidence.bridges(graph, lookup)
-    notes = {i: wording.note(graph, i, shared[i], remedies.get(i), by_model=by_model) for i in weak}
+    notes = {
+        own.index: advice.note(graph, own, places.get(own.index))
+        if own.fault
+        else wording.note(graph, own.index, shared[own.index], remedies.get(own.index), by_model=by_model)
+        for own in score.marks
+    }
+    faults, paragraphs = {mark.index: mark.fault for mark in score.marks}, graph.document.paragraphs()
     sentences = [
         ExplainedSentence(
             id=graph.document.id,
@@ -47,8 +43,10 @@ def explained(
             weak=i in notes,
             entities=shared[i],
             facts=[fact for bridge in bridges[i] for fact in bridge.facts],
-            better_index=remedies[i].place if i in remedies else None,
+            better_index=places.get(i),
             note=notes.get(i),
+            fault=faults.get(i),
+            paragraph=paragraphs[i],
         )
         for i, sentence in enumerate(graph.sentences)
     ]
@@ -59,9 +57,11 @@ def explained(
         weakest=score.weakest,
         shuffles=trial.shuffles,
         beaten=trial.beaten,
-        summary=wording.summary(len(graph), len(weak), trial, by_model=by_model),
+        summary=score.reason or wording.summary(len(graph), len(notes), trial, by_model=by_model),
         sentences=sentences,
         method=method,
+        reason=score.reason,
         signature=signature,
+        verdict=score.verdict,
         _drawing=drawing(graph, sentences, bridges),
     )

@@ -1,9 +1,11 @@
 // Several documents: the spread of their scores and a sortable list. The address says which one is open.
 
 const PAGE = 200;
+const VERDICTS = ["broken", "uneven", "sound"];
 const COLUMNS = [
   { name: "Document", value: (doc) => doc.id },
   { name: "Score", value: (doc) => doc.score, shown: (doc) => doc.score.toFixed(3) },
+  { name: "Verdict", value: (doc) => VERDICTS.indexOf(doc.verdict), shown: (doc) => doc.verdict ?? "–" },
   { name: "Sentences", value: (doc) => doc.sentences.length },
   { name: "Weak", value: weakCount },
   {

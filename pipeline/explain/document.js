@@ -21,7 +21,7 @@ function sentenceRow(sentence, i, mark) {
     el("p", { class: "text" }, sentence.text),
     mark.label && el("span", { class: "strength", title: mark.name },
       el("span", { class: "meter" }, el("span", { style: { width: percent(mark.share) } })), mark.label),
-    sentence.note && el("p", { class: "note" }, sentence.note));
+    sentence.note && el("p", { class: "note" }, sentence.fault && el("b", {}, `${sentence.fault}: `), sentence.note));
 }
 
 function overview(doc, shares, go) {
@@ -79,7 +79,8 @@ function grid(doc) {
 
 function documentView(doc, back) {
   const view = el("article", {},
-    heading(back ?? "Coherence report", doc.id, doc.summary ?? doc.reason, doc.score, `by ${doc.method}`));
+    heading(back ?? "Coherence report", doc.id, doc.summary ?? doc.reason, doc.score,
+      doc.verdict ?? `by ${doc.method}`));
   if (doc.score === null) return filled(view, {}, [signatures([doc])]);
 
   const own = marks(doc);

@@ -42,6 +42,7 @@ def drawing(
                 "strength": row.strength,
                 "weight": round(weight, 2),
                 "note": row.note,
+                "fault": row.fault,
                 "nouns": [[m.entity, m.start, m.end, m.role] for m in sentence.mentions],
                 "phrases": [[p.key, p.start, p.end] for p in sentence.phrases if p.key in linked],
             }

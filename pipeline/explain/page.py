@@ -13,6 +13,7 @@ _SHOWN = (
     "id",
     "status",
     "score",
+    "verdict",
     "weakest",
     "shuffles",
     "beaten",

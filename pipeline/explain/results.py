@@ -24,7 +24,8 @@ class Evidence:
 class ExplainedSentence:
     """`entities` gives, for each noun seen before, the nearest earlier sentence that has it.
 
-    `better_index` is the index that a weak sentence would have where it fits clearly better.
+    `better_index` is the index that a weak sentence would have where it fits clearly better. `fault` names
+    what is wrong with a weak one, where the model can.
     """
 
     id: str
@@ -38,6 +39,8 @@ class ExplainedSentence:
     facts: list[Evidence]
     better_index: int | None
     note: str | None
+    fault: str | None = None
+    paragraph: int = 0
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -55,6 +58,7 @@ class Explanation:
     method: str
     reason: str | None = None
     signature: str
+    verdict: str | None = None
     # The page's data is not a field, so that tables and `asdict` leave it out.
     _drawing: InitVar[dict[str, Any] | None] = None
 

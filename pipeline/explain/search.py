@@ -17,12 +17,14 @@ from .odds import Odds, sentence_odds
 
 MOST_SENTENCES = 200
 _EXHAUSTIVE = 5
-# The default model takes this many sentences at once; beyond that, each costs far more.
+# The edge-aware network takes this many sentences at once; beyond that, each costs far more.
 _AT_ONCE = 64
 _EFFORT, _LONG_EFFORT = 12_000, 2_000
 _ROUND = 2_000
 _BEAM = 200
 _STARTS, _CLIMBS = 30, 3
+# A reader chooses among as many proposals as hold this many sentences.
+_PROPOSED = 60
 
 Values = Callable[[Sequence[Order]], Floats]
 # The three cuts around two adjacent runs of sentences.
@@ -122,7 +124,8 @@ class _Climber:
         self.judge([order])
 
 
-def _search(scorer: Scorer, graph: DocumentGraph) -> Order:
+def _search(scorer: Scorer, graph: DocumentGraph) -> list[Order]:
+    """The orders that were tried, the best first."""
     odds = sentence_odds(scorer, graph)
 
     def values(orders: Sequence[Order]) -> Floats:
@@ -130,13 +133,13 @@ def _search(scorer: Scorer, graph: DocumentGraph) -> Order:
 
     if len(graph) <= _EXHAUSTIVE:
         every = list(permutations(range(len(graph))))
-        return every[int(values(every).argmax())]
+        return [every[i] for i in np.argsort(-values(every), kind="stable")]
     follows = _follows(graph, odds)
     climber = _Climber(values, follows)
     starts = _chains(follows)[: min(climber.batch, _STARTS)]
     for start in np.argsort(-climber.judge(starts), kind="stable")[:_CLIMBS]:
         climber.climb(starts[start])
-    return max(climber.known, key=climber.known.__getitem__)
+    return sorted(climber.known, key=climber.known.__getitem__, reverse=True)
 
 
 def best_order(scorer: Scorer, graph: DocumentGraph) -> tuple[list[int], float, float]:
@@ -144,9 +147,11 @@ def best_order(scorer: Scorer, graph: DocumentGraph) -> tuple[list[int], float, 
     given = list(range(len(graph)))
     # The search starts from an order that depends on the sentences alone.
     neutral = sorted(given, key=lambda i: xxh3_64_intdigest(graph.sentences[i].text.encode(errors="replace")))
-    found = [neutral[i] for i in _search(scorer, graph.reordered(neutral))]
-    before = scorer.value(graph)
-    if [graph.sentences[i].text for i in found] == [sentence.text for sentence in graph.sentences]:
-        return given, before, before
-    after = float(scorer.values(graph, [found])[0])
-    return (found, before, after) if compare(after, before) > 0 else (given, before, before)
+    count = 1 if scorer.quick is scorer else max(1, _PROPOSED // len(graph))
+    proposed = [[neutral[i] for i in own] for own in _search(scorer.quick, graph.reordered(neutral))[:count]]
+    texts, before = [sentence.text for sentence in graph.sentences], scorer.value(graph)
+    if new := [order for order in proposed if [texts[i] for i in order] != texts]:
+        values = scorer.values(graph, new)
+        if compare(values.max(), before) > 0:
+            return new[int(values.argmax())], before, float(values.max())
+    return given, before, before

@@ -13,13 +13,13 @@ def _counted(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
 
 
-def _quoted(sentence: Sentence, entities: Iterable[str]) -> str:
+def quoted(sentence: Sentence, entities: Iterable[str], joint: str = "and") -> str:
     """The first few of these nouns, as the sentence spells them."""
     spelt = {m.entity: sentence.text[m.start : m.end] for m in sentence.mentions}
     words = [f"“{spelt[entity]}”" for entity in dict.fromkeys(entities)]
     if len(words) > _MOST_QUOTED + 1:
         words[_MOST_QUOTED:] = [f"{len(words) - _MOST_QUOTED} more"]
-    return " and ".join(filter(None, [", ".join(words[:-1]), words[-1]]))
+    return f" {joint} ".join(filter(None, [", ".join(words[:-1]), words[-1]]))
 
 
 def _ties(graph: DocumentGraph, index: int, shared: Mapping[str, int]) -> str:
@@ -30,14 +30,14 @@ def _ties(graph: DocumentGraph, index: int, shared: Mapping[str, int]) -> str:
     if copies:
         return f"It repeats sentence {copies[-1]} word for word."
     nearest = max(shared.values(), default=None)
-    nouns = _quoted(sentence, (e for e, i in shared.items() if i == nearest)) if shared else ""
+    nouns = quoted(sentence, (e for e, i in shared.items() if i == nearest)) if shared else ""
     if nearest == previous:
         return f"It shares {nouns} with sentence {previous}, yet the model finds that it follows poorly."
     if shared:
         return f"It shares no noun with sentence {previous}, and goes back to sentence {nearest} for {nouns}."
     if not sentence.mentions:
         return "It has no noun to tie it to an earlier sentence."
-    new = _quoted(sentence, (mention.entity for mention in sentence.mentions))
+    new = quoted(sentence, (mention.entity for mention in sentence.mentions))
     return f"It shares no noun with any earlier sentence, and brings in {new}."
 
 

@@ -1,6 +1,6 @@
 """Documents and their sentence graphs: plain data and NumPy."""
 
-from .document import OBJECT, OTHER, ROLE_NAMES, SUBJECT, Document, Link, Mention, Phrase, Sentence
+from .document import OBJECT, OTHER, ROLE_NAMES, SUBJECT, Break, Document, Link, Mention, Phrase, Sentence
 from .sentence_graph import WINDOW, DocumentGraph, Edges, Floats, Ints
 
 __all__ = [
@@ -9,6 +9,7 @@ __all__ = [
     "ROLE_NAMES",
     "SUBJECT",
     "WINDOW",
+    "Break",
     "Document",
     "DocumentGraph",
     "Edges",

@@ -1,6 +1,8 @@
 """A parsed text as plain data."""
 
 from dataclasses import dataclass
+from enum import IntEnum
+from itertools import accumulate
 from typing import NamedTuple
 
 SUBJECT, OBJECT, OTHER = 3, 2, 1
@@ -45,10 +47,29 @@ class Sentence(NamedTuple):
         return {p.key: p.role for p in sorted(self.phrases, key=lambda p: p.role)}
 
 
+class Break(IntEnum):
+    """What a sentence begins."""
+
+    NONE = 0
+    PARAGRAPH = 1
+    SECTION = 2  # A heading, which was left out, stood before it.
+    LABEL = 3  # It is itself a heading, a greeting or a signature.
+
+
 @dataclass(frozen=True)
 class Document:
+    """`breaks` has an entry for each sentence, or none where the layout is not known."""
+
     id: str
     sentences: tuple[Sentence, ...]
+    breaks: tuple[Break, ...] = ()
+
+    def layout(self) -> tuple[Break, ...]:
+        return self.breaks or (Break.NONE,) * len(self.sentences)
+
+    def paragraphs(self) -> list[int]:
+        """The number of each sentence's paragraph, from 0."""
+        return list(accumulate(int(i > 0 and own != Break.NONE) for i, own in enumerate(self.layout())))
 
     def phrase_texts(self) -> dict[str, str]:
         """The longest spelling of each phrase key, which is the full name where a short one shares the key."""

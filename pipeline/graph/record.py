@@ -2,12 +2,14 @@
 
 import json
 
-from .document import Document, Link, Mention, Phrase, Sentence
+from .document import Break, Document, Link, Mention, Phrase, Sentence
 from .sentence_graph import DocumentGraph
 
 
 def to_json(graph: DocumentGraph) -> str:
     record = {"id": graph.document.id, "sentences": graph.sentences, "links": graph.links}
+    if graph.document.breaks:
+        record["breaks"] = graph.document.breaks
     return json.dumps(record, separators=(",", ":"))
 
 
@@ -28,4 +30,5 @@ def from_json(encoded: str | bytes) -> DocumentGraph:
         Link(first, second, relatedness, facts, tuple((a, b) for a, b in entities))
         for first, second, relatedness, facts, entities in record["links"]
     )
-    return DocumentGraph(Document(record["id"], sentences), links)
+    breaks = tuple(map(Break, record.get("breaks", ())))
+    return DocumentGraph(Document(record["id"], sentences, breaks), links)

@@ -75,9 +75,10 @@ class DocumentGraph:
         return _ties(self.sentences, self.links)
 
     def reordered(self, order: Sequence[int] | Ints) -> "DocumentGraph":
-        """The graph of the sentences at these indices, in this order."""
+        """The graph of the sentences at these indices, in this order. Breaks keep their places."""
         sentences = tuple(self.sentences[i] for i in order)
-        document = replace(self.document, sentences=sentences)
+        breaks = tuple(self.document.breaks[i] for i in sorted(order)) if self.document.breaks else ()
+        document = replace(self.document, sentences=sentences, breaks=breaks)
         if len(self) > 2 * WINDOW:
             return DocumentGraph(
                 document, self._links_in(sentences) if len(order) < len(self) else self.links

@@ -12,8 +12,8 @@ from .. import progress
 from ..errors import CoherenceError, DatabaseError
 from ..graph import Document, DocumentGraph
 from ..graph.built import Built
+from ..language import looks_english
 from ..options import Options
-from ..text.language import looks_english
 from ..text.readers import Text, Unreadable
 from . import inputs
 from .inputs import Item

@@ -10,7 +10,7 @@ from ..errors import InputError, UsageError
 from ..evaluate import summary
 from ..evaluate.trials import Task, Trial, trial
 from ..options import Options
-from ..results import Accuracy, Correlation
+from ..results import Accuracy, Correlation, Detection
 from ..text.readers import Unreadable
 from ..writing import check_writable
 from . import building, inputs
@@ -79,9 +79,20 @@ def evaluate(
     *,
     by_length: bool,
     plot: Path | None,
-) -> list[Accuracy] | list[Correlation]:
+) -> list[Accuracy] | list[Correlation] | list[Detection]:
     _check(task, plot)
     methods = _methods(names, models, options)
+    if task.name == "faults":
+        if by_length or plot:
+            raise UsageError(
+                "faults are planted in passages of one length. Leave out --by-length and --plot."
+            )
+        from . import fault_trials
+
+        return fault_trials.evaluate(paths, methods, options, task.seed)
+    task = replace(task, exhaustive=task.exhaustive or not any(own.reads for own in methods.values()))
+    if task.name in ("shuffle", "insertion") and not task.exhaustive and not task.permutations:
+        log.info("This model reads each order in full, so long texts get fewer. --exhaustive tries them all.")
     items = inputs.read_pairs(paths) if task.name == "pairs" else inputs.read(paths, options)
     results: list[Trial | Unreadable] = []
     with (

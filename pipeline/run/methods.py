@@ -13,6 +13,8 @@ from ..scorers.entity_graph import EntityGraph
 from ..scorers.reachability import Reachability
 
 _SHIPPED = Path(__file__).parent.parent / "data"
+# No smaller model than `careful` is good enough to be the standard one.
+MODELS = {"standard": "careful", "careful": "careful", "fast": "fast"}
 _VERSION = version("text-coherence")
 
 
@@ -24,6 +26,7 @@ class Method:
     described: dict[str, object]  # what its scores depend on, besides the graph
     options: Options
     model: Path | None = None
+    reads: bool = False  # Whether the model has a reader, which makes each order of a text costly.
 
     def signature(self, graph_settings: Mapping[str, str]) -> str:
         return written({"coherence": _VERSION, "method": self.name, **self.described, **graph_settings})
@@ -45,11 +48,26 @@ class Method:
             from ..scorers.rgcn.messages import choose_device
             from ..scorers.rgcn.scorer import Rgcn, load_network
 
+            device = choose_device(options.device, options.backend)
+            if self.reads:
+                from ..scorers.reading.scorer import Reading
+
+                return Reading(model, device, options.backend)
             network = load_network(model)
-        except (KeyError, RuntimeError, ValueError) as error:
+        except (KeyError, RuntimeError, TypeError, ValueError) as error:
             raise InputError(f"{self.model} is damaged ({error!r:.100}). Train or fetch it again.") from None
         network.backend = options.backend
-        return Rgcn(network.to(choose_device(options.device, options.backend)))
+        return Rgcn(network.to(device))
+
+
+def _model_path(options: Options) -> Path:
+    """A file of the user's keeps its name, even if a shipped model has it too."""
+    model = options.model
+    if not model:
+        return _SHIPPED / f"{'grid' if options.method == 'grid' else MODELS['standard']}.safetensors"
+    if model in MODELS and not Path(model).is_file():
+        return _SHIPPED / f"{MODELS[str(model)]}.safetensors"
+    return Path(model)
 
 
 def settle(options: Options, *, elsewhere: bool = False) -> Method:
@@ -66,12 +84,15 @@ def settle(options: Options, *, elsewhere: bool = False) -> Method:
         return Method(options.method, described, options)
     from ..scorers.model_file import digest, read_settings
 
-    path = Path(options.model) if options.model else _SHIPPED / f"{options.method or 'rgcn'}.safetensors"
-    name = read_settings(path).get("method")
+    path = _model_path(options)
+    settings = read_settings(path)
+    name = settings.get("method")
     if name not in ("rgcn", "grid"):
         raise InputError(
             f"{path} is a checkpoint, not a model. Run the `coherence train` command again to finish it."
         )
     if options.method not in (None, name):
         raise UsageError(f"{path} is a {name} model, and the method is {options.method}. Leave out --method.")
-    return Method(name, {"model": digest(path)}, options, path.absolute())
+    return Method(
+        name, {"model": digest(path)}, options, path.absolute(), settings.get("architecture") == "reader"
+    )

@@ -5,9 +5,10 @@ import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property, partial
+from itertools import takewhile
 from typing import TYPE_CHECKING, Any
 
-from xxhash import xxh3_128_hexdigest
+from xxhash import xxh3_64_hexdigest, xxh3_128_hexdigest
 
 from .. import progress
 from ..errors import UsageError
@@ -28,7 +29,8 @@ if TYPE_CHECKING:
 # Neo4j's index keys end at 8 kB.
 _LONGEST_KEY = 1_000
 NOT_FINITE = "The model gave no finite score. Train it again at a lower rate."
-_ROW_FIELDS = ScoreRow.__dataclass_fields__.keys() - {"kept"}
+# A field that comes after `kept` may be kept all the same, as it could before rows had it.
+_ROW_FIELDS = set(takewhile("kept".__ne__, ScoreRow.__dataclass_fields__))
 
 
 @dataclass(frozen=True)
@@ -43,8 +45,16 @@ def too_short(sentences: int) -> str:
     return f"{sentences} sentence{'' if sentences == 1 else 's'}: coherence needs at least two."
 
 
-def _text_hash(text: Text) -> str:
-    return xxh3_128_hexdigest(json.dumps(text.sentences or text.content).encode())
+def _hashes(text: Text) -> tuple[str, str]:
+    """Of its words, and of where its headings were."""
+    words, layout = (json.dumps(own).encode() for own in (text.sentences or text.content, text.sections))
+    return xxh3_128_hexdigest(words), xxh3_64_hexdigest(layout)
+
+
+def _judgement(score: Score) -> dict[str, Any]:
+    """What a row and a stored score both say, besides the value."""
+    names = "weakest", "verdict", "reason"
+    return {name: getattr(score, name) for name in names} | {"weak_sentences": len(score.marks)}
 
 
 def _storable(item: Item) -> Item:
@@ -132,7 +142,7 @@ class ScoreStage:
             return row(status="error", reason=building.reason(item.id, score))
         if not math.isfinite(score.value):
             return row(status="error", reason=NOT_FINITE)
-        return row(status="ok", score=score.value, weakest=score.weakest)
+        return row(status="ok", score=score.value, **_judgement(score))
 
     def _stored_rows(self, chunk: Sequence[Item]) -> dict[int, ScoreRow]:
         """The rows of the documents that are stored just as this run would store them."""
@@ -141,7 +151,7 @@ class ScoreStage:
             return {}
         from ..store import documents
 
-        wanted = [(text.corpus, text.id, _text_hash(text)) for text in texts.values()]
+        wanted = [(text.corpus, text.id, *_hashes(text)) for text in texts.values()]
         stored = documents.unchanged(self._builder.database, wanted, self._provenance)
         return {
             i: self._partial_row(text)(status="ok", **stored[text.corpus, text.id])
@@ -153,7 +163,12 @@ class ScoreStage:
         from ..store import documents
 
         scored = [
-            documents.Scored(item.corpus, _text_hash(item), built.graph, **(vars(score) if score else {}))
+            documents.Scored(
+                item.corpus,
+                *_hashes(item),
+                built.graph,
+                score and {"value": score.value, "strengths": score.strengths, **_judgement(score)},
+            )
             for item, built, score in done
             if isinstance(item, Text)
         ]

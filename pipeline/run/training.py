@@ -1,23 +1,32 @@
 """The whole of `train`."""
 
+import logging
 from collections.abc import Sequence
-from dataclasses import dataclass
+from contextlib import closing
+from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
+
+import numpy as np
 
 from ..errors import InputError, UsageError
-from ..graph import DocumentGraph
-from ..graph.built import Built
-from ..options import CHOICES, Options
+from ..evaluate.statistics import spearman
+from ..options import CHOICES, File, Options
 from ..results import Trained
+from ..scorers import ratings
+from ..scorers.base import Scorer
 from ..scorers.examples import Examples
-from ..scorers.model_file import ModelFile, write_model
+from ..scorers.model_file import ModelFile, read_model, write_model
 from ..writing import check_writable
-from . import building, inputs
+from . import building, inputs, material
+from .material import Side
+from .methods import Method, settle
 
 if TYPE_CHECKING:
     from ..scorers.rgcn.word_vectors import WordVectors
+
+log = logging.getLogger("coherence")
 
 
 @dataclass(frozen=True)
@@ -30,26 +39,17 @@ class Training:
     batch_size: int | None
     learning_rate: float | None
     seed: int
+    from_model: File | None = None
+    rating_field: str | None = None
+    group_field: str | None = None
 
 
-def _examples(paths: Sequence[str], job: building.Job) -> tuple[Examples, int]:
-    """The usable examples, and how many inputs failed. A file that is named twice is read once."""
-    pairs = {inputs.holds_pairs(path) for path in paths}
-    if len(pairs) > 1:
-        raise UsageError("Some files hold rated pairs and some hold documents. Train on one kind at a time.")
-    read: dict[str, list[DocumentGraph | None]] = {}
-    failed = 0
-    for path in dict.fromkeys(paths):
-        items = inputs.read_pairs([path]) if True in pairs else inputs.read([path], job.options)
-        built = list(building.graphs(items, job))
-        failed += sum(not isinstance(own, Built) for own in built)
-        read[path] = [own.graph if isinstance(own, Built) and len(own.graph) > 1 else None for own in built]
-    graphs = [graph for path in paths for graph in read[path]]
-    if True in pairs:
-        return Examples(
-            pairs=[(a, b) for a, b in zip(graphs[::2], graphs[1::2], strict=True) if a and b]
-        ), failed
-    return Examples([graph for graph in graphs if graph]), failed
+class _Fitted(NamedTuple):
+    model: ModelFile
+    epoch: int | None
+    accuracy: float
+    before: float | None
+    after: float
 
 
 def _word_vectors(path: Path | None, examples: Examples) -> "WordVectors":
@@ -75,6 +75,8 @@ def _check(
         value is not None and not value > 0 for value in (asked.epochs, asked.batch_size, asked.learning_rate)
     ):
         raise UsageError("Epochs, batch size and learning rate must be above 0.")
+    if asked.group_field and not asked.rating_field:
+        raise UsageError("--group-field groups ratings. Name their field with --rating-field.")
     if asked.vectors and (asked.method, asked.architecture) != ("rgcn", "paper"):
         raise UsageError("Only the paper's RGCN takes --vectors. Add --architecture paper.")
     if asked.vectors and not asked.vectors.is_file():
@@ -86,47 +88,113 @@ def _check(
         choose_device(options.device, options.backend)
 
 
-def train(
-    paths: Sequence[str], dev_paths: Sequence[str], output: Path, asked: Training, options: Options
-) -> Trained:
-    _check(paths, dev_paths, output, asked, options)
-    with building.job(options, parsing=inputs.has_texts([*paths, *dev_paths])) as job:
-        examples, failed = _examples(paths, job)
-        dev, dev_failed = _examples(dev_paths, job)
-    if not dev_paths:
-        examples, dev = examples.split(asked.seed)
-    if not examples or not dev:
-        empty = ", ".join(dev_paths if examples else paths)
-        raise InputError(f"{empty}: no document has two sentences or more. Give longer texts.")
+def _agreement(scorer: Scorer, dev: Side, asked: Training) -> tuple[float, float]:
+    """The held-out accuracy in percent, and the figure to report: for ratings, the mean rho within groups."""
+    if not asked.rating_field:
+        return (accuracy := dev.examples.accuracy(scorer)), accuracy
+    rhos, right = [], []
+    for group in ratings.grouped(dev.rated):
+        scores, rated = np.array([[scorer.value(own.graph), own.rating] for own in group]).T
+        rhos.append(spearman(scores, rated))
+        right += list((scores[:, None] > scores)[rated[:, None] > rated])
+    return 100 * float(np.mean(right)), float(np.mean(rhos))
 
+
+def _adapt_reader(start: Method, train: Side, dev: Side, asked: Training, job: building.Job) -> _Fitted:
+    from ..scorers.reading import adapting
+    from ..scorers.reading.scorer import Reading
+    from . import planted
+
+    scorer = start.scorer()
+    assert isinstance(scorer, Reading)
+    if bool(train.rated) != bool(dev.rated):
+        raise UsageError("--dev must hold what the other files do: documents, or rated pairs.")
+    if train.rated:
+        before = _agreement(scorer, dev, asked)[1]
+        scorer.model = adapting.to_ratings(scorer, *zip(*train.rated, strict=True))
+        accuracy, after = _agreement(scorer, dev, asked)
+        return _Fitted(scorer.model, None, accuracy, before, after)
+    given = {name: getattr(asked, name) for name in ("epochs", "batch_size", "learning_rate", "seed")}
+    schedule = adapting.Schedule(**{name: value for name, value in given.items() if value is not None})
+    with closing(building.Builder(job)) as builder:
+        realise = partial(planted.graphs, link=builder.link)
+        model, epoch, before, after = adapting.to_texts(
+            scorer, train.examples.documents, dev.examples.documents, realise, schedule
+        )
+    return _Fitted(model, epoch, after, before, after)
+
+
+def _fit(
+    start: Method | None, train: Side, dev: Side, asked: Training, options: Options, checkpoint: Path
+) -> _Fitted:
+    examples = train.examples
     # With no edge to learn from, the knowledge weights would stay random and harm later scores.
     knowledge = "knowledge" not in asked.without and any(graph.links for graph in examples.graphs())
-    checkpoint = output.with_name(f"{output.name}.checkpoint")
-    model: ModelFile
+    scorer: Scorer
     if asked.method == "grid":
         from ..scorers import grid
 
-        model, accuracy = grid.fit(examples, dev, knowledge=knowledge, seed=asked.seed)
-        epoch = None
+        model, accuracy = grid.fit(examples, dev.examples, knowledge=knowledge, seed=asked.seed)
+        epoch, scorer = None, grid.Grid(model.arrays["weights"])
     else:
         from ..scorers.rgcn.fitting import Recipe, fit
+        from ..scorers.rgcn.scorer import Rgcn, load_network
 
         relations = [
             r for r in CHOICES["without"] if r not in asked.without and (knowledge or r != "knowledge")
         ]
         schedule = asked.epochs, asked.batch_size, asked.learning_rate, asked.seed
-        recipe = Recipe(asked.architecture, relations, *schedule, options.backend, options.device)
+        weights = read_model(start.model) if start and start.model else None
+        recipe = Recipe(asked.architecture, relations, *schedule, options.backend, options.device, weights)
         model, accuracies = fit(
-            examples, dev, recipe, partial(_word_vectors, asked.vectors, examples), checkpoint
+            examples, dev.examples, recipe, partial(_word_vectors, asked.vectors, examples), checkpoint
         )
         accuracy, epoch = max((value, number) for number, value in enumerate(accuracies, 1))
-    write_model(output, model)
+        scorer = Rgcn(load_network(model))
+    before = _agreement(start.scorer(), dev, asked)[1] if start else None
+    after = _agreement(scorer, dev, asked)[1] if asked.rating_field else accuracy
+    return _Fitted(model, epoch, accuracy, before, after)
+
+
+def _start(asked: Training, options: Options, output: Path) -> Method | None:
+    """The model to adapt."""
+    if asked.from_model is None:
+        return None
+    start = settle(replace(options, model=asked.from_model))
+    if "grid" in (start.name, asked.method):
+        raise UsageError("A grid model is always trained afresh. Leave out --from.")
+    if asked.without or asked.vectors or asked.architecture == "paper":
+        raise UsageError("--from keeps the model's shape. Leave out --architecture, --without and --vectors.")
+    check_writable(output, [str(start.model)])
+    return start
+
+
+def train(
+    paths: Sequence[str], dev_paths: Sequence[str], output: Path, asked: Training, options: Options
+) -> Trained:
+    _check(paths, dev_paths, output, asked, options)
+    start, checkpoint = _start(asked, options, output), output.with_name(f"{output.name}.checkpoint")
+    parsing = inputs.has_texts([*paths, *dev_paths]) or bool(start and start.reads)
+    with building.job(options, parsing=parsing) as job:
+        own, dev, failed = material.gather(
+            paths, dev_paths, job, asked.rating_field, asked.group_field, asked.seed
+        )
+        adapted = _adapt_reader(start, own, dev, asked, job) if start and start.reads else None
+    fitted = adapted or _fit(start, own, dev, asked, options, checkpoint)
+    if fitted.before is not None and fitted.after <= fitted.before:
+        log.warning(
+            "On the held-out texts it is no better than %s. Give more, or keep that.", asked.from_model
+        )
+    write_model(output, fitted.model)
     checkpoint.unlink(missing_ok=True)
     return Trained(
         model=str(output),
         method=asked.method,
-        examples=len(examples),
-        failed=failed + dev_failed,
-        epoch=epoch,
-        dev_accuracy=accuracy,
+        examples=len(own.rated) if asked.rating_field else len(own.examples),
+        failed=failed,
+        epoch=fitted.epoch,
+        dev_accuracy=fitted.accuracy,
+        measure="spearman" if asked.rating_field else "accuracy",
+        before=fitted.before,
+        after=fitted.after,
     )

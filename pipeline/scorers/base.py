@@ -3,19 +3,42 @@
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from ..graph import DocumentGraph, Floats
 
 Order = Sequence[int]
 
 
+class Mark(NamedTuple):
+    """A weak sentence. `echoes` is the earlier one that a `repeat` says again."""
+
+    index: int
+    fault: str | None = None
+    echoes: int | None = None
+
+
 @dataclass(frozen=True)
 class Score:
+    """`marks` come weakest first. `reason` says why a method that gives verdicts has given none."""
+
     value: float
     weakest: int
     strengths: tuple[float, ...] | None = None
+    marks: tuple[Mark, ...] = ()
+    verdict: str | None = None
+    reason: str | None = None
+
+    @classmethod
+    def by_edges(cls, value: float, graph: DocumentGraph) -> "Score":
+        """With no strengths, a sentence is weak if it has no edge from an earlier one."""
+        weights = incoming_weight(graph)
+        return cls(
+            value, weakest(weights), marks=tuple(Mark(i) for i in range(1, len(graph)) if not weights[i])
+        )
 
 
 class Scorer(ABC):
@@ -24,8 +47,13 @@ class Scorer(ABC):
     @abstractmethod
     def value(self, graph: DocumentGraph) -> float: ...
 
+    @property
+    def quick(self) -> "Scorer":
+        """What searches ask about many orders: this scorer, unless each order costs it a whole reading."""
+        return self
+
     def score(self, graph: DocumentGraph) -> Score:
-        return Score(self.value(graph), weakest(incoming_weight(graph)))
+        return Score.by_edges(self.value(graph), graph)
 
     def score_all(self, graphs: Sequence[DocumentGraph]) -> list[Score]:
         return [self.score(graph) for graph in graphs]
@@ -47,6 +75,10 @@ def shares(sentences: int) -> Floats:
     weights = np.ones(sentences)
     weights[0] = 0.5
     return np.asarray(weights / weights.sum())
+
+
+def sigmoid(odds: ArrayLike) -> Floats:
+    return np.asarray(np.exp(-np.logaddexp(0.0, -np.asarray(odds, float))))
 
 
 def weakest(ties: Floats) -> int:

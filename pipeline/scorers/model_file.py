@@ -55,7 +55,9 @@ def _opened(path: Path) -> Iterator[tuple[Mapping[str, Any], Any]]:
                 )
             yield settings, file
     except FileNotFoundError:
-        raise InputError(f"{path}: no such model file. Make one with `coherence train`.") from None
+        raise InputError(
+            f"{path}: no such model file. Name standard, careful or fast, or make one with `coherence train`."
+        ) from None
     except _DAMAGE as error:
         raise InputError(
             f"{path} is not a whole coherence model ({error}). Give a file written by `coherence train`."

@@ -29,20 +29,21 @@ class Provenance:
 
 @dataclass(frozen=True)
 class Scored:
+    """`layout` stands for where its headings were. `score` holds the properties of its Score node."""
+
     corpus: str
     text_hash: str
+    layout: str
     graph: DocumentGraph
-    value: float | None = None
-    weakest: int | None = None
-    strengths: tuple[float, ...] | None = None
+    score: Row | None = None
 
     @property
     def key(self) -> Row:
         return {"corpus": self.corpus, "id": self.graph.document.id}
 
 
-def unchanged(database: Database, wanted: Sequence[tuple[str, str, str]], made: Provenance) -> dict[Key, Row]:
-    """The stored results for those (corpus, id, text hash) that were scored just as they would be now."""
+def unchanged(database: Database, wanted: Sequence[tuple[str, ...]], made: Provenance) -> dict[Key, Row]:
+    """The stored results for those (corpus, id, text hash, layout) that were scored as they would be now."""
     rows = database.read(
         "documents/unchanged", documents=wanted, settings=made.settings, signature=made.signature
     )
@@ -56,6 +57,7 @@ class _NoGraphError(Exception):
 def _head(own: Scored, made: Provenance) -> Row:
     return own.key | {
         "text_hash": own.text_hash,
+        "layout": own.layout,
         "settings": made.settings,
         "knowledge": made.knowledge,
         "sentences": len(own.graph),
@@ -68,11 +70,7 @@ def _replace(transaction: Transaction, documents: Sequence[Scored], made: Proven
     """Store the documents and their scores. Returns those whose graphs the caller must now write."""
     method = {"method": made.method, "options": made.options}
     stale = transaction.run("documents/clear", documents=[_head(own, made) for own in documents], **method)
-    scores = [
-        own.key | {"value": own.value, "weakest": own.weakest, "strengths": own.strengths}
-        for own in documents
-        if own.value is not None
-    ]
+    scores = [own.key | own.score for own in documents if own.score]
     transaction.run("documents/write_scores", scores=scores, signature=made.signature, **method)
     return {(row["corpus"], row["id"]) for row in stale}
 

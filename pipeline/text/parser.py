@@ -13,6 +13,7 @@ from ..errors import InputError
 from ..graph import Document, Sentence
 from . import prose, syntax
 from .annotator import Annotator
+from .breaks import breaks
 from .extraction import Extraction, extractions
 from .readers import Text
 from .spacy_model import model_path
@@ -119,7 +120,13 @@ def _overlong(text: Text, start: str) -> InputError:
     )
 
 
-def _checked(text: Text, sentences: tuple[Sentence, ...]) -> Document | InputError:
+def _document(text: Text, parsed: Sequence[tuple[_Piece, syntax.Parse]]) -> Document | InputError:
+    sentences: list[Sentence] = []
+    blocks = set()
+    for piece, own in parsed:
+        if piece.block and piece.start == 0:
+            blocks.add(len(sentences))
+        sentences += _sentences(piece, own)
     if len(sentences) > MOST_SENTENCES:
         return InputError(
             f"{text.id}: {len(sentences):,} sentences, and the limit is {MOST_SENTENCES:,}. "
@@ -128,7 +135,7 @@ def _checked(text: Text, sentences: tuple[Sentence, ...]) -> Document | InputErr
     for sentence in sentences:
         if len(sentence.tokens) > MOST_TOKENS:
             return _overlong(text, sentence.text)
-    return Document(text.id, sentences)
+    return Document(text.id, tuple(sentences), breaks(text, sentences, blocks - {len(sentences)}))
 
 
 def _unbroken(pieces: Sequence[_Piece]) -> str | None:
@@ -154,9 +161,7 @@ def _parsed(texts: Sequence[Text]) -> Iterator[list[tuple[_Piece, syntax.Parse]]
 def parse(texts: Sequence[Text]) -> list[Document | InputError]:
     """Parse the texts together. One that is past a limit gives its error in place of a Document."""
     return [
-        parsed
-        if isinstance(parsed, InputError)
-        else _checked(text, tuple(s for piece, own in parsed for s in _sentences(piece, own)))
+        parsed if isinstance(parsed, InputError) else _document(text, parsed)
         for text, parsed in zip(texts, _parsed(texts), strict=True)
     ]
 

@@ -39,6 +39,8 @@ def test_the_worked_case_from_stdin_starts_no_database(run, tmp_path, monkeypatc
         "weakest": 1,
         "method": "entity-graph",
         "reason": None,
+        "verdict": None,
+        "weak_sentences": 0,
     }
     assert not (tmp_path / "home").exists()
 
@@ -86,7 +88,7 @@ def test_a_scorer_that_fails_on_one_document_spares_its_batch(monkeypatch):
     ],
 )
 def test_small_awkward_texts(text, sentences, edges):
-    (row,) = coherence.score(texts=text, **ALONE)
+    (row,) = coherence.score(texts=text, model="fast", **ALONE)
     assert (row.sentences, row.entity_edges, row.status) == (
         sentences,
         edges,
@@ -132,8 +134,8 @@ def test_text_stays_text_in_csv_and_the_terminal(run, tmp_path):
     (row,) = csv.DictReader(io.StringIO(run(*options, "--format", "csv").stdout))
     assert (row["id"], row["note"]) == ("'=1+1", '\\x1b[2Jred, "wet"')
     assert run(*options).stdout.splitlines()[:2] == [
-        "id    status  score  sentences  entity_edges  knowledge_edges  weakest  method        reason  note",
-        '=1+1  ok      6.167          3             3                0        1  entity-graph  -       \\x1b[2Jred, "wet"',
+        "id    status  score  sentences  entity_edges  knowledge_edges  weakest  method        reason  note               verdict  weak_sentences",
+        '=1+1  ok      6.167          3             3                0        1  entity-graph  -       \\x1b[2Jred, "wet"  -                     0',
     ]
     run(*options, "-o", tmp_path / "out.jsonl")
     assert json.loads((tmp_path / "out.jsonl").read_text())["note"] == '\x1b[2Jred, "wet"'
@@ -179,7 +181,9 @@ def test_one_sentence_ten_times_scores_low():
 def test_two_thousand_sentences_get_a_finite_score_from_every_method(tmp_path):
     coherence.export(texts={"long": story(0, 2000)}, to="npz", output=tmp_path / "g.npz", knowledge=False)
     for method in CHOICES["method"]:
-        (row,) = coherence.score(tmp_path / "g.npz", method=method)
+        (row,) = coherence.score(
+            tmp_path / "g.npz", method=method, model="fast" if method == "rgcn" else None
+        )
         assert row.sentences == 2000 and math.isfinite(row.score)
 
 

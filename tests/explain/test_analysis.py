@@ -11,7 +11,7 @@ from handmade import document, link, random_graph
 from coherence.explain import trials
 from coherence.explain.analysis import MOST_REMEDIES, explained
 from coherence.graph import DocumentGraph
-from coherence.scorers.base import Score
+from coherence.scorers.base import Mark, Score
 from coherence.scorers.entity_graph import EntityGraph
 from coherence.scorers.orders import moved
 from coherence.scorers.reachability import Reachability
@@ -23,7 +23,8 @@ def graph_of(*sentences, links=()):
 
 def explain(graph, scorer=None, *, strengths=None, lookup=None):
     scorer = scorer or EntityGraph()
-    score = Score(0.5, 1, strengths) if strengths else scorer.score(graph)
+    marks = tuple(Mark(i) for i, strength in enumerate(strengths or ()) if strength < 0.25)
+    score = Score(0.5, 1, strengths, marks) if strengths else scorer.score(graph)
     return explained(graph, scorer, score, lookup, method="test", signature="test")
 
 
@@ -62,7 +63,7 @@ def test_every_move_that_is_offered_raises_the_score(scorer):
         assert sentence.note.endswith(f"after sentence {order[sentence.better_index - 1]}.")
 
 
-def test_with_strengths_only_low_ones_are_marked():
+def test_marks_with_no_fault_get_notes_about_nouns():
     graph = graph_of("boat", "boat mill", "tax", "mill river", "mill river")
     notes = [s.note for s in explain(graph, strengths=(0.1, 0.2, 0.9, 0.1, 0.1)).sentences]
     assert [note and note.partition(". ")[0] for note in notes] == [

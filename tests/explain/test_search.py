@@ -25,7 +25,7 @@ def shuffled(graph, seed):
 
 @pytest.fixture(scope="module")
 def rgcn():
-    return settle(Options(device="cpu")).scorer()
+    return settle(Options(device="cpu", model="fast")).scorer()
 
 
 @pytest.mark.parametrize("size", [4, 12, 70])

@@ -1,6 +1,6 @@
 import pytest
 
-from coherence.text.language import looks_english
+from coherence.language import looks_english
 
 
 @pytest.mark.parametrize(

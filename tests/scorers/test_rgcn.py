@@ -31,11 +31,11 @@ def paper_network(relations=RELATIONS):
     return PaperNetwork(relations, WordVectors.of({noun: i for i, noun in enumerate(NOUNS)}, vectors))
 
 
-def default_network():
-    return load_network(read_model(Path(coherence.__file__).parent / "data" / "rgcn.safetensors"))
+def fast_network():
+    return load_network(read_model(Path(coherence.__file__).parent / "data" / "fast.safetensors"))
 
 
-@pytest.fixture(params=[paper_network, default_network])
+@pytest.fixture(params=[paper_network, fast_network])
 def network(request):
     return request.param()
 
@@ -109,7 +109,7 @@ def test_scoring_an_order_equals_scoring_the_reordered_document(network, size):
 
 @torch.no_grad()
 def test_stretches_of_a_long_document_give_the_same_strengths():
-    network, graph = default_network(), random_graph(6, 3 * HORIZON + 7)
+    network, graph = fast_network(), random_graph(6, 3 * HORIZON + 7)
     arguments = graph, network.encode(graph.sentences), [range(len(graph))]
     torch.testing.assert_close(
         network.sentence_logits(*arguments)[0], network.logits(*arguments), atol=1e-4, rtol=0
@@ -117,7 +117,7 @@ def test_stretches_of_a_long_document_give_the_same_strengths():
 
 
 def test_the_end_of_a_very_long_sentence_counts():
-    encoder = default_network().encoder
+    encoder = fast_network().encoder
     (first, sizes), (second, _) = (encoder([f"{'the river ' * 400}{end}"]) for end in ("froze", "burned"))
     assert sizes[0] > 800
     assert not torch.allclose(first.mean(0), second.mean(0))

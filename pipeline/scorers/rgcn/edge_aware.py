@@ -1,4 +1,4 @@
-"""The default network: an RGCN whose messages see both sentences, and which scores every sentence."""
+"""The network of `fast`: an RGCN whose messages see both sentences, and which scores every sentence."""
 
 import math
 import random
@@ -12,14 +12,16 @@ from torch import Tensor, nn
 
 from ...graph import DocumentGraph, Sentence
 from ..base import Order, shares
+from ..pretrained import HEADS, MINILM, Layer
 from . import faults, features
-from .encoder import HEADS, WIDTH, Encoder
+from .encoder import Encoder
 from .layout import Layout, Relation
 from .messages import convolve
 from .network import Network
 
 # How many sentences back a sentence's strength can depend on.
 HORIZON = 32
+_WIDTH = MINILM.width
 _SENTENCE = 192
 _PAIR = 192
 _MESSAGE = 96
@@ -52,12 +54,12 @@ class EdgeAwareNetwork(Network):
     ) -> None:
         super().__init__(relations)
         self.shape = {"layers": layers, "inner": inner, "heads": heads}
-        self.encoder = Encoder(layers, heads, inner)
-        self.pool = nn.Sequential(nn.LayerNorm(3 * WIDTH), nn.Linear(3 * WIDTH, _SENTENCE))
-        self.pieces = nn.Linear(WIDTH, _HEADS * (2 * _KEY + _READINGS))
+        self.encoder = Encoder(Layer(MINILM, heads, inner) for _ in range(layers))
+        self.pool = nn.Sequential(nn.LayerNorm(3 * _WIDTH), nn.Linear(3 * _WIDTH, _SENTENCE))
+        self.pieces = nn.Linear(_WIDTH, _HEADS * (2 * _KEY + _READINGS))
         with torch.no_grad():
             # Queries start equal to keys, so that a word matches itself and its neighbours in meaning.
-            rows = self.pieces.weight.view(_HEADS, -1, WIDTH)
+            rows = self.pieces.weight.view(_HEADS, -1, _WIDTH)
             rows[:, _KEY : 2 * _KEY] = rows[:, :_KEY]
             self.pieces.bias.zero_()
         self.ends = nn.Linear(_SENTENCE, 2 * _PAIR)
@@ -76,7 +78,7 @@ class EdgeAwareNetwork(Network):
         counts = self.tensor(sizes)
         starts = counts.cumsum(0) - counts
         owner = torch.repeat_interleave(counts)
-        mean = states.new_zeros(len(sizes), WIDTH).index_add(0, owner, states) / counts[:, None]
+        mean = states.new_zeros(len(sizes), _WIDTH).index_add(0, owner, states) / counts[:, None]
         # The first word is where pronouns and connectives are.
         opening = states.index_select(0, torch.stack([starts, starts + 1], 1).flatten()).view(len(sizes), -1)
         vectors = self.pool(torch.cat([mean, opening], 1))

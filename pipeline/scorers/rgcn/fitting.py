@@ -6,22 +6,26 @@ from functools import partial
 from pathlib import Path
 
 import torch
+from safetensors.numpy import save
+from xxhash import xxh3_64_hexdigest
 
 from ..examples import Examples
 from ..model_file import ModelFile
 from ..orders import generator
+from ..pretrained import MINILM
 from .edge_aware import EdgeAwareNetwork
-from .encoder import base_layer
 from .messages import choose_device
 from .network import RELATIONS, Network
 from .paper import PaperNetwork
-from .scorer import Rgcn
+from .scorer import Rgcn, load_network
 from .training import Plan, Trainer, pair_loss
 from .trimming import trim
 from .word_vectors import WordVectors
 
 # Epochs, batch size and learning rate. The paper's are its own.
 _DEFAULTS = {"paper": (5, 5, 1e-4), "edge-aware": (2, 4, 2e-3)}
+# A model that is already trained would forget what it knows at the full rate.
+_GENTLER = 8
 
 
 @dataclass(frozen=True)
@@ -34,14 +38,17 @@ class Recipe:
     seed: int = 0
     backend: str = "torch"
     device: str = "auto"
+    start: ModelFile | None = None
 
 
 def _untrained(train: Examples, recipe: Recipe, words: Callable[[], WordVectors]) -> Network:
     torch.manual_seed(recipe.seed)
+    if recipe.start:
+        return load_network(recipe.start)
     if recipe.architecture == "paper":
         return PaperNetwork(recipe.relations, words())
     network = EdgeAwareNetwork(recipe.relations)
-    layers = [base_layer(number) for number in range(network.shape["layers"])]
+    layers = [MINILM.layer(number) for number in range(network.shape["layers"])]
     trim(network.encoder, layers, train, recipe.seed)
     return network
 
@@ -76,14 +83,17 @@ def fit(
     device = choose_device(recipe.device, recipe.backend)
     network = _untrained(train, recipe, words).to(device)
     network.backend = recipe.backend
-    epochs, batch_size, learning_rate = _DEFAULTS[recipe.architecture]
+    epochs, batch_size, learning_rate = _DEFAULTS[network.architecture]
+    if recipe.start:
+        learning_rate /= _GENTLER
     vectors = network.words.digest() if isinstance(network, PaperNetwork) else ""
+    start = xxh3_64_hexdigest(save(dict(recipe.start.arrays))) if recipe.start else ""
     plan = Plan(
         recipe.epochs or epochs,
         recipe.batch_size or batch_size,
         recipe.learning_rate or learning_rate,
         recipe.seed,
-        f"{network.settings()} {train.digest()} {dev.digest()} {vectors}",
+        f"{network.settings()} {train.digest()} {dev.digest()} {vectors}{start}",
     )
     trainer = Trainer(network, plan, checkpoint)
 

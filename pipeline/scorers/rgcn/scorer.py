@@ -7,7 +7,7 @@ import numpy as np
 import torch
 
 from ...graph import DocumentGraph, Floats
-from ..base import Order, Score, Scorer, incoming_weight, shares, weakest
+from ..base import Mark, Order, Score, Scorer, shares, sigmoid, weakest
 from ..model_file import ModelFile
 from .edge_aware import EdgeAwareNetwork
 from .network import Network, by_length
@@ -17,10 +17,8 @@ from .word_vectors import WordVectors
 # Tokens encoded at once: what stays in a CPU's cache, and what fills a GPU.
 _TOKENS = {"cpu": 1_500, "cuda": 60_000}
 _NODES = 1_500
-
-
-def _sigmoid(logits: Any) -> Floats:
-    return np.exp(-np.logaddexp(0.0, -np.asarray(logits, float)))  # type: ignore[no-any-return]
+# Strengths are calibrated probabilities: below this, the model puts the odds of a fault at over 3 to 1.
+_WEAK = 0.25
 
 
 def load_network(model: ModelFile) -> Network:
@@ -67,9 +65,19 @@ class Rgcn(Scorer):
     def _score(self, graph: DocumentGraph, encoded: list[Any]) -> Score:
         order = [range(len(graph))]
         if not isinstance(self.network, EdgeAwareNetwork):
-            return Score(self.network(graph, encoded, order).item(), weakest(incoming_weight(graph)))
+            return Score.by_edges(self.network(graph, encoded, order).item(), graph)
         odds = self._log_odds(graph, encoded, order)[0]
-        return Score(float(_sigmoid(odds @ shares(len(odds)))), weakest(odds), tuple(_sigmoid(odds).tolist()))
+        strengths = sigmoid(odds)
+        marks = tuple(Mark(int(i)) for i in np.argsort(strengths, kind="stable") if strengths[i] < _WEAK)
+        return Score(
+            float(sigmoid(odds @ shares(len(odds)))), weakest(odds), tuple(strengths.tolist()), marks
+        )
+
+    @torch.inference_mode()
+    def log_odds(self, graphs: Sequence[DocumentGraph]) -> list[Floats]:
+        """Of each sentence of each graph, as it stands."""
+        encoded = self._encode(graphs)
+        return [self._log_odds(g, own, [range(len(g))])[0] for g, own in zip(graphs, encoded, strict=True)]
 
     @torch.inference_mode()
     def score(self, graph: DocumentGraph) -> Score:
@@ -90,5 +98,5 @@ class Rgcn(Scorer):
         batches = [orders[i : i + step] for i in range(0, len(orders), step)]
         if isinstance(self.network, EdgeAwareNetwork):
             odds = np.concatenate([self._log_odds(graph, encoded, own) for own in batches])
-            return _sigmoid(odds @ shares(odds.shape[1]))
+            return sigmoid(odds @ shares(odds.shape[1]))
         return np.asarray(torch.cat([self.network(graph, encoded, own) for own in batches]).cpu(), float)

@@ -7,7 +7,8 @@ from torch import Tensor, nn
 
 from ..examples import Examples
 from ..orders import generator
-from .encoder import HEAD_WIDTH, Encoder, Layer
+from ..pretrained import Layer
+from .encoder import Encoder
 
 _SAMPLE_SENTENCES = 800
 
@@ -38,7 +39,8 @@ def _keep_heads(layer: Layer, whole: Layer, heads: Tensor) -> None:
     """Drop one head at a time: the one that the others can best stand in for."""
     refit, kept = _Refit(whole.mix, heads), torch.arange(heads.shape[1])
     while len(kept) > layer.mix.in_features:
-        fewer = [torch.cat([kept[:i], kept[i + HEAD_WIDTH :]]) for i in range(0, len(kept), HEAD_WIDTH)]
+        width = layer.head_width
+        fewer = [torch.cat([kept[:i], kept[i + width :]]) for i in range(0, len(kept), width)]
         kept = max(fewer, key=refit.explained)
     refit.fill(layer.mix, kept)
     _keep_rows(layer.attention, whole.attention, torch.cat([kept + i * heads.shape[1] for i in range(3)]))

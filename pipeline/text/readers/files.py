@@ -149,10 +149,10 @@ def _texts(kind: str, source: Source, origin: Origin, options: ReadOptions) -> I
     elif kind == "conll":
         yield from read_conll(source, origin)
     else:
-        content = formats.read_document(kind, source)
+        content, sections = formats.read_document(kind, source)
         limits.check_document(len(content))
         if options.sentence_per_line:
             sentences = given_lines(content)
             yield Text(origin.id, origin.corpus, "\n".join(sentences), sentences)
         else:
-            yield Text(origin.id, origin.corpus, content)
+            yield Text(origin.id, origin.corpus, content, sections=sections)

@@ -8,7 +8,7 @@ from ...errors import InputError
 from . import limits
 from .delimited import read_delimited
 from .json_rows import read_json, read_json_lines
-from .model import ReadOptions, Row
+from .model import Prose, ReadOptions, Row
 from .source import Source
 
 _SUFFIXES = {
@@ -77,7 +77,7 @@ def read_rows(kind: str, source: Source, options: ReadOptions) -> Iterator[Row]:
             return read_json_lines(source)
 
 
-def read_document(kind: str, source: Source) -> str:
+def read_document(kind: str, source: Source) -> Prose:
     match kind:
         case "markdown":
             from .markdown import read_markdown
@@ -94,9 +94,9 @@ def read_document(kind: str, source: Source) -> str:
         case "pdf":
             from .pdf import read_pdf
 
-            return read_pdf(source)
+            return Prose(read_pdf(source))
         case _:
-            return source.text(limits.DOCUMENT_CHARACTERS)
+            return Prose(source.text(limits.DOCUMENT_CHARACTERS))
 
 
 def _suffix(path: PurePath) -> str:

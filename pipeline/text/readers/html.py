@@ -7,6 +7,7 @@ from lxml import etree
 
 from ...errors import InputError
 from . import limits
+from .model import Prose
 from .paragraphs import Paragraphs
 from .source import Source, damage_reported
 
@@ -17,15 +18,15 @@ def _names(*lists: str) -> frozenset[str]:
     return frozenset(" ".join(lists).split())
 
 
-_NOT_PROSE = _names(
-    "h1 h2 h3 h4 h5 h6 hgroup summary dt pre figure figcaption caption nav header footer aside address",
-    "menu dialog head title legend textarea",
+_HEADINGS = _names("h1 h2 h3 h4 h5 h6 hgroup summary dt header hr")
+_NOT_PROSE = _HEADINGS | _names(
+    "pre figure figcaption caption nav footer aside address menu dialog head title legend textarea"
 )
 # These vanish without breaking the sentence that they stand in.
 _UNSEEN = _names("script style noscript template svg canvas iframe object video audio button select label")
 _UNSEEN |= _names("del s strike rt rp annotation")
 _BLOCKS = _NOT_PROSE | _names(
-    "html body main article section div p blockquote ul ol li dl dd table tr td th hr form fieldset details",
+    "html body main article section div p blockquote ul ol li dl dd table tr td th form fieldset details",
     "center",
 )
 _FURNITURE = _names(
@@ -41,22 +42,22 @@ _SPACES = re.compile(r"[ \t\r\n\f]+")
 _PAGE_END = re.compile(r"</(?:body|html)\s*>", re.IGNORECASE)
 
 
-def read_html(source: Source) -> str:
+def read_html(source: Source) -> Prose:
     markup = source.text(limits.HTML_CHARACTERS, declared=_declared_encoding(source.opening))
     if len(markup) > limits.HTML_CHARACTERS:
         raise InputError(f"it has more than {limits.HTML_CHARACTERS:,} characters. Split the page.")
     return prose_of(markup, source.name)
 
 
-def prose_of(markup: str, name: str) -> str:
+def prose_of(markup: str, name: str) -> Prose:
     root = _parse(markup)
     if root is None:
-        return ""
+        return Prose("")
     page = _Page(name, root)
     for part in _main_parts(root):
         page.walk(part, is_item=False, is_bold=False, is_link=False)
         page.end_paragraph(is_item=False)
-    return page.paragraphs.content()
+    return page.paragraphs.prose()
 
 
 def _declared_encoding(opening: str) -> str | None:
@@ -138,7 +139,9 @@ class _Page:
             tag = child.tag
             if tag in _BLOCKS:
                 self.end_paragraph(is_item=is_item)
-            if tag == "br":
+            if tag in _HEADINGS:
+                self.paragraphs.skip_heading()
+            elif tag == "br":
                 self._pieces.append("\n")
             elif tag == "table" and not _is_layout(child):
                 self.paragraphs.skip_table(_size(child))

@@ -9,6 +9,7 @@ from mdit_py_plugins.footnote import footnote_plugin
 from ...errors import InputError
 from . import limits
 from .html import prose_of
+from .model import Prose
 from .source import Source
 
 # YAML or TOML. It must open with a key, since `---` is also a rule above ordinary text.
@@ -20,7 +21,7 @@ _LINE_END = re.compile(r"\r{0,2}\n|\r")
 _DISPLAY_MATH = re.compile(r"^\$\$[^$]{0,5000}\$\$[ \t]*$", re.MULTILINE)
 
 
-def read_markdown(source: Source) -> str:
+def read_markdown(source: Source) -> Prose:
     content = source.text(limits.DOCUMENT_CHARACTERS)
     limits.check_document(len(content))
     content = _LINE_END.sub("\n", content).replace("\0", "")

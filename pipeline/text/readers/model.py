@@ -2,17 +2,29 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 
 @dataclass(frozen=True)
 class Text:
-    """One document. With given `sentences`, `content` is those joined by line breaks."""
+    """One document. With given `sentences`, `content` is those joined by line breaks.
+
+    `sections` are the offsets in `content` at which a heading was left out.
+    """
 
     id: str
     corpus: str
     content: str
     sentences: tuple[str, ...] | None = None
     fields: Mapping[str, object] = field(default_factory=dict, hash=False)
+    sections: tuple[int, ...] = ()
+
+
+class Prose(NamedTuple):
+    """What a reader takes from one file, as in `Text`."""
+
+    content: str
+    sections: tuple[int, ...] = ()
 
 
 @dataclass(frozen=True)

@@ -4,6 +4,7 @@ import logging
 
 from ..prose import ends_sentence
 from . import limits
+from .model import Prose
 
 log = logging.getLogger("coherence")
 
@@ -14,6 +15,7 @@ class Paragraphs:
     def __init__(self, name: str) -> None:
         self._name = name
         self._kept: list[str] = []
+        self._sections: set[int] = set()
         self._characters = 0
         self._in_tables = 0
 
@@ -24,11 +26,16 @@ class Paragraphs:
             self._characters += len(text)
             limits.check_document(self._characters)
             self._kept.append(text)
+        elif text and not is_item:
+            self.skip_heading()
+
+    def skip_heading(self) -> None:
+        self._sections.add(self._characters + 2 * len(self._kept))
 
     def skip_table(self, characters: int) -> None:
         self._in_tables += characters
 
-    def content(self) -> str:
+    def prose(self) -> Prose:
         if self._in_tables > self._characters:
             log.warning("Most of the text in %s is in tables, which are not scored.", self._name)
-        return "\n\n".join(self._kept)
+        return Prose("\n\n".join(self._kept), tuple(sorted(self._sections)))

@@ -70,7 +70,7 @@ def prose_of(lines: list[Line], name: str) -> str:
             first.text[:60],
             first.page,
         )
-    return _unhyphenated(paragraphs.content())
+    return _unhyphenated(paragraphs.prose().content)
 
 
 def _lower_words(text: str) -> int:

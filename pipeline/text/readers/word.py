@@ -9,6 +9,7 @@ from docx.oxml.ns import qn
 from lxml import etree
 
 from . import limits
+from .model import Prose
 from .paragraphs import Paragraphs
 from .source import Source, damage_reported
 
@@ -29,7 +30,7 @@ class _Style:
     is_item: bool = False
 
 
-def read_word(source: Source) -> str:
+def read_word(source: Source) -> Prose:
     paragraphs = Paragraphs(source.name)
     with damage_reported("Word"):
         document = docx.Document(source.office_archive(xml_limit=limits.WORD_XML_BYTES))
@@ -39,12 +40,13 @@ def read_word(source: Source) -> str:
                 paragraphs.skip_table(sum(len(text.text or "") for text in block.iter(qn("w:t"))))
             elif block.tag == qn("w:p"):
                 _add(block, styles, paragraphs)
-    return paragraphs.content()
+    return paragraphs.prose()
 
 
 def _add(paragraph: _Element, styles: dict[str | None, _Style], paragraphs: Paragraphs) -> None:
     style = _refined(styles.get(_value(paragraph, "w:pPr", "w:pStyle"), _Style()), paragraph)
     if not style.is_prose:
+        paragraphs.skip_heading()
         return
     # python-docx's own `Paragraph.text` misses tracked insertions, fields and content controls.
     runs = [

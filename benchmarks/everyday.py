@@ -1,0 +1,59 @@
+"""What `explain` says of thirty everyday texts, each sound and with one fault: python benchmarks/everyday.py"""
+
+import re
+from collections import Counter
+from pathlib import Path
+
+from workspace import publish
+
+import coherence
+
+_CHOICE = re.compile(r"\[\[(.*?)\|(.*?)\]\]", re.DOTALL)
+
+
+def versions() -> list[tuple[str, str, str, str, range]]:
+    """The kind of text, its fault, both versions, and the characters of the faulty one that the fault touches."""
+    found = []
+    for entry in Path(__file__).with_suffix(".txt").read_text(encoding="utf-8").split("=== ")[1:]:
+        title, _, text = entry.strip().partition("\n")
+        sound, faulty = (_CHOICE.sub(side, text) for side in (r"\1", r"\2"))
+        first = _CHOICE.search(text)
+        found.append(
+            (*title.split(": "), sound, faulty, range(first.start(), first.start() + len(first[2]) + 1))
+        )
+    return found
+
+
+def main() -> None:
+    texts, tally = versions(), Counter()
+    explained = coherence.explain(texts=[text for own in texts for text in own[2:4]])
+    for (kind, fault, _, _, span), sound, faulty in zip(texts, explained[::2], explained[1::2], strict=True):
+        marks = [own for own in faulty.sentences if own.weak]
+        right = [
+            own for own in marks if own.start < max(span.stop - 1, span.start + 1) and span.start < own.end
+        ]
+        counts = {
+            "Texts": True,
+            "Sound version marked": any(own.weak for own in sound.sentences),
+            "Sound version called `sound`": sound.verdict == "sound",
+            "Fault marked": bool(right),
+            "Named rightly": any(own.fault == fault for own in right),
+            "Faulty version scores lower": faulty.score < sound.score,
+        }
+        tally.update({(row, name): int(yes) for name, yes in counts.items() for row in (fault, "all")})
+        print(f"{kind}, {fault}: {sound.verdict} {sound.score:.2f}, {faulty.verdict} {faulty.score:.2f}")
+        for side, explanation in ("sound", sound), ("faulty", faulty):
+            for own in explanation.sentences:
+                if own.weak:
+                    print(f"  {side}: {own.text}\n    {own.fault}: {own.note}")
+    faults = [*dict.fromkeys(own[1] for own in texts), "all"]
+    publish(
+        "model.md",
+        "everyday",
+        ["Fault", *counts],
+        ([row, *(tally[row, n] for n in counts)] for row in faults),
+    )
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,229 @@
+"""Rebuild the tables of docs/model.md: the default model on rated texts, planted faults and shuffles.
+
+Readings are kept in the work folder, so a stopped run carries on. The ablation needs the judges that
+`scripts/train_shipped.py DATA ablations` leaves there.
+"""
+
+import random
+import time
+from collections import defaultdict
+from collections.abc import Callable, Sequence
+from functools import cache
+
+import ablated
+import held_out
+import numpy as np
+from readings import Readings
+from workspace import Workspace, arguments, publish
+
+from coherence import process
+from coherence.evaluate import faults, statistics
+from coherence.graph import DocumentGraph
+from coherence.options import Options
+from coherence.run.building import Job
+from coherence.run.explaining import ExplainStage
+from coherence.run.methods import settle
+from coherence.scorers.base import Score
+from coherence.scorers.orders import generator, shuffles
+from coherence.text.readers import Text
+
+Scores = Callable[[Sequence[DocumentGraph]], list[Score]]
+RATED = {"SummEval": "summeval", "HANNA": "hanna", "LMvLM": "lmvlm"}
+# The files, how many of their documents are drawn, and how many shuffles each gets.
+SHUFFLED = {
+    "Wikipedia sections": (["wikipedia_sections/test"], 200, 1),
+    "Wikinews": (["wikinews/test"], 60, 3),
+    "Accidents": (["accidents/test"], 100, 2),
+}
+SUMMEVAL_DEV = 30 * 16
+
+
+def interval(values: Sequence[float], *, percent: bool) -> str:
+    """The mean, with a 95% bootstrap interval."""
+    values = np.array(values) * (100 if percent else 1)
+    low, high = statistics.interval([values[draw].mean() for draw in statistics.resamples(len(values), 0)])
+    return "{:.{d}f} ({:.{d}f} to {:.{d}f})".format(values.mean(), low, high, d=1 if percent else 2)
+
+
+class Tests:
+    def __init__(self, space: Workspace, readings: Readings, part: str = "test") -> None:
+        self.space, self.readings, self.part = space, readings, part
+        self.rated, self.orders, self.planted = map(cache, (self._rated, self._orders, self._planted))
+
+    def _rated(self, name: str) -> list:
+        if name != "summeval":
+            return [own for own in self.space.read(f"{name}/{self.part}", "starter") if len(own.graph) > 1]
+        built = list(self.space.read("summeval/ratings", "starter"))
+        chosen = built[:SUMMEVAL_DEV] if self.part == "dev" else built[SUMMEVAL_DEV:]
+        return [own for own in chosen if len(own.graph) > 1]
+
+    def agreement(self, name: str, values: Sequence[float]) -> list[float]:
+        """For each group, Spearman's rho; or for LMvLM, whether the preferred text won."""
+        groups = defaultdict(list)
+        for built, value in zip(self.rated(name), values, strict=True):
+            groups[built.fields["group"]].append((value, built.fields["coherence"]))
+        rhos = [statistics.spearman(*np.array(own).T) for own in groups.values() if np.ptp(own, 0)[1]]
+        return [float(rho > 0) for rho in rhos] if name == "lmvlm" else rhos
+
+    def ratings(self, name: str, scores: Scores) -> list[float]:
+        return self.agreement(name, [own.value for own in scores([b.graph for b in self.rated(name)])])
+
+    def _orders(self, label: str) -> list[list[DocumentGraph]]:
+        """Each document, and then its shuffles."""
+        names, documents, count = SHUFFLED[label]
+        graphs = [built.graph for name in names for built in self.space.read(name, "starter")]
+        graphs = random.Random(0).sample(graphs, len(graphs))[:documents]
+        return [
+            [own, *map(own.reordered, shuffles(len(own), count, generator(0, own.document.id)))]
+            for own in graphs
+            if len(own) > 1
+        ]
+
+    def shuffled(self, label: str, scores: Scores) -> tuple[list[float], float]:
+        """The share of shuffles that each document beats, and the rho of its score with its length."""
+        documents = self.orders(label)
+        values = iter([own.value for own in scores([graph for own in documents for graph in own])])
+        rows = [np.array([next(values) for _ in own]) for own in documents]
+        lengths = np.array([len(own[0]) for own in documents])
+        return [(own[0] > own[1:]).mean() for own in rows], statistics.spearman([r[0] for r in rows], lengths)
+
+    def _planted(self) -> dict[str, tuple[list[faults.Case], list[DocumentGraph]]]:
+        cases = held_out.cases(self.space.data, self.part)
+        return {genre: (own, self.readings.graphs(own)) for genre, own in cases.items()}
+
+    def outcomes(self, scores: Scores) -> dict[str, list[faults.Outcome]]:
+        return {
+            genre: list(map(faults.outcome, cases, scores(graphs)))
+            for genre, (cases, graphs) in self.planted().items()
+        }
+
+
+def by_fault(outcomes: Sequence[faults.Outcome]) -> dict:
+    return {row.fault: row for row in faults.detections(outcomes, method="", failed=0, signature="")}
+
+
+def pooled(outcomes: dict[str, list[faults.Outcome]]) -> dict:
+    return by_fault([own for genre in outcomes.values() for own in genre])
+
+
+def shown(value: float | None, digits: int = 0) -> str:
+    return "" if value is None else f"{value:.{digits}f}"
+
+
+def ratings(tests: Tests, fast: Scores) -> None:
+    rows = []
+    for label, name in RATED.items():
+        graphs = [built.graph for built in tests.rated(name)]
+        words = [sum(len(s.text.split()) for s in graph.sentences) for graph in graphs]
+        length = [-len(graph) for graph in graphs] if name == "summeval" else words
+        found = [tests.ratings(name, own) for own in (tests.readings.scores, fast)]
+        cells = [interval(own, percent=name == "lmvlm") for own in (*found, tests.agreement(name, length))]
+        rows.append([label, len(graphs), *cells])
+    publish("model.md", "ratings", ["Rated set", "Texts", "`standard`", "`fast`", "Length alone"], rows)
+
+
+def planted(tests: Tests, fast: Scores) -> None:
+    outcomes = tests.outcomes(tests.readings.scores)
+    groups = {genre: by_fault(own) for genre, own in outcomes.items()}
+    groups |= {"All five": (everything := pooled(outcomes)), "All five, `fast`": pooled(tests.outcomes(fast))}
+    rows = [
+        [
+            name,
+            own["none"].passages,
+            *map(shown, (own["none"].false_marks, own["stray"].alone)),
+            shown(own["stray"].auc, 2),
+        ]
+        for name, own in groups.items()
+    ]
+    header = ["Genre", "Passages", "Sound, with any mark", "Stray alone marked", "AUC"]
+    publish("model.md", "genres", header, rows)
+    rows = [
+        [
+            f"`{name}`",
+            row.passages,
+            *map(shown, (row.found, row.named)),
+            shown(row.auc, 2),
+            *map(shown, (row.sound, 100 - row.sound - row.broken, row.broken)),
+        ]
+        for name, row in everything.items()
+    ]
+    header = ["Planted", "Passages", "Found", "Of those, named", "AUC", "`sound`", "`uneven`", "`broken`"]
+    publish("model.md", "faults", header, rows)
+
+
+def shuffled(tests: Tests, fast: Scores) -> None:
+    rows = []
+    for label in SHUFFLED:
+        (ours, length), (theirs, _) = (tests.shuffled(label, own) for own in (tests.readings.scores, fast))
+        scores = tests.readings.scores([graph for own in tests.orders(label) for graph in own])
+        whole = np.array([i == 0 for own in tests.orders(label) for i in range(len(own))])
+        verdicts = np.array([own.verdict for own in scores])
+        shares = [
+            " / ".join(shown(100 * np.mean(side == name)) for name in ("sound", "uneven", "broken"))
+            for side in (verdicts[whole], verdicts[~whole])
+        ]
+        accuracies = [interval(own, percent=True) for own in (ours, theirs)]
+        rows.append([label, int((~whole).sum()), *accuracies, *shares, f"{length:+.2f}"])
+    header = ["Texts", "Pairs", "`standard`", "`fast`", "Verdicts, as written", "Shuffled", "Rho with length"]
+    publish("model.md", "shuffles", header, rows)
+
+
+def ablation(tests: Tests, fast: Scores) -> None:
+
+    rows = []
+    for label, parts in ablated.VARIANTS.items():
+        scores = ablated.scores_of(tests.readings, parts)
+        summeval, hanna, lmvlm = (np.mean(tests.ratings(name, scores)) for name in RATED.values())
+        wins = np.concatenate([tests.shuffled(name, scores)[0] for name in SHUFFLED])
+        found = pooled(tests.outcomes(scores))
+        aucs = (shown(found[name].auc, 2) for name in ("stray", "all"))
+        rows.append(
+            [
+                label,
+                shown(summeval, 2),
+                shown(hanna, 2),
+                shown(100 * lmvlm, 1),
+                *aucs,
+                shown(100 * wins.mean(), 1),
+            ]
+        )
+    publish("model.md", "ablation", ["Parts", *RATED, "AUC, stray", "AUC, any fault", "Shuffles"], rows)
+
+
+def speed(tests: Tests, fast: Scores) -> None:
+    """`explain` with the model loaded. The API would load it each time, so this goes below it."""
+    records = held_out.records(tests.space.corpus("onestop/test"))
+    words = " ".join(record["text"] for record in records).split(" ")
+    texts = [Text("text", "", " ".join(words[start : start + 1000])) for start in range(0, 6000, 1000)]
+    stages, times = {}, defaultdict(list)
+    for model in "standard", "fast":
+        options = Options(model=model, knowledge=False)
+        stages[model] = ExplainStage((Job(options), settle(options)))
+    for text in texts:
+        for model, stage in stages.items():
+            start = time.perf_counter()
+            assert stage([text])[0].status == "ok"
+            times[model].append(time.perf_counter() - start)
+    ours, theirs = (np.array(own[1:]) for own in times.values())
+    cells = [f"{np.median(own):.2f} s ({own.min():.2f} to {own.max():.2f})" for own in (ours, theirs)]
+    row = ["`explain`, 1,000 words", *cells, f"{np.median(ours) / np.median(theirs):.1f}"]
+    publish("model.md", "speed", ["Job", "`standard`", "`fast`", "Ratio"], [row])
+
+
+TABLES = {own.__name__: own for own in (planted, ratings, shuffled, ablation, speed)}
+
+
+def main() -> None:
+    parser = arguments(__doc__)
+    parser.add_argument("tables", nargs="*", help=f"any of {', '.join(TABLES)}; by default all")
+    asked = parser.parse_args()
+    process.claim()
+    space = Workspace(asked.data, asked.work)
+    tests = Tests(space, Readings(settle(Options()).scorer(), space))
+    fast = settle(Options(model="fast")).scorer()
+    for name in asked.tables or TABLES:
+        TABLES[name](tests, lambda graphs: [fast.score(graph) for graph in graphs])
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,21 @@
+"""Texts with planted faults, parsed and linked afresh so that no trace of the planting is left in the graph."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+
+from ..errors import InputError
+from ..graph import Document, DocumentGraph
+from ..scorers.reading.planting import Draft
+from ..text import parser
+from ..text.readers import Text
+
+
+def graphs(drafts: Sequence[Draft], link: Callable[[Document], DocumentGraph]) -> list[DocumentGraph]:
+    sentences = [tuple(line.text for line in draft.lines) for draft in drafts]
+    documents = parser.parse([Text("A planted text", "", "\n".join(own), own) for own in sentences])
+    made = []
+    for draft, document in zip(drafts, documents, strict=True):
+        if isinstance(document, InputError):
+            raise document
+        made.append(link(replace(document, breaks=tuple(draft.breaks))))
+    return made

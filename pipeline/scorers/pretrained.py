@@ -1,0 +1,184 @@
+"""The pretrained encoders that our models are built on: pinned, fetched once, and checked."""
+
+import logging
+from collections.abc import Callable, Mapping
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+import torch
+from safetensors import SafetensorError, safe_open
+from tokenizers import Tokenizer
+from torch import Tensor, nn
+
+from .. import downloads, folders
+from ..errors import DownloadError
+
+log = logging.getLogger("coherence")
+# Runs of pieces lie end to end. This gives (runs, length) for each stretch of equal ones: nothing is padded.
+Groups = list[tuple[int, int]]
+HEADS = 12
+_PARTS = {
+    "attention": [f"attention.self.{part}" for part in ("query", "key", "value")],
+    "mix": ["attention.output.dense"],
+    "first_norm": ["attention.output.LayerNorm"],
+    "up": ["intermediate.dense"],
+    "down": ["output.dense"],
+    "second_norm": ["output.LayerNorm"],
+}
+
+
+@dataclass(frozen=True)
+class Base:
+    name: str
+    revision: str
+    checksums: Mapping[str, str]
+    width: int
+    epsilon: float
+    prefix: str = ""
+
+    def file(self, name: str) -> Path:
+        """One of its files, fetched from the model hub on first use."""
+        path = folders.cache() / self.name.replace("/", "--") / name
+        if not path.exists():
+            self._fetch(path)
+        # Hashing half a gigabyte on each start would be felt, so a note says which copy has passed.
+        note, status = path.with_name(f"{name}.checked"), path.stat()
+        copy = f"{self.checksums[name]} {status.st_size} {status.st_mtime_ns}"
+        if not note.exists() or note.read_text() != copy:
+            if not downloads.is_cached(path, self.checksums[name]):
+                raise DownloadError(
+                    f"{path} has the wrong checksum. Delete it, and it will be fetched again."
+                )
+            with suppress(OSError):  # A cache baked into an image may be read-only.
+                note.write_text(copy)
+        return path
+
+    def _fetch(self, path: Path) -> None:
+        from huggingface_hub import hf_hub_download
+
+        log.info("Fetching %s of %s. This happens once.", path.name, self.name)
+        try:
+            hf_hub_download(self.name, path.name, revision=self.revision, local_dir=path.parent)
+        except Exception as error:  # The hub's client raises its HTTP library's errors too.
+            raise DownloadError(
+                f"Could not fetch {path.name} of {self.name} ({type(error).__name__}). Download it from "
+                f"https://huggingface.co/{self.name} and put it in {path.parent}, or use --method reachability."
+            ) from None
+
+    def weights(self, prefix: str) -> dict[str, Tensor]:
+        path, prefix = self.file("model.safetensors"), self.prefix + prefix
+        try:
+            with safe_open(path, "pt") as file:
+                names = [name for name in file.keys() if name.startswith(prefix)]  # noqa: SIM118
+                return {name.removeprefix(prefix): file.get_tensor(name) for name in names}
+        except SafetensorError as error:
+            raise DownloadError(
+                f"{path} is damaged ({error}). Delete it, and it will be fetched again."
+            ) from None
+
+    def tokenizer(self) -> Callable[[str], list[int]]:
+        """From a text to its pieces. One that holds "[SEP]" or "</s>" means those characters."""
+        settings = Tokenizer.from_file(str(self.file("tokenizer.json")))
+        settings.padding = settings.truncation = None
+        compiled = settings.compile()
+        return lambda text: compiled.encode(text, add_special_tokens=False, encode_special_tokens=True).ids
+
+    def layer(self, number: int) -> "Layer":
+        theirs = self.weights(f"encoder.layer.{number}.")
+        with torch.device("meta"):
+            layer = Layer(self, HEADS, 4 * self.width)
+        ours = {
+            f"{part}.{kind}": torch.cat([theirs[f"{name}.{kind}"] for name in names])
+            for part, names in _PARTS.items()
+            for kind in ("weight", "bias")
+        }
+        layer.load_state_dict(ours, assign=True)
+        return layer
+
+
+MINILM = Base(
+    "sentence-transformers/all-MiniLM-L6-v2",
+    "1110a243fdf4706b3f48f1d95db1a4f5529b4d41",
+    {
+        "model.safetensors": "53aa51172d142c89d9012cce15ae4d6cc0ca6895895114379cacb4fab128d9db",
+        "tokenizer.json": "be50c3628f2bf5bb5e3a7f17b1f74611b2561a3a27eeab05e5aa30f411572037",
+    },
+    width=384,
+    epsilon=1e-12,
+)
+ROBERTA = Base(
+    "FacebookAI/roberta-base",
+    "e2da8e2f811d1448a5b465c236feacd80ffbac7b",
+    {
+        "model.safetensors": "5bde1d28afb363d0103324efeb5afc8b2b397fe5e04beabb9b1ef355255ade81",
+        "tokenizer.json": "847bbeab6174d66a88898f729d52fa8d355fafe1bea101cf960dd404581df70e",
+    },
+    width=768,
+    epsilon=1e-5,
+    prefix="roberta.",
+)
+
+
+class Embeddings(nn.Module):
+    """A base's embeddings, which stay frozen and out of our model files."""
+
+    pieces: Tensor
+    positions: Tensor
+    scale: Tensor
+    shift: Tensor
+
+    def __init__(self, base: Base) -> None:
+        super().__init__()
+        own, self._epsilon = base.weights("embeddings."), base.epsilon
+        frozen = {
+            "pieces": own["word_embeddings.weight"],
+            "positions": own["position_embeddings.weight"] + own["token_type_embeddings.weight"][0],
+            "scale": own["LayerNorm.weight"],
+            "shift": own["LayerNorm.bias"],
+        }
+        for name, value in frozen.items():
+            self.register_buffer(name, value, persistent=False)
+
+    def forward(self, pieces: Tensor, places: Tensor) -> Tensor:
+        summed = self.pieces.index_select(0, pieces).add_(self.positions.index_select(0, places))
+        return nn.functional.layer_norm(summed, self.scale.shape, self.scale, self.shift, self._epsilon)
+
+
+class Layer(nn.Module):
+    """A layer of a base, with this many attention heads and feed-forward units."""
+
+    def __init__(self, base: Base, heads: int, inner: int) -> None:
+        super().__init__()
+        self.head_width = base.width // HEADS
+        self.attention = nn.Linear(base.width, 3 * heads * self.head_width)
+        self.mix = nn.Linear(heads * self.head_width, base.width)
+        self.first_norm = nn.LayerNorm(base.width, base.epsilon)
+        self.up = nn.Linear(base.width, inner)
+        self.down = nn.Linear(inner, base.width)
+        self.second_norm = nn.LayerNorm(base.width, base.epsilon)
+
+    def heads(self, states: Tensor, groups: Groups) -> Tensor:
+        """[pieces, heads * head width]"""
+        attended = []
+        parts = self.attention(states).split([runs * length for runs, length in groups])
+        for part, shape in zip(parts, groups, strict=True):
+            query, key, value = part.view(*shape, 3, -1, self.head_width).permute(2, 0, 3, 1, 4)
+            heads = nn.functional.scaled_dot_product_attention(query, key, value)
+            attended.append(heads.transpose(1, 2).reshape(len(part), -1))
+        return torch.cat(attended)
+
+    def units(self, states: Tensor) -> Tensor:
+        """[pieces, inner]"""
+        return nn.functional.gelu(self.up(states))
+
+    def attend(self, states: Tensor, groups: Groups) -> Tensor:
+        mixed: Tensor = self.first_norm(self.mix(self.heads(states, groups)).add_(states))
+        return mixed
+
+    def feed(self, states: Tensor) -> Tensor:
+        fed: Tensor = self.second_norm(self.down(self.units(states)).add_(states))
+        return fed
+
+    def forward(self, states: Tensor, groups: Groups) -> Tensor:
+        return self.feed(self.attend(states, groups))

@@ -1,0 +1,30 @@
+"""The training texts of the reader: a seeded sample of each of thirteen genres, parsed once."""
+
+import random
+from pathlib import Path
+
+from held_out import records
+
+from coherence.graph import Document, DocumentGraph
+from coherence.graph.record import from_json, to_json
+from coherence.text import parser
+from coherence.text.readers import Text
+from coherence.writing import replacing
+
+PROSE = "blog essays fiction health_qa short_stories speeches summaries technical textbook"
+GENRES = [*(f"prose/{name}" for name in PROSE.split())]
+GENRES += ["wikipedia_sections", "wikipedia_leads", "wikinews", "onestop"]
+# More than an hour of training can read.
+DOCUMENTS = 900
+
+
+def parsed(data: Path, work: Path, genre: str) -> list[Document]:
+    path = work / f"{genre.replace('/', '-')}-train.jsonl"
+    if not path.exists():
+        rows = records(data / "corpora" / genre / "train.jsonl.gz")
+        rows = random.Random(0).sample(rows, min(len(rows), DOCUMENTS))
+        documents = parser.parse([Text(row["id"], genre, row["text"]) for row in rows])
+        usable = [own for own in documents if isinstance(own, Document) and len(own.sentences) >= 4]
+        with replacing(path) as draft:
+            draft.write_text("\n".join(to_json(DocumentGraph(own)) for own in usable))
+    return [from_json(line).document for line in path.read_text().splitlines()]

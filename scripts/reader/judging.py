@@ -1,0 +1,72 @@
+"""Train the judge on the reader's logits for the lessons of its last steps, and put the model together."""
+
+import json
+import pickle
+from dataclasses import asdict, replace
+from pathlib import Path
+from random import Random
+
+import torch
+from ablated import PARTS, masked
+from safetensors.numpy import load_file
+from workspace import ROOT, Workspace
+
+from coherence.graph import Break, DocumentGraph
+from coherence.run import planted
+from coherence.scorers.model_file import ModelFile, read_model
+from coherence.scorers.reading.adapting import Lesson, Schedule, learn, with_weights
+from coherence.scorers.reading.judge import Judge
+from coherence.scorers.reading.planting import Draft, Line
+from coherence.scorers.reading.scorer import Reading
+from coherence.scorers.reading.verdicts import Thresholds
+from coherence.writing import replacing
+
+SCHEDULE = Schedule(epochs=8, batch_size=64, learning_rate=3e-3)
+UNSET = Thresholds(0, 0, 0, 0)
+
+
+def assembled(reader: Path, judge: Judge, thresholds: Thresholds = UNSET) -> ModelFile:
+    order = read_model(ROOT / "pipeline" / "data" / "fast.safetensors")
+    settings = {"method": "rgcn", "architecture": "reader", "order": order.settings}
+    parts = {"reader": load_file(reader), "order": order.arrays}
+    arrays = {f"{part}.{name}": own for part, found in parts.items() for name, own in found.items()}
+    model = ModelFile(settings | {"thresholds": asdict(thresholds)}, arrays)
+    return with_weights(model, judge.state_dict(prefix="judge.").items())
+
+
+def _thinned(graph: DocumentGraph, rng: Random) -> DocumentGraph:
+    """Users load all sorts of facts, or none."""
+    share = rng.choice([0.0, rng.random(), 1.0])
+    return replace(graph, links=tuple(link for link in graph.links if rng.random() < share))
+
+
+def _recorded(path: Path, scorer: Reading, space: Workspace) -> list[Lesson]:
+    """The lessons that the reader recorded in one file, with all else that the judge is told of them."""
+    kept = path.with_suffix(".pickle")
+    if not kept.exists():
+        rows, rng = [json.loads(line) for line in path.read_text().splitlines()], Random(path.name)
+        drafts = [
+            Draft([Line(text, None, *label) for text, *label in row["lines"]], [*map(Break, row["breaks"])])
+            for row in rows
+        ]
+        graphs = [_thinned(own, rng) for own in planted.graphs(drafts, space.linker("open")[0].link)]
+        made = [
+            Lesson.of(torch.tensor(row["logits"]), evidence, draft.lines)
+            for row, evidence, draft in zip(rows, scorer.evidence(graphs), drafts, strict=True)
+        ]
+        with replacing(kept) as file:
+            file.write_bytes(pickle.dumps(made))
+    return pickle.loads(kept.read_bytes())
+
+
+def lessons(files: list[Path], reader: Path, space: Workspace) -> list[Lesson]:
+    scorer = Reading(assembled(reader, Judge()), torch.device("cpu"))
+    return [lesson for path in files for lesson in _recorded(path, scorer, space)]
+
+
+def trained(examples: list[Lesson], parts: tuple[str, ...] = PARTS) -> Judge:
+    torch.manual_seed(0)
+    judge, held = Judge(), len(examples) // 12
+    told = [Lesson(*masked(own.read, own.evidence, parts), own.kinds, own.weights) for own in examples]
+    learn(judge, judge, told[:-held], told[-held:], SCHEDULE)
+    return judge.eval()
