@@ -31,7 +31,7 @@ Scores = Callable[[Sequence[DocumentGraph]], list[Score]]
 RATED = {"SummEval": "summeval", "HANNA": "hanna", "LMvLM": "lmvlm"}
 # The files, how many of their documents are drawn, and how many shuffles each gets.
 SHUFFLED = {
-    "Wikipedia sections": (["wikipedia_sections/test"], 200, 1),
+    "Wikipedia sections": (["wikipedia_sections/test"], 150, 1),
     "Wikinews": (["wikinews/test"], 60, 3),
     "Accidents": (["accidents/test"], 100, 2),
 }

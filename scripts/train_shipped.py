@@ -37,7 +37,6 @@ from coherence.scorers.reading.judge import Judge
 
 # News is scarce, so each of its documents counts three times.
 NEWS_WEIGHT = 3
-READER_STEPS = 1450
 # The judge learns from the reader's lessons after this step, when it is near its final form.
 JUDGED_FROM = 850
 
@@ -55,7 +54,7 @@ class Stages:
 
     @property
     def tuned(self) -> Path:
-        return self.work / f"reader-{READER_STEPS:05}.safetensors"
+        return self.work / f"reader-{tuning.STEPS:05}.safetensors"
 
     @cached_property
     def lessons(self) -> list:
@@ -71,7 +70,7 @@ class Stages:
             )
 
     def reader(self) -> None:
-        tuning.tune(Curriculum(self.space.data, self.work), self.work, READER_STEPS)
+        tuning.tune(Curriculum(self.space.data, self.work), self.work)
 
     def judge(self, parts: tuple[str, ...] = ablated.PARTS) -> None:
         if not (path := ablated.judge_path(self.space.work, parts)).exists():

@@ -139,7 +139,7 @@ def _search(scorer: Scorer, graph: DocumentGraph) -> list[Order]:
     starts = _chains(follows)[: min(climber.batch, _STARTS)]
     for start in np.argsort(-climber.judge(starts), kind="stable")[:_CLIMBS]:
         climber.climb(starts[start])
-    return sorted(climber.known, key=climber.known.__getitem__, reverse=True)
+    return [order for order, _ in sorted(climber.known.items(), key=lambda own: -own[1])]
 
 
 def best_order(scorer: Scorer, graph: DocumentGraph) -> tuple[list[int], float, float]:

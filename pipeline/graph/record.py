@@ -8,9 +8,8 @@ from .sentence_graph import DocumentGraph
 
 def to_json(graph: DocumentGraph) -> str:
     record = {"id": graph.document.id, "sentences": graph.sentences, "links": graph.links}
-    if graph.document.breaks:
-        record["breaks"] = graph.document.breaks
-    return json.dumps(record, separators=(",", ":"))
+    layout = {"breaks": graph.document.breaks} if graph.document.breaks else {}
+    return json.dumps({**record, **layout}, separators=(",", ":"))
 
 
 def from_json(encoded: str | bytes) -> DocumentGraph:

@@ -3,7 +3,6 @@
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -13,7 +12,8 @@ from ..graph import DocumentGraph, Floats
 Order = Sequence[int]
 
 
-class Mark(NamedTuple):
+@dataclass(frozen=True)
+class Mark:
     """A weak sentence. `echoes` is the earlier one that a `repeat` says again."""
 
     index: int

@@ -79,6 +79,21 @@ class Curriculum:
         dress = rng.random()
         return [lessons.dressed(own, Random(dress)) for own in (sound, faulty)]
 
+    def nonsense(self, rng: Random) -> list[Draft]:
+        """A sound stretch, and the same with nouns from all genres."""
+        document = rng.choice(rng.choice(self.genres))
+        sound = lessons.stretch(document, rng.choice((3, 4)), rng, begins=begins(document))
+        foreign = [sentence for genre in self.genres for sentence in rng.choice(genre).sentences]
+        return [sound, lessons.senseless(sound, foreign, rng)]
+
+    def brief(self, rng: Random) -> Draft:
+        """Two sentences, or three. Without these, a short text would look as if something had been cut from it."""
+        genre = rng.choice(self.genres)
+        document = rng.choice(genre)
+        draft = self._opening(document, rng.choice((2, 2, 3)))
+        foreign = [sentence for own in self._strangers(document, genre, rng) for sentence in own.sentences]
+        return lessons.dressed(lessons.spoil(draft, rng.random() < 0.35, foreign, rng), rng)
+
     def _strangers(self, document: Document, genre: list[Document], rng: Random) -> list[Document]:
         pool = rng.choice(self.genres) if rng.random() < 0.1 else genre
         return [own for own in rng.sample(pool, 12) if source(own) != source(document)]

@@ -16,13 +16,14 @@ from coherence.run import planted
 from coherence.scorers.model_file import ModelFile, read_model
 from coherence.scorers.reading.adapting import Lesson, Schedule, learn, with_weights
 from coherence.scorers.reading.judge import Judge
-from coherence.scorers.reading.planting import Draft, Line
+from coherence.scorers.reading.planting import KINDS, Draft, Line
 from coherence.scorers.reading.scorer import Reading
 from coherence.scorers.reading.verdicts import Thresholds
 from coherence.writing import replacing
 
 SCHEDULE = Schedule(epochs=8, batch_size=64, learning_rate=3e-3)
-UNSET = Thresholds(0, 0, 0, 0)
+_LONG = 8
+UNSET = Thresholds({}, 0, 0, 0)
 
 
 def assembled(reader: Path, judge: Judge, thresholds: Thresholds = UNSET) -> ModelFile:
@@ -64,9 +65,26 @@ def lessons(files: list[Path], reader: Path, space: Workspace) -> list[Lesson]:
     return [lesson for path in files for lesson in _recorded(path, scorer, space)]
 
 
+def _balanced(examples: list[Lesson]) -> list[Lesson]:
+    """Each fault is made as common in short lessons as in long ones, so that length gives none away."""
+    bands = [min(len(own.kinds), _LONG) for own in examples]
+    totals = torch.ones(_LONG + 1, 1 + len(KINDS))
+    for band, own in zip(bands, examples, strict=True):
+        totals[band].index_add_(0, own.kinds + 1, own.weights)
+    odds = totals / totals[:, :1]
+    factors = (totals.sum(0) / totals[:, 0].sum() / odds).clip(max=3)
+    return [
+        own._replace(weights=own.weights * factors[band, own.kinds + 1])
+        for band, own in zip(bands, examples, strict=True)
+    ]
+
+
 def trained(examples: list[Lesson], parts: tuple[str, ...] = PARTS) -> Judge:
     torch.manual_seed(0)
     judge, held = Judge(), len(examples) // 12
-    told = [Lesson(*masked(own.read, own.evidence, parts), own.kinds, own.weights) for own in examples]
+    told = [
+        Lesson(*masked(own.read, own.evidence, parts), own.kinds, own.weights) for own in _balanced(examples)
+    ]
+    Random(0).shuffle(told)
     learn(judge, judge, told[:-held], told[-held:], SCHEDULE)
     return judge.eval()

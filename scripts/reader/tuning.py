@@ -23,6 +23,32 @@ TWINS, TWINS_FROM, TWIN_WEIGHT = 3, 625, 2
 # Sentences in a lesson, from each step on. Short ones teach most for their cost; the judge needs long ones too.
 SIZES = {0: (3, 4, 4, 5, 5, 6), 400: (3, 4, 4, 5, 5, 6, 7, 8, 10, 12)}
 SIZES[1100] = (*SIZES[400], 3, 4, 5, 6, 14, 20)
+# The last steps, at a low rate, add fluent nonsense and very short texts.
+MAIN, STEPS = 1450, 1550
+
+
+def _rate(step: int) -> float:
+    if step > MAIN:
+        return RATE / 4 * min((step - MAIN) / 10, (STEPS + 1 - step) / (STEPS - MAIN))
+    return RATE * min(step / WARM_UP, 1, 1.6 * (1.01 - step / MAIN))
+
+
+def _batch(curriculum: Curriculum, step: int) -> list[list[Draft]]:
+    """Lessons alone, and pairs of twins."""
+    rng, sizes = Random(step), SIZES[max(start for start in SIZES if start <= step)]
+    if step > MAIN:
+        alone = [
+            *(curriculum.brief(rng) for _ in range(3)),
+            *(curriculum.draft(rng, SIZES[0]) for _ in range(2)),
+        ]
+        return [
+            curriculum.nonsense(rng),
+            curriculum.twins(rng),
+            curriculum.twins(rng),
+            *([own] for own in alone),
+        ]
+    twins = [curriculum.twins(rng) for _ in range(TWINS if step > TWINS_FROM else 0)]
+    return twins + [[curriculum.draft(rng, sizes)] for _ in range(TWINS if twins else BATCH)]
 
 
 def recorded(draft: Draft, logits: torch.Tensor) -> str:
@@ -30,7 +56,7 @@ def recorded(draft: Draft, logits: torch.Tensor) -> str:
     return json.dumps({"lines": lines, "breaks": draft.breaks, "logits": logits.tolist()})
 
 
-def tune(curriculum: Curriculum, work: Path, steps: int) -> None:
+def tune(curriculum: Curriculum, work: Path) -> None:
     torch.manual_seed(0)
     reader, device = Reader(), choose_device("auto")
     reader.open_for_training()
@@ -63,29 +89,25 @@ def tune(curriculum: Curriculum, work: Path, steps: int) -> None:
     cores, losses, records, began = torch.get_num_threads(), [], [], time.monotonic()
     torch.set_num_threads(1)
     with ThreadPoolExecutor(cores, initializer=torch.set_num_threads, initargs=(1,)) as pool:
-        for step in range(done + 1, steps + 1):
-            rng = Random(step)
-            sizes = SIZES[max(start for start in SIZES if start <= step)]
-            twins = TWINS if step > TWINS_FROM else 0
-            batch = [curriculum.twins(rng) for _ in range(twins)]
-            batch += [[curriculum.draft(rng, sizes)] for _ in range(BATCH - 2 * twins + bool(twins))]
+        for step in range(done + 1, STEPS + 1):
+            batch = _batch(curriculum, step)
             batch.sort(key=lambda drafts: -sum(len(line.text) for draft in drafts for line in draft.lines))
             lost, logits, gradients = zip(*pool.map(learn, batch), strict=True)
             for own, parts in zip(weights.values(), zip(*gradients, strict=True), strict=True):
                 own.grad = sum(parts)
             torch.nn.utils.clip_grad_norm_(weights.values(), 1.0)
-            optimiser.param_groups[0]["lr"] = RATE * min(step / WARM_UP, 1, 1.6 * (1.01 - step / steps))
+            optimiser.param_groups[0]["lr"] = _rate(step)
             optimiser.step()
             losses.append(sum(lost))
             records += map(recorded, chain(*batch), chain(*logits))
-            if step % 25 == 0 or step == steps:
+            if step % 25 == 0 or step == STEPS:
                 print(f"step {step}: loss {sum(losses) / len(losses):.3f}, {time.monotonic() - began:.0f} s")
                 (work / f"read-{step:05}.jsonl").write_text("\n".join(records))
                 state = {name: own.detach() for name, own in weights.items()}
                 with replacing(checkpoint) as file:
                     torch.save({"weights": state, "optimiser": optimiser.state_dict(), "step": step}, file)
                 losses, records = [], []
-            if step % 100 == 0 or step == steps:
+            if step % 100 == 0 or step == STEPS:
                 halves = {name: own.detach().half().cpu() for name, own in weights.items()}
                 save_file(halves, work / f"reader-{step:05}.safetensors")
     torch.set_num_threads(cores)

@@ -9,6 +9,7 @@ from handmade import BOAT, rows_of, story, write_jsonl, write_stories
 
 import coherence
 from coherence.errors import DownloadError
+from coherence.evaluate import trials
 from coherence.scorers.pretrained import MINILM
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
@@ -22,7 +23,7 @@ BEES = [
 ]
 BRIDGE = (
     "The old bridge was closed in March after inspectors found cracks in two of its piers. "
-    "Drivers now face a detour of nine miles. The council hopes to reopen the bridge by the winter."
+    "While it is closed, drivers face a detour of nine miles. The council hopes to reopen the bridge by the winter."
 )
 TEXTS = {
     "sound": " ".join(BEES),
@@ -156,7 +157,7 @@ def test_evaluate_faults(run, tmp_path):
 
 
 def test_a_reader_is_given_fewer_shuffles_of_a_long_text(tmp_path, monkeypatch):
-    monkeypatch.setattr("coherence.evaluate.trials._WORDS", 60)
+    monkeypatch.setattr(trials, "_WORDS", 60)
     path = write_stories(tmp_path / "s.jsonl", 1, size=5)
 
     def tried(task, **options):

@@ -15,7 +15,7 @@ from coherence.scorers.reading.verdicts import Opinion, Thresholds, judged
 from coherence.text import parser
 from coherence.text.readers import Text
 
-LIMITS = Thresholds(shift=0, weak=0.3, uneven=0.7, broken=0.4)
+LIMITS = Thresholds(dict.fromkeys(KINDS, 1), weak=0.3, uneven=0.7, broken=0.4)
 PLAIN = "The boat left the harbour at dawn. "
 
 
@@ -64,6 +64,7 @@ def test_one_bad_sentence_in_ten_shows_at_every_length():
 
 def test_verdicts():
     assert judge(PLAIN * 10, gap={4: -1.5}).verdict == "uneven"
+    assert judge(PLAIN * 3, stray={1: -9}).verdict == "uneven"
     assert judge(PLAIN * 90, gap={4: -1.5}).verdict == "sound"
     assert judge(PLAIN * 4, repeat=dict.fromkeys((1, 2, 3), -3)).verdict == "broken"
 

@@ -30,7 +30,8 @@ class Meanings(nn.Module):
     @torch.no_grad()
     def forward(self, texts: Sequence[str]) -> dict[str, Floats]:
         """A unit vector for each text."""
-        distinct, found = list(dict.fromkeys(texts)), {}
+        distinct = list(dict.fromkeys(texts))
+        found: dict[str, Floats] = {}
         for group in by_length([len(text) for text in distinct], _CHARACTERS):
             states, sizes = self.encoder([distinct[i] for i in group])
             means = nn.functional.normalize(torch.stack([own.mean(0) for own in states.split(sizes)]))
@@ -63,7 +64,7 @@ def _words(document: Document) -> Floats:
                 strangers,
             ]
         )
-    return np.array(rows).clip(max=3) * [2, 2, 2, 0.5]
+    return np.asarray(np.array(rows).clip(max=3) * [2, 2, 2, 0.5])
 
 
 def fit(document: Document, vectors: Floats) -> tuple[Floats, Ints]:

@@ -50,6 +50,11 @@ def ruined(draft: Draft, foreign: Sequence[Sentence], rng: Random) -> Draft:
     if way < 0.87:
         strays = [Line(pick_stray(foreign, rng), None, "stray") for _ in draft.lines[1:]]
         return Draft([draft.lines[0].marked(None, 0), *strays], draft.breaks)
+    return senseless(draft, foreign, rng)
+
+
+def senseless(draft: Draft, foreign: Sequence[Sentence], rng: Random) -> Draft:
+    """Fluent nonsense: each noun is exchanged throughout, so the text still looks well knit."""
     nouns = wrong_nouns(draft.sources(), foreign, rng)
     texts = [altering.senseless(own, nouns) for own in draft.sources()]
     lines = [

@@ -76,7 +76,7 @@ def _gap(draft: Draft, at: int, foreign: Sequence[Sentence], rng: Random) -> boo
     lost = rng.randint(2, 4)
     if (
         not draft.whole(at - 1, at + lost + 1)
-        or len(draft.lines) - lost < 2
+        or len(draft.lines) - lost < 3
         or draft.breaks[at] != Break.NONE
     ):
         return False

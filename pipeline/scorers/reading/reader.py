@@ -18,7 +18,7 @@ _UNITS = 256
 STATE = 3 * _UNITS
 # In pieces: what a window judges, what it is shown of the text before, and how much of one sentence is read.
 _WINDOW, _CONTEXT, _SENTENCE = 320, 56, 160
-_START, _END, _FIRST_PLACE = 0, 2, 2
+_START, _END, _FIRST_PLACE, _MOST_PIECES = 0, 2, 2, 510
 _TUNED = ("attention", "mix", "up", "down")
 
 Passage = tuple[Sequence[str], Sequence[Break]]
@@ -45,7 +45,9 @@ def windows(sentences: Sequence[tuple[int, ...]]) -> Iterator[Window]:
         first = max(0, start - 1)
         while first and sum(map(len, sentences[first - 1 : start])) <= _CONTEXT:
             first -= 1
-        yield Window(tuple(sentences[first:end]), start - first)
+        # Very long sentences may leave room for only the end of the context.
+        room = (_MOST_PIECES - sum(map(len, sentences[start:end]))) // max(1, start - first)
+        yield Window((*(own[-room:] for own in sentences[first:start]), *sentences[start:end]), start - first)
 
 
 class LowRank(nn.Module):
@@ -105,7 +107,8 @@ class Reader(nn.Module):
     def forward(self, batch: Sequence[Window]) -> Tensor:
         """[judged sentences of all the windows, STATE]"""
         rows: list[tuple[int, int]] = []
-        places, spans = [], []
+        places: list[int] = []
+        spans = []
         for window in batch:
             rows.append((_START, 0))
             for i, own in enumerate(window.sentences):

@@ -1,6 +1,6 @@
 """From each sentence's log-odds to marks, a score and a verdict."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -8,12 +8,13 @@ import numpy as np
 from scipy.special import softmax
 
 from ...graph import Document, Floats, Ints
-from ..base import Mark, Score, sigmoid, weakest
+from ..base import Mark, Score, weakest
 from . import cues, scope
 from .planting import FAULTS, KINDS
 
 # A sound text may have one mark in this many sentences, or no long one would ever be sound.
 _ALLOWANCE = 30
+_FLOOR, _OTHERWISE_SOUND = 0.005, 0.75
 # How many places before and after it a fault can make another sentence look wrong.
 _REACH = {"order": 3, "stray": 1, "garbled": 1, "opening": 1, "repeat": 1, "gap": 1, "reference": 1}
 _OWN = ("garbled", "repeat")
@@ -21,9 +22,9 @@ _OWN = ("garbled", "repeat")
 
 @dataclass(frozen=True)
 class Thresholds:
-    """`shift` takes log-odds from training, where a third of all sentences are faulty, to real texts."""
+    """`weights` multiply the odds of each kind of fault, since real texts do not have them as lessons do."""
 
-    shift: float
+    weights: Mapping[str, float]
     weak: float  # a strength below this is marked
     uneven: float  # a score below this is not sound
     broken: float
@@ -37,23 +38,23 @@ class Opinion(NamedTuple):
     echoes: Ints
 
 
-def _blame(document: Document, opinions: Sequence[Opinion], shift: float) -> Floats:
-    """[sentences, kinds]: the probability of each fault. It is 0 for sentences that were not read."""
-    blame = np.zeros((len(document.sentences), len(KINDS)))
+def _odds(document: Document, opinions: Sequence[Opinion]) -> Floats:
+    """[sentences, kinds]: the odds of each fault against none. They are 0 for sentences that were not read."""
+    odds = np.zeros((len(document.sentences), len(KINDS)))
     for number, (indices, logits, _) in enumerate(opinions):
-        blame[indices] = sigmoid(-logits[:, :1] - shift) * softmax(logits[:, 1:], axis=1)
+        odds[indices] = np.exp(-logits[:, :1].clip(-30)) * softmax(logits[:, 1:], axis=1)
         if number:
             # After a heading anything may follow, so long as it makes sense in itself.
-            blame[indices[0]] *= np.array(KINDS) == "garbled"
-    return blame
+            odds[indices[0]] *= np.array(KINDS) == "garbled"
+    return odds
 
 
-def _fault(text: str, blame: Floats, *, opens: bool) -> str:
+def _fault(text: str, odds: Floats, *, opens: bool) -> str:
     """The likeliest fault that this sentence, in this place, can have."""
     impossible = {"gap", "repeat", "reference"} if opens else {"opening"}
     if not cues.connective(text) and not cues.pointers(text):
         impossible.add("reference")
-    return max((own for own in FAULTS if own not in impossible), key=lambda own: blame[KINDS.index(own)])
+    return max((own for own in FAULTS if own not in impossible), key=lambda own: odds[KINDS.index(own)])
 
 
 def _one_for_each_cause(suspects: Sequence[Mark]) -> list[Mark]:
@@ -76,18 +77,21 @@ def _one_for_each_cause(suspects: Sequence[Mark]) -> list[Mark]:
 
 def combined(strengths: Floats) -> float:
     """The geometric mean: it does not grow with length, and one bad sentence pulls it down."""
-    return float(np.exp(np.log(strengths.clip(0.001)).mean()))
+    return float(np.exp(np.log(strengths.clip(_FLOOR)).mean()))
 
 
-def _verdict(value: float, marks: int, size: int, limits: Thresholds) -> str:
-    if value < limits.broken:
+def _verdict(strengths: Floats, marks: int, limits: Thresholds) -> str:
+    value = combined(strengths)
+    # However bad it is, one sentence does not break a text that is sound without it.
+    isolated = marks == 1 and combined(np.sort(strengths)[1:]) >= _OTHERWISE_SOUND
+    if value < limits.broken and not isolated:
         return "broken"
-    return "uneven" if value < limits.uneven or marks > size // _ALLOWANCE else "sound"
+    return "uneven" if value < limits.uneven or marks > len(strengths) // _ALLOWANCE else "sound"
 
 
 def judged(document: Document, opinions: Sequence[Opinion], limits: Thresholds) -> Score:
-    blame = _blame(document, opinions, limits.shift)
-    strengths = (1 - blame.sum(1)).clip(0)
+    odds = _odds(document, opinions)
+    strengths = 1 / (1 + odds @ [limits.weights[kind] for kind in KINDS])
     read = [i for opinion in opinions for i in opinion.indices]
     value, all_strengths = combined(strengths[read]), tuple(strengths.tolist())
     if reason := scope.unjudgeable(document):
@@ -96,9 +100,9 @@ def judged(document: Document, opinions: Sequence[Opinion], limits: Thresholds) 
     starts = {opinion.indices[0] for opinion in opinions}
     suspects = []
     for i in sorted((i for i in read if strengths[i] < limits.weak), key=strengths.__getitem__):
-        fault = _fault(document.sentences[i].text, blame[i], opens=i in starts)
+        fault = _fault(document.sentences[i].text, odds[i], opens=i in starts)
         suspects.append(Mark(i, fault, echoes[i] if fault == "repeat" else None))
     marks = tuple(_one_for_each_cause(suspects))
     return Score(
-        value, weakest(strengths), all_strengths, marks, _verdict(value, len(marks), len(read), limits)
+        value, weakest(strengths), all_strengths, marks, _verdict(strengths[read], len(marks), limits)
     )

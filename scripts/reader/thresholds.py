@@ -1,0 +1,32 @@
+"""Set where marks and verdicts begin, on sound passages of genres that training never saw."""
+
+import held_out
+import numpy as np
+import torch
+from readings import Readings
+from workspace import Workspace
+
+from coherence.evaluate import faults
+from coherence.scorers.model_file import ModelFile
+from coherence.scorers.reading.planting import KINDS
+from coherence.scorers.reading.scorer import Reading
+from coherence.scorers.reading.verdicts import Thresholds
+
+# Chosen from about twenty settings on the dev files. Sound passages often open as a mid-story start does.
+WEIGHTS = dict(zip(KINDS, (6, 2, 1.5, 4, 1.5, 2, 0.4, 1), strict=True))
+# The shares of sound passages that may have a mark, a score that is not sound, and one that is broken.
+MARKED, UNEVEN, BROKEN = 0.135, 0.10, 0.03
+
+
+def choose(model: ModelFile, space: Workspace) -> Thresholds:
+    scorer = Reading(model, torch.device("cpu"))
+    scorer.thresholds, readings = Thresholds(WEIGHTS, 0, 0, 0), Readings(scorer, space)
+    sound = [
+        (case, score)
+        for cases in held_out.cases(space.data, "dev").values()
+        for case, score in zip(cases, readings.scores(readings.graphs(cases)), strict=True)
+        if case.fault == faults.NONE
+    ]
+    weak = np.quantile([min(score.strengths[not case.opens :]) for case, score in sound], MARKED)
+    uneven, broken = np.quantile([score.value for _, score in sound], [UNEVEN, BROKEN])
+    return Thresholds(WEIGHTS, *(round(float(own), 2) for own in (weak, uneven, broken)))
