@@ -11,7 +11,6 @@ from typing import TYPE_CHECKING, NamedTuple
 import numpy as np
 
 from ..errors import InputError, UsageError
-from ..evaluate.statistics import spearman
 from ..options import CHOICES, File, Options
 from ..results import Trained
 from ..scorers import ratings
@@ -92,6 +91,8 @@ def _agreement(scorer: Scorer, dev: Side, asked: Training) -> tuple[float, float
     """The held-out accuracy in percent, and the figure to report: for ratings, the mean rho within groups."""
     if not asked.rating_field:
         return (accuracy := dev.examples.accuracy(scorer)), accuracy
+    from ..evaluate.statistics import spearman
+
     rhos, right = [], []
     for group in ratings.grouped(dev.rated):
         scores, rated = np.array([[scorer.value(own.graph), own.rating] for own in group]).T

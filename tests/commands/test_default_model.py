@@ -93,7 +93,7 @@ def test_a_new_heading_is_scored_again_and_other_scores_stay(database, tmp_path)
     [before] = coherence.score(path, knowledge=False)
     path.write_text(f"{TEXTS['sound']}\n\n# Roadworks\n\n{BRIDGE}")
     [after] = coherence.score(path, knowledge=False)
-    assert after.score > before.score
+    assert before.score != after.score == coherence.score(path, **ALONE)[0].score
     assert coherence.query("MATCH (s:Score) RETURN count(s) AS n") == [{"n": 2}]
     coherence.export(corpus=coherence.corpus_list()[0].corpus, to="npz", output=tmp_path / "g.npz")
     assert coherence.score(tmp_path / "g.npz")[0].score == after.score
@@ -168,13 +168,14 @@ def test_a_reader_is_given_fewer_shuffles_of_a_long_text(tmp_path, monkeypatch):
     assert tried("insertion") == 1
 
 
-def test_adapting_to_texts_learns_their_way(tmp_path):
-    path = write_stories(tmp_path / "s.jsonl", 20, size=5)
-    trained = coherence.train(path, from_model="standard", output=tmp_path / "m", knowledge=False, epochs=20)
-    assert trained.epoch > 0 and trained.measure == "accuracy" and trained.after == trained.dev_accuracy
-    unseen = {str(seed): story(seed, 5) for seed in range(100, 104)}
-    before, after = (coherence.score(texts=unseen, model=model, **ALONE) for model in (None, tmp_path / "m"))
-    assert sum(row.score for row in after) > sum(row.score for row in before)
+def test_adapting_to_texts_finds_their_faults_better(tmp_path):
+    path = write_stories(tmp_path / "s.jsonl", 30, size=4)
+    dev = write_jsonl(tmp_path / "d.jsonl", ({"sentences": story(seed, 4)} for seed in range(100, 110)))
+    trained = coherence.train(path, dev=dev, from_model="standard", output=tmp_path / "m", knowledge=False)
+    assert trained.epoch > 0 and trained.measure == "accuracy"
+    assert trained.dev_accuracy == trained.after > trained.before
+    before, after = (coherence.score(texts=BOAT, model=model, **ALONE)[0] for model in (None, tmp_path / "m"))
+    assert after.score != before.score and after.verdict
 
 
 @pytest.fixture

@@ -8,7 +8,6 @@ from typing import Any, NamedTuple
 import numpy as np
 import torch
 from numpy.typing import NDArray
-from scipy.special import logit
 from torch import Tensor
 
 from ...graph import DocumentGraph, Floats
@@ -52,7 +51,7 @@ def _batches(windows: Sequence[Window], pieces: int) -> Iterator[list[Window]]:
 def taste_features(value: float, sections: Sequence[Section]) -> Floats:
     """What a model that has learned ratings sees of a document: the score's log-odds, and the mean state."""
     states = torch.cat([own.states for own in sections]).mean(0).cpu()
-    return np.append(logit(np.clip(value, 1e-6, 1 - 1e-6)), np.asarray(states, float))
+    return np.append(np.log(value / max(1 - value, 1e-6)), np.asarray(states, float))
 
 
 class Reading(Scorer):

@@ -5,7 +5,6 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
-from scipy.special import softmax
 
 from ...graph import Document, Floats, Ints
 from ..base import Mark, Score, weakest
@@ -42,7 +41,8 @@ def _odds(document: Document, opinions: Sequence[Opinion]) -> Floats:
     """[sentences, kinds]: the odds of each fault against none. They are 0 for sentences that were not read."""
     odds = np.zeros((len(document.sentences), len(KINDS)))
     for number, (indices, logits, _) in enumerate(opinions):
-        odds[indices] = np.exp(-logits[:, :1].clip(-30)) * softmax(logits[:, 1:], axis=1)
+        shares = logits[:, 1:] - np.logaddexp.reduce(logits[:, 1:], axis=1, keepdims=True)
+        odds[indices] = np.exp(shares - logits[:, :1].clip(-30))
         if number:
             # After a heading anything may follow, so long as it makes sense in itself.
             odds[indices[0]] *= np.array(KINDS) == "garbled"
