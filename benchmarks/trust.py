@@ -35,7 +35,7 @@ SHUFFLED = {
     "Wikinews": (["wikinews/test"], 60, 3),
     "Accidents": (["accidents/test"], 100, 2),
 }
-SUMMEVAL_DEV = 30 * 16
+SUMMEVAL_DEV, LMVLM_PAIRS = 30 * 16, 400
 
 
 def interval(values: Sequence[float], *, percent: bool) -> str:
@@ -52,7 +52,8 @@ class Tests:
 
     def _rated(self, name: str) -> list:
         if name != "summeval":
-            return [own for own in self.space.read(f"{name}/{self.part}", "starter") if len(own.graph) > 1]
+            built = list(self.space.read(f"{name}/{self.part}", "starter"))
+            return [own for own in built if len(own.graph) > 1][: 2 * LMVLM_PAIRS if name == "lmvlm" else None]
         built = list(self.space.read("summeval/ratings", "starter"))
         chosen = built[:SUMMEVAL_DEV] if self.part == "dev" else built[SUMMEVAL_DEV:]
         return [own for own in chosen if len(own.graph) > 1]

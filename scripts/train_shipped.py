@@ -45,7 +45,6 @@ JUDGED_FROM = 850
 class Stages:
     space: Workspace
     target: Path
-    limit: int | None
 
     @cached_property
     def work(self) -> Path:
@@ -89,7 +88,7 @@ class Stages:
     @cached_property
     def corpora(self) -> list[Path]:
         names = "wikipedia_sections", "wikipedia_leads", "wikinews", "onestop"
-        sections, leads, *news = (self.space.graphs(f"{name}/train", "open", self.limit) for name in names)
+        sections, leads, *news = (self.space.graphs(f"{name}/train", "open") for name in names)
         return [sections, leads, *news * NEWS_WEIGHT]
 
     def grid(self) -> None:
@@ -116,14 +115,11 @@ def main() -> None:
     parser = arguments(__doc__)
     parser.add_argument("stages", nargs="*", help="by default, all")
     parser.add_argument("--target", type=Path, default=ROOT / "pipeline" / "data", help="where the models go")
-    parser.add_argument(
-        "--limit", type=int, help="documents of each corpus for grid, teacher and fast: a trial"
-    )
     asked = parser.parse_args()
     if unknown := set(asked.stages) - set(ORDER):
         parser.error(f"{min(unknown)} is no stage. Choose from: {', '.join(ORDER)}.")
     process.claim()
-    stages = Stages(Workspace(asked.data, asked.work), asked.target, asked.limit)
+    stages = Stages(Workspace(asked.data, asked.work), asked.target)
     for name in asked.stages or ORDER:
         getattr(stages, name)()
 
