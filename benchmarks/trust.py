@@ -35,12 +35,14 @@ SHUFFLED = {
     "Wikinews": (["wikinews/test"], 60, 3),
     "Accidents": (["accidents/test"], 100, 2),
 }
-SUMMEVAL_DEV, LMVLM_PAIRS = 30 * 16, 400
+SUMMEVAL_DEV = 30 * 16
 
 
 def interval(values: Sequence[float], *, percent: bool) -> str:
     """The mean, with a 95% bootstrap interval."""
     values = np.array(values) * (100 if percent else 1)
+    if not np.ptp(values):
+        return f"{values[0]:.1f}"
     low, high = statistics.interval([values[draw].mean() for draw in statistics.resamples(len(values), 0)])
     return "{:.{d}f} ({:.{d}f} to {:.{d}f})".format(values.mean(), low, high, d=1 if percent else 2)
 
@@ -52,8 +54,7 @@ class Tests:
 
     def _rated(self, name: str) -> list:
         if name != "summeval":
-            built = list(self.space.read(f"{name}/{self.part}", "starter"))
-            return [own for own in built if len(own.graph) > 1][: 2 * LMVLM_PAIRS if name == "lmvlm" else None]
+            return [own for own in self.space.read(f"{name}/{self.part}", "starter") if len(own.graph) > 1]
         built = list(self.space.read("summeval/ratings", "starter"))
         chosen = built[:SUMMEVAL_DEV] if self.part == "dev" else built[SUMMEVAL_DEV:]
         return [own for own in chosen if len(own.graph) > 1]
