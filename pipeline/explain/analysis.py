@@ -57,7 +57,8 @@ def explained(
         weakest=score.weakest,
         shuffles=trial.shuffles,
         beaten=trial.beaten,
-        summary=score.reason or wording.summary(len(graph), len(notes), trial, by_model=by_model),
+        summary=score.reason
+        or wording.summary(len(graph), len(notes), trial, by_model=by_model, verdict=score.verdict),
         sentences=sentences,
         method=method,
         reason=score.reason,

@@ -63,8 +63,10 @@ def note(
     return " ".join(parts)
 
 
-def summary(size: int, weak: int, trial: Shuffled, *, by_model: bool) -> str:
-    if not weak:
+def summary(size: int, weak: int, trial: Shuffled, *, by_model: bool, verdict: str | None) -> str:
+    if not weak and verdict not in (None, "sound"):
+        found = "No one sentence is weak, but together they follow poorly."
+    elif not weak:
         found = "No sentence is weak." if by_model else "Every sentence after the first has an edge back."
     elif by_model:
         found = f"{weak:,} of {size:,} sentences {'is' if weak == 1 else 'are'} weak."

@@ -117,3 +117,9 @@ def test_an_explanation_is_plain_data():
     assert pandas.DataFrame(found.sentences)["index"].tolist() == [0, 1]
     assert "_drawing" not in dataclasses.asdict(found)
     assert pickle.loads(pickle.dumps(found))._repr_html_() == found._repr_html_()
+
+
+def test_a_poor_verdict_with_no_mark_is_accounted_for():
+    score = Score(0.5, 1, (0.5, 0.5), verdict="uneven")
+    found = explained(graph_of("boat", "mill"), EntityGraph(), score, None, method="test", signature="test")
+    assert found.summary.startswith("No one sentence is weak, but together they follow poorly.")
