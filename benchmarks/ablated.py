@@ -10,8 +10,8 @@ from safetensors.torch import load_file
 from torch import Tensor
 
 from coherence.graph import DocumentGraph
-from coherence.scorers.base import Score
-from coherence.scorers.reading.judge import Evidence, Judge
+from coherence.methods.base import Score
+from coherence.methods.reading.judge import Clues, Judge
 
 PARTS = ("reader", "fit", "order", "graph")
 VARIANTS = {
@@ -27,7 +27,7 @@ def judge_path(work: Path, parts: tuple[str, ...]) -> Path:
     return work / "reader" / f"judge-{'-'.join(parts)}.safetensors"
 
 
-def masked(read: Tensor, evidence: Evidence, parts: tuple[str, ...]) -> tuple[Tensor, Evidence]:
+def masked(read: Tensor, evidence: Clues, parts: tuple[str, ...]) -> tuple[Tensor, Clues]:
     """What a judge with only these parts is told."""
     other = evidence.other * np.where(np.arange(evidence.other.shape[1]) < 2, "order" in parts, 1)
     relations = [own._replace(weight=own.weight * ("graph" in parts)) for own in evidence.relations]

@@ -18,10 +18,10 @@ import torch
 from scipy.stats import kendalltau
 
 import coherence
-from coherence.explain.search import best_order
-from coherence.options import Options
+from coherence.explanation.search import best_order
+from coherence.options import RunOptions
+from coherence.run.choosing import settle
 from coherence.run.exporting import gather_all
-from coherence.run.methods import settle
 
 SHORTEST, LONGEST, TIMED = 3, 60, 50
 
@@ -30,7 +30,7 @@ def read(path: Path, limit: int | None) -> list[dict]:
     with (gzip.open if path.suffix == ".gz" else open)(path, "rt", encoding="utf-8") as lines:
         records = list(islice(map(json.loads, lines), limit))
     unsplit = [record for record in records if "sentences" not in record]
-    graphs = gather_all([], [record["text"] for record in unsplit], None, Options(knowledge=False))
+    graphs = gather_all([], [record["text"] for record in unsplit], None, RunOptions(knowledge=False))
     for record, built in zip(unsplit, graphs, strict=True):
         record["sentences"] = [sentence.text for sentence in built.graph.sentences]
     return [record for record in records if SHORTEST <= len(record["sentences"]) <= LONGEST]
@@ -69,7 +69,7 @@ def seconds(records: list[dict], rng: random.Random, options: dict) -> float:
     sentences = [sentence for record in longest for sentence in record["sentences"]][:TIMED]
     if len(sentences) < TIMED:
         return float("nan")
-    settings = Options(**options)
+    settings = RunOptions(**options)
     scorer, times, threads = settle(settings).scorer(), [], torch.get_num_threads()
     torch.set_num_threads(1)
     for built in gather_all([], {str(n): rng.sample(sentences, TIMED) for n in range(3)}, None, settings):

@@ -5,11 +5,11 @@ import json
 from dataclasses import replace
 from pathlib import Path
 
-from coherence.evaluate import faults
+from coherence.evaluation import faults
 from coherence.graph import Document
-from coherence.scorers.reading.planting import FAULTS
+from coherence.methods.reading.planting import FAULTS
 from coherence.text import parser
-from coherence.text.readers import Text
+from coherence.text.readers import Passage
 
 # Of a long document, only the start: its passages are not independent.
 _SENTENCES = 11
@@ -23,9 +23,9 @@ def records(path: Path) -> list[dict]:
 
 def parsed(rows: list[dict]) -> list[Document]:
     texts = [
-        Text(str(row["id"]), "", "\n".join(row["sentences"]), tuple(row["sentences"]))
+        Passage(str(row["id"]), "", "\n".join(row["sentences"]), tuple(row["sentences"]))
         if "sentences" in row
-        else Text(str(row["id"]), "", row["text"])
+        else Passage(str(row["id"]), "", row["text"])
         for row in rows
     ]
     return [own for own in parser.parse(texts) if isinstance(own, Document)]

@@ -11,14 +11,14 @@ from scipy.stats import spearmanr
 from workspace import Workspace, arguments, publish
 
 from coherence import process
-from coherence.evaluate import summary
-from coherence.evaluate.trials import Task, Trial, trial
+from coherence.evaluation import summary
+from coherence.evaluation.trials import Task, Trial, trial
 from coherence.graph import DocumentGraph
 from coherence.graph.built import Built
-from coherence.options import Options
-from coherence.run.methods import settle
-from coherence.scorers.base import Scorer
-from coherence.scorers.orders import generator, shuffles
+from coherence.methods.base import Method
+from coherence.methods.orders import generator, shuffles
+from coherence.options import RunOptions
+from coherence.run.choosing import settle
 from coherence.text.spacy_model import model_path
 
 SECTIONS, NEWS = ("wikipedia_sections/test",), ("wikinews/dev", "wikinews/test")
@@ -27,7 +27,7 @@ SHUFFLE, FIXED = Task("shuffle"), Task("shuffle", fix_first=True)
 CHOOSING = 30
 
 
-class Peer(Scorer):
+class Peer(Method):
     """TextDescriptives' first-order coherence, over the same sentences as every other method."""
 
     def __init__(self, space: Workspace, documents: Sequence[Built]) -> None:
@@ -61,13 +61,13 @@ def accuracy(trials: Sequence[Trial], names: Sequence[str]) -> list[str]:
     return [f"{row.accuracy:.1f} ({row.low:.1f}–{row.high:.1f})" for row in rows]
 
 
-def ordering(documents: Sequence[Built], scorers: dict[str, Scorer], *tasks: Task) -> list[list[str]]:
+def ordering(documents: Sequence[Built], scorers: dict[str, Method], *tasks: Task) -> list[list[str]]:
     """A document meets every task in turn, so that it is encoded once."""
     trials = [[trial(built, list(scorers.values()), task) for task in tasks] for built in documents]
     return [accuracy(own, list(scorers)) for own in zip(*trials, strict=True)]
 
 
-def ratings(documents: Sequence[Built], scorers: dict[str, Scorer]) -> dict[str, list[str]]:
+def ratings(documents: Sequence[Built], scorers: dict[str, Method]) -> dict[str, list[str]]:
     trials = [
         own for built in documents if (own := trial(built, list(scorers.values()), Task("ratings"))).scores
     ]
@@ -89,7 +89,7 @@ def ratings(documents: Sequence[Built], scorers: dict[str, Scorer]) -> dict[str,
     }
 
 
-def typical(documents: Sequence[Built], scorer: Scorer) -> list[str]:
+def typical(documents: Sequence[Built], scorer: Method) -> list[str]:
     graphs = [built.graph for built in documents if len(built.graph) > 2]
     both = np.array(
         [scorer.values(g, [range(len(g)), *shuffles(len(g), 1, generator(0, g.document.id))]) for g in graphs]
@@ -117,9 +117,9 @@ def main() -> None:
         "GUM": ("gum/train", "gum/dev", "gum/test"),
     }
     rated, pairs = read(("summeval/ratings",)), read(("duc2003/pairs_test",))
-    fast = settle(Options(model="fast")).scorer()
+    fast = settle(RunOptions(model="fast")).scorer()
     scorers = {"`fast`": fast} | {
-        f"`{name}`": settle(Options(method=name)).scorer()
+        f"`{name}`": settle(RunOptions(method=name)).scorer()
         for name in ("grid", "entity-graph", "reachability")
     }
     scorers["TextDescriptives"] = Peer(

@@ -9,13 +9,13 @@ from safetensors.numpy import save
 from workspace import Workspace
 from xxhash import xxh3_64_hexdigest
 
-from coherence.evaluate import faults
+from coherence.evaluation import faults
 from coherence.graph import DocumentGraph
 from coherence.graph.record import to_json
+from coherence.methods.base import Score
+from coherence.methods.reading.method import Reading, Section
 from coherence.run import planted
 from coherence.run.spreading import cores
-from coherence.scorers.base import Score
-from coherence.scorers.reading.scorer import Reading, Section
 from coherence.writing import replacing
 
 _AT_ONCE = 10

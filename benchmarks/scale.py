@@ -23,7 +23,7 @@ from coherence.knowledge.linking import Linker
 from coherence.store import mirror
 from coherence.store.database import connected
 from coherence.text import parser
-from coherence.text.readers import Text, read_texts
+from coherence.text.readers import Passage, read_texts
 
 SYLLABLES = [c + v for c in "bdfgklmnprstvz" for v in "aeiou"]
 
@@ -112,7 +112,7 @@ def load(folder: Path) -> tuple[float, float]:
     return time.perf_counter() - start, peak / 1e9
 
 
-def link(texts: list[Text]) -> tuple[int, float, float, float]:
+def link(texts: list[Passage]) -> tuple[int, float, float, float]:
     """The facts stored, the milliseconds a document of parsing and of linking, and its links."""
     with connected() as database:
         snapshot = mirror.current(database)[0]
@@ -136,7 +136,9 @@ def main() -> None:
     process.claim()
     space = Workspace(given.data, given.work)
     texts = [
-        t for t in islice(read_texts([space.corpus("wikipedia_sections/test")]), 300) if isinstance(t, Text)
+        t
+        for t in islice(read_texts([space.corpus("wikipedia_sections/test")]), 300)
+        if isinstance(t, Passage)
     ]
     keys = Counter(
         p.key for d in parser.parse(texts) if isinstance(d, Document) for s in d.sentences for p in s.phrases

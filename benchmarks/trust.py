@@ -17,15 +17,15 @@ from readings import Readings
 from workspace import Workspace, arguments, publish
 
 from coherence import process
-from coherence.evaluate import faults, statistics
+from coherence.evaluation import faults, statistics
 from coherence.graph import DocumentGraph
-from coherence.options import Options
+from coherence.methods.base import Score
+from coherence.methods.orders import generator, shuffles
+from coherence.options import RunOptions
 from coherence.run.building import Job
+from coherence.run.choosing import settle
 from coherence.run.explaining import ExplainStage
-from coherence.run.methods import settle
-from coherence.scorers.base import Score
-from coherence.scorers.orders import generator, shuffles
-from coherence.text.readers import Text
+from coherence.text.readers import Passage
 
 Scores = Callable[[Sequence[DocumentGraph]], list[Score]]
 RATED = {"SummEval": "summeval", "HANNA": "hanna", "LMvLM": "lmvlm"}
@@ -196,10 +196,10 @@ def speed(tests: Tests, fast: Scores) -> None:
     """`explain` with the model loaded. The API would load it each time, so this goes below it."""
     records = held_out.records(tests.space.corpus("onestop/test"))
     words = " ".join(record["text"] for record in records).split(" ")
-    texts = [Text("text", "", " ".join(words[start : start + 1000])) for start in range(0, 6000, 1000)]
+    texts = [Passage("text", "", " ".join(words[start : start + 1000])) for start in range(0, 6000, 1000)]
     stages, times = {}, defaultdict(list)
     for model in "standard", "fast":
-        options = Options(model=model, knowledge=False)
+        options = RunOptions(model=model, knowledge=False)
         stages[model] = ExplainStage((Job(options), settle(options)))
     for text in texts:
         for model, stage in stages.items():
@@ -221,8 +221,8 @@ def main() -> None:
     asked = parser.parse_args()
     process.claim()
     space = Workspace(asked.data, asked.work)
-    tests = Tests(space, Readings(settle(Options()).scorer(), space))
-    fast = settle(Options(model="fast")).scorer()
+    tests = Tests(space, Readings(settle(RunOptions()).scorer(), space))
+    fast = settle(RunOptions(model="fast")).scorer()
     for name in asked.tables or TABLES:
         TABLES[name](tests, lambda graphs: [fast.score(graph) for graph in graphs])
 

@@ -13,7 +13,7 @@ from typing import Any
 
 import coherence
 import kb_loaders
-from coherence.export import npz_file
+from coherence.exports import npz_file
 from coherence.graph.built import Built
 from coherence.knowledge.index import LinkIndex
 from coherence.knowledge.linking import Linker

@@ -12,10 +12,10 @@ from safetensors.numpy import save
 from target import Target
 
 from coherence.errors import InputError
-from coherence.export import npz_file  # noqa: F401
-from coherence.export.reading import is_export, read_export
-from coherence.scorers.model_file import read_model
-from coherence.scorers.rgcn.word_vectors import read_word2vec
+from coherence.exports import npz_file  # noqa: F401
+from coherence.exports.reading import is_export, read_export
+from coherence.methods.model_file import read_model
+from coherence.methods.rgcn.word_vectors import read_word2vec
 from coherence.store.bookmarks import transaction_number
 
 VECTORS = b"2 2\nboat 1 2.5\nsea -3 0\n"

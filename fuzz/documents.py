@@ -12,7 +12,7 @@ from target import Target, numbered
 from coherence.errors import InputError
 from coherence.language import looks_english
 from coherence.text.prose import blocks
-from coherence.text.readers import ReadOptions, Text, Unreadable, markdown, read_texts  # noqa: F401
+from coherence.text.readers import Passage, ReadOptions, Unreadable, markdown, read_texts  # noqa: F401
 from coherence.text.readers.grid import plain, rows_of
 from coherence.text.readers.records import Origin, texts_of
 
@@ -20,7 +20,7 @@ OPTIONS = [ReadOptions(), ReadOptions(sentence_per_line=True), ReadOptions("body
 CELLS = {"": "", "1": 1, "2": 2.0, "3": float("nan"), "4": True, "5": datetime.date(2020, 1, 2), "6": b"\xff"}
 
 
-def check_texts(texts: Iterable[Text | Unreadable]) -> None:
+def check_texts(texts: Iterable[Passage | Unreadable]) -> None:
     for text in texts:
         assert text.id.encode()
         if isinstance(text, Unreadable):
@@ -43,7 +43,7 @@ def reader(*suffixes: str) -> Callable[[bytes, Path], None]:
 def check_prose(data: bytes, folder: Path) -> None:
     (path := folder / "input.txt").write_bytes(data)
     for text in read_texts([path]):
-        if isinstance(text, Text):
+        if isinstance(text, Passage):
             looks_english(text.content)
             for block in blocks(text.content):
                 block.text.encode()

@@ -14,7 +14,7 @@ from target import Target
 from coherence.errors import InputError
 from coherence.text.readers import pdf_layout
 from coherence.text.readers.pdf import read_pdf
-from coherence.text.readers.source import Source
+from coherence.text.readers.source import InputFile
 from coherence.text.readers.word import read_word
 
 _OFFICE = "http://schemas.openxmlformats.org"
@@ -119,9 +119,9 @@ def check(data: bytes, folder: Path) -> None:
     kind, data = data[0] % 4 if data else 0, data[1:]
     try:
         if kind == 0:
-            read_word(Source("a", io.BytesIO(word_file(data)))).content.encode()
+            read_word(InputFile("a", io.BytesIO(word_file(data)))).content.encode()
         elif kind == 1:
-            read_pdf(Source("a", io.BytesIO(pdf_file(data[:300])))).encode()
+            read_pdf(InputFile("a", io.BytesIO(pdf_file(data[:300])))).encode()
         else:
             pdf_layout.prose_of(pdf_lines(data), "a").encode()
     except InputError as error:

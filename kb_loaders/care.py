@@ -6,7 +6,7 @@ from .filters import Filters
 from .limits import MEGABYTE, WHOLE_FILE
 from .model import Fact, LoaderError
 from .names import clean
-from .rows import FILTERED, BadRow, Layout, Outcome
+from .rows import FILTERED, BadRow, Outcome, RowReader
 
 ENTITIES = "ent2id.txt"
 RELATIONS = "rel2id.txt"
@@ -29,7 +29,7 @@ def id_table(name: str, blocks: Iterable[list[str]]) -> dict[str, str]:
     return names
 
 
-class Care(Layout):
+class Care(RowReader):
     def __init__(self, filters: Filters, entities: dict[str, str], relations: dict[str, str]) -> None:
         self._filters = filters
         self._entities = entities

@@ -5,7 +5,7 @@ import re
 from collections import Counter
 from dataclasses import dataclass
 
-from .rows import BadRow, Layout, Outcome
+from .rows import BadRow, Outcome, RowReader
 
 _QUOTED = re.compile(r'"(?:[^"]|"")*+"')
 _QUOTED_CELL = re.compile(rf"(?<![^\t\n]) *+({_QUOTED.pattern}) *+(?![^\t\n])")
@@ -99,7 +99,7 @@ def _spreadsheet_quotes(lines: list[str]) -> bool:
     return any(not cell[1].isspace() for cell in cells)
 
 
-class CellLayout(Layout):
+class CellReader(RowReader):
     """A layout whose rows are cells. Subclasses give `cells`."""
 
     def __init__(self, dialect: Dialect) -> None:

@@ -2,7 +2,7 @@
 
 import re
 
-from .cells import CellLayout, Dialect
+from .cells import CellReader, Dialect
 from .filters import Filters
 from .model import Fact
 from .names import clean, predicate_name
@@ -23,7 +23,7 @@ def is_relation(cell: str) -> bool:
     return cell.lower().replace(" ", "").removeprefix("not") in _RELATIONS
 
 
-class ConceptNet(CellLayout):
+class ConceptNet(CellReader):
     """`assertion /r/Relation /c/en/start /c/en/end {json}`."""
 
     def __init__(self, dialect: Dialect, filters: Filters) -> None:

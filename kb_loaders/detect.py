@@ -9,9 +9,9 @@ from .cells import find_dialect, sample_rows, usual_width
 from .conceptnet import ConceptNet
 from .filters import Filters
 from .model import NotTriples, Options
-from .rows import Layout
+from .rows import RowReader
 from .tables import Table, find_header, given_columns, guess_columns
-from .text import Text
+from .text import TextFile
 from .yago import FACT_ID, NATIVE_RELATIONS, Yago2Native, YagoTsv
 
 WHOLE_FILE_FORMATS = ("rdf-xml", "json-ld", "trig", "trix", "n3")
@@ -33,7 +33,7 @@ def _most(items: Sequence[_T], test: Callable[[_T], object]) -> bool:
     return bool(items) and 2 * sum(bool(test(item)) for item in items) >= len(items)
 
 
-def detect(text: Text, stem: str, suffix: str) -> str:
+def detect(text: TextFile, stem: str, suffix: str) -> str:
     """`stem` and `suffix` settle only what content cannot: YAGO 2's predicate, and N3 against Turtle."""
     lines = text.sample()
     if not lines:
@@ -41,7 +41,7 @@ def detect(text: Text, stem: str, suffix: str) -> str:
     return _markup(text) or _rdf_lines(lines, suffix) or _table(text.name, lines, stem)
 
 
-def _markup(text: Text) -> str | None:
+def _markup(text: TextFile) -> str | None:
     head = text.head.lstrip()
     if _XML.match(head):
         if re.search(r"<trix[\s>]", head[:4096], re.IGNORECASE):
@@ -112,7 +112,7 @@ def _is_native(row: list[str], stem: str) -> bool:
     return row[0].startswith("#") or stem.lower() in NATIVE_RELATIONS
 
 
-def line_layout(kb_format: str, text: Text, stem: str, options: Options, filters: Filters) -> Layout:
+def row_reader(kb_format: str, text: TextFile, stem: str, options: Options, filters: Filters) -> RowReader:
     """The reader for a layout that needs nothing but its own lines."""
     if kb_format == "ntriples":
         return turtle.NTriples(filters)

@@ -6,13 +6,13 @@ from pathlib import Path, PurePosixPath
 
 from . import care, rdf
 from .archives import Member, Unpacker
-from .detect import FORMATS, WHOLE_FILE_FORMATS, detect, line_layout
+from .detect import FORMATS, WHOLE_FILE_FORMATS, detect, row_reader
 from .filters import Filters
 from .limits import MEGABYTE, WHOLE_FILE
 from .model import Alias, Fact, LoaderError, NotTriples, Options, Report
 from .rows import BadRow, Tally
 from .statements import Statements
-from .text import Text
+from .text import TextFile
 
 _Batches = Iterator[list[Fact | Alias]]
 
@@ -79,7 +79,7 @@ class _File:
         self._report.notes += [f"Passed over {refusal}" for refusal in refusals]
 
     def _member(self, member: Member) -> _Batches:
-        text = Text(member.name, member.stream, self._report)
+        text = TextFile(member.name, member.stream, self._report)
         if member.in_archive and member.path.name in (care.ENTITIES, care.RELATIONS):
             self._id_tables[member.path] = care.id_table(member.name, [self._hold(text).split("\n")])
             return
@@ -93,7 +93,7 @@ class _File:
         if kb_format in WHOLE_FILE_FORMATS:
             yield self._whole(text, kb_format)
         elif kb_format != "care":
-            layout = line_layout(kb_format, text, stem, self._options, self._filters)
+            layout = row_reader(kb_format, text, stem, self._options, self._filters)
             yield from self._tally(member.name, kb_format).lines(layout, text.blocks())
         elif member.in_archive:
             self._numbered.append((member, self._hold(text)))
@@ -106,7 +106,7 @@ class _File:
             self._report.formats.append(kb_format)
         return Tally(name, kb_format, self._report)
 
-    def _whole(self, text: Text, kb_format: str) -> list[Fact | Alias]:
+    def _whole(self, text: TextFile, kb_format: str) -> list[Fact | Alias]:
         try:
             outcomes = rdf.parse(text.whole(), kb_format.removeprefix("rdf-"), Statements(self._filters))
         except BadRow as error:
@@ -115,7 +115,7 @@ class _File:
             ) from None
         return self._tally(text.name, kb_format).last(outcomes)
 
-    def _hold(self, text: Text) -> str:
+    def _hold(self, text: TextFile) -> str:
         content = text.whole()
         self._held += len(content)
         if self._held > WHOLE_FILE:
@@ -138,7 +138,7 @@ class _File:
                 if (path := self._path.with_name(filename + suffix)).is_file():
                     with closing(Unpacker(path, self._report).members()) as found:
                         for name, stream, _ in found:
-                            return care.id_table(name, Text(name, stream, self._report).blocks())
+                            return care.id_table(name, TextFile(name, stream, self._report).blocks())
         raise NotTriples(
             f"{member.name}: its triples are numbers, and {filename} is not beside it to name them. "
             "Put it in the same folder."

@@ -4,12 +4,12 @@ import json
 import re
 from typing import NamedTuple
 
-from .cells import CellLayout, Dialect
+from .cells import CellReader, Dialect
 from .filters import Filters
 from .limits import NAME_LENGTH
 from .model import Fact
 from .names import clean
-from .rows import FILTERED, BadRow, Layout, Outcome
+from .rows import FILTERED, BadRow, Outcome, RowReader
 
 
 class Positions(NamedTuple):
@@ -39,7 +39,7 @@ def sentence_count(cell: str) -> int:
     return int(digits)
 
 
-class Reverb(CellLayout):
+class Reverb(CellReader):
     def __init__(self, dialect: Dialect, filters: Filters, positions: Positions) -> None:
         super().__init__(dialect)
         self._filters = filters
@@ -65,7 +65,7 @@ class Reverb(CellLayout):
         return tuple.__new__(Fact, (subject, predicate, value, sentences))
 
 
-class Cesi(Layout):
+class Cesi(RowReader):
     def __init__(self, filters: Filters) -> None:
         self._filters = filters
 

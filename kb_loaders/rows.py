@@ -32,7 +32,7 @@ class BadRow(Exception):
 Outcome: TypeAlias = "Fact | Alias | str | BadRow | list[Outcome] | None"
 
 
-class Layout:
+class RowReader:
     """Reads the lines of one file, in order."""
 
     def row(self, line: str) -> Outcome:
@@ -54,7 +54,7 @@ class Tally:
         self._bad = 0
         self._first_bad = ""
 
-    def lines(self, layout: Layout, blocks: Iterable[list[str]]) -> Iterator[list[Fact | Alias]]:
+    def lines(self, layout: RowReader, blocks: Iterable[list[str]]) -> Iterator[list[Fact | Alias]]:
         row = layout.row
         number = 0
         for block in blocks:

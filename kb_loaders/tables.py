@@ -5,7 +5,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from functools import lru_cache
 
-from .cells import CellLayout, Dialect, unquoted, usual_width
+from .cells import CellReader, Dialect, unquoted, usual_width
 from .conceptnet import is_relation
 from .filters import Filters
 from .model import Fact, LoaderError, NotTriples
@@ -107,7 +107,7 @@ def guess_columns(name: str, rows: list[list[str]]) -> Columns:
     return Columns({"subject": 0, "predicate": 1, "object": 2}, 3)
 
 
-class Table(CellLayout):
+class Table(CellReader):
     def __init__(self, dialect: Dialect, filters: Filters, columns: Columns) -> None:
         super().__init__(dialect)
         self._filters = filters

@@ -19,7 +19,7 @@ _MARKS = (
 )
 
 
-class Text:
+class TextFile:
     """One file's text. `head` is its start, for detection; `blocks` or `whole` may be called once."""
 
     def __init__(self, name: str, stream: IO[bytes], report: Report) -> None:

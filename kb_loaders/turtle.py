@@ -10,7 +10,7 @@ from .filters import Filters
 from .limits import LINE_LENGTH
 from .names import YAGO
 from .rdf import parse
-from .rows import META, BadRow, Layout, Outcome
+from .rows import META, BadRow, Outcome, RowReader
 from .statements import Statements
 
 _IRI = r"<[^<>\t]*+>"
@@ -51,7 +51,7 @@ def syntax_of(line: str, open_quote: str = "") -> tuple[str, str]:
             open_quote = token[0]
 
 
-class NTriples(Layout):
+class NTriples(RowReader):
     def __init__(self, filters: Filters) -> None:
         self._statements = Statements(filters)
 
@@ -70,7 +70,7 @@ def _is_annotation(line: str) -> bool:
     return line.startswith("<<") and ">>" in line
 
 
-class Turtle(Layout):
+class Turtle(RowReader):
     def __init__(self, filters: Filters) -> None:
         self._statements = Statements(filters)
         self._held: list[str] = []

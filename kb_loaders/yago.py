@@ -4,7 +4,7 @@ import re
 from functools import lru_cache
 from unicodedata import is_normalized
 
-from .cells import CellLayout, Dialect
+from .cells import CellReader, Dialect
 from .filters import Filters
 from .limits import NAME_LENGTH
 from .model import Fact
@@ -36,7 +36,7 @@ _TITLE = rf"<(?:[a-z]{{2}}/)?+([A-Z0-9][^>]{{0,{NAME_LENGTH - 1}}}+|male|female)
 _TWO_TITLES = re.compile(rf"(?:(?:<id [^\t]*+)?\t)?{_TITLE}\t(<[A-Za-z]++>)\t{_TITLE}\t?$").match
 
 
-class YagoTsv(CellLayout):
+class YagoTsv(CellReader):
     """`[id] subject predicate object [more]`: YAGO 2s and 3, and the samples cut from them."""
 
     def __init__(self, dialect: Dialect, filters: Filters) -> None:
@@ -76,7 +76,7 @@ class YagoTsv(CellLayout):
         return self._read(subject, predicate.strip(), value)
 
 
-class Yago2Native(CellLayout):
+class Yago2Native(CellReader):
     """`id subject object`, in a file named after the predicate."""
 
     def __init__(self, dialect: Dialect, filters: Filters, stem: str) -> None:

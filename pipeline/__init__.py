@@ -1,11 +1,5 @@
 """Measure and explain how well a text hangs together. Only what `__all__` lists is public."""
 
-import importlib
-
-# Three sub-packages share a name with a function. Loaded first, they cannot take the name back later.
-for _package in ("evaluate", "explain", "export"):
-    importlib.import_module(f".{_package}", __name__)
-
 from .api import (
     corpus_drop,
     corpus_list,
@@ -29,7 +23,7 @@ from .api import (
     train,
 )
 from .errors import CoherenceError, DatabaseError, DownloadError, InputError, UsageError
-from .explain.results import Evidence, ExplainedSentence, Explanation, Reordering
+from .explanation.results import Evidence, ExplainedSentence, Explanation, Reordering
 from .results import (
     Accuracy,
     Corpus,

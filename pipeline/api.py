@@ -8,15 +8,15 @@ from pathlib import Path
 from typing import Any, Unpack
 
 from .errors import UsageError
-from .explain.results import Explanation, Reordering
+from .explanation.results import Explanation, Reordering
 from .options import (
     DeviceKeywords,
     File,
     Files,
     GraphKeywords,
     MethodKeywords,
-    Options,
     ReadKeywords,
+    RunOptions,
     Texts,
     TuningKeywords,
     check_choice,
@@ -53,7 +53,7 @@ def iter_scores(
     from .run import scoring
 
     return scoring.score(
-        listed(files), texts, Options(**options), store=store, corpus=corpus, keep=listed(keep), ray=ray
+        listed(files), texts, RunOptions(**options), store=store, corpus=corpus, keep=listed(keep), ray=ray
     )
 
 
@@ -83,7 +83,7 @@ def explain(
     """Show where each document breaks and why. `html` names a report to write. Nothing is stored."""
     from .run import explaining
 
-    return explaining.explain(listed(files), texts, Options(**options), Path(html) if html else None)
+    return explaining.explain(listed(files), texts, RunOptions(**options), Path(html) if html else None)
 
 
 def reorder(
@@ -92,7 +92,7 @@ def reorder(
     """Search for the best order of each document's sentences. Nothing is stored."""
     from .run import explaining
 
-    return explaining.reorder(listed(files), texts, Options(**options))
+    return explaining.reorder(listed(files), texts, RunOptions(**options))
 
 
 def ingest_kb(
@@ -128,7 +128,7 @@ def extract_kb(
     """Write the facts that the texts state to `output`, in ReVerb's ten columns."""
     from .run import extracting
 
-    return extracting.extract(listed(files), Path(output), min_count, Options(**options))
+    return extracting.extract(listed(files), Path(output), min_count, RunOptions(**options))
 
 
 def kb_list() -> list[Source]:
@@ -207,7 +207,7 @@ def export(
     from .run import exporting
 
     check_choice("to", to)
-    return exporting.export(listed(files), texts, corpus, to, Path(output), Options(**options))
+    return exporting.export(listed(files), texts, corpus, to, Path(output), RunOptions(**options))
 
 
 def to_dgl(
@@ -219,10 +219,10 @@ def to_dgl(
     **options: Unpack[GraphKeywords],
 ) -> tuple[dict[str, Any], list[str]]:
     """A DGL heterograph for each document, by id, and the vocabulary that their token numbers index."""
-    from .export import arrays, dgl_file
+    from .exports import arrays, dgl_file
     from .run import exporting
 
-    documents = exporting.gather_all(listed(files), texts, corpus, Options(**options))
+    documents = exporting.gather_all(listed(files), texts, corpus, RunOptions(**options))
     numbers = arrays.vocabulary(built.graph for built in documents)
     return {built.id: dgl_file.heterograph(built.graph, numbers) for built in documents}, list(numbers)
 
@@ -236,12 +236,12 @@ def to_py2neo(
     **options: Unpack[GraphKeywords],
 ) -> dict[str, Any]:
     """An unbound py2neo Subgraph for each document, by id."""
-    from .export.py2neo_graph import subgraph
+    from .exports.py2neo_graph import subgraph
     from .run import exporting
 
     return {
         b.id: subgraph(b.graph)
-        for b in exporting.gather_all(listed(files), texts, corpus, Options(**options))
+        for b in exporting.gather_all(listed(files), texts, corpus, RunOptions(**options))
     }
 
 
@@ -284,7 +284,7 @@ def train(
         rating_field,
         group_field,
     )
-    return training.train(listed(files), listed(dev), Path(output), asked, Options(**options))
+    return training.train(listed(files), listed(dev), Path(output), asked, RunOptions(**options))
 
 
 def evaluate(
@@ -307,7 +307,7 @@ def evaluate(
     **options: Unpack[TuningKeywords],
 ) -> list[Accuracy] | list[Correlation] | list[Detection]:
     """Test methods and models on `shuffle`, `insertion`, `pairs`, `ratings` or planted `faults`."""
-    from .evaluate.trials import Task
+    from .evaluation.trials import Task
     from .run import evaluating
 
     check_choice("task", task)
@@ -318,7 +318,7 @@ def evaluate(
         listed(files),
         listed(method),
         listed(model),
-        Options(**options),
+        RunOptions(**options),
         by_length=by_length,
         plot=drawn,
     )

@@ -13,12 +13,12 @@ from spacy.language import Language
 from spacy.tokens import Doc, Span
 from spacy.util import minibatch
 
-from .options import Options
+from .options import RunOptions
 
 if TYPE_CHECKING:
     from .graph.built import Built
+    from .methods.base import Method
     from .run.building import Builder
-    from .scorers.base import Scorer
     from .text.readers import Unreadable
 
 _SETTINGS = (
@@ -53,8 +53,8 @@ def _is_weakest(span: Span) -> bool:
 class Component:
     """Scores `doc.text` with the project's own parser, so that no number depends on the host pipeline."""
 
-    def __init__(self, options: Options) -> None:
-        from .run.methods import settle
+    def __init__(self, options: RunOptions) -> None:
+        from .run.choosing import settle
 
         self._method = settle(options)
         for name in _ON_DOC:
@@ -62,11 +62,11 @@ class Component:
         Span.set_extension("coherence_strength", getter=_strength, force=True)
         Span.set_extension("coherence_is_weakest", getter=_is_weakest, force=True)
 
-    def __reduce__(self) -> tuple[type["Component"], tuple[Options]]:
+    def __reduce__(self) -> tuple[type["Component"], tuple[RunOptions]]:
         return Component, (self._method.options,)
 
     @cached_property
-    def _scorer(self) -> "Scorer":
+    def _scorer(self) -> "Method":
         return self._method.scorer()
 
     @cached_property
@@ -106,11 +106,11 @@ class Component:
         return {"score": score.value, "sentences": sentences, **found}
 
     def pipe(self, docs: Iterable[Doc], *, batch_size: int = 64) -> Iterator[Doc]:
-        from .text.readers import Text
+        from .text.readers import Passage
 
         for batch in minibatch(docs, batch_size):  # type: ignore[no-untyped-call]
             signature = self._method.signature(self._builder.job.settings)
-            graphs = self._builder([Text("doc", "texts", doc.text) for doc in batch])
+            graphs = self._builder([Passage("doc", "texts", doc.text) for doc in batch])
             for doc, built in zip(batch, graphs, strict=True):
                 results = self._results(built) | {"signature": signature}
                 for name in _ON_DOC:
@@ -123,7 +123,7 @@ class Component:
 
 @Language.factory(
     "coherence",
-    default_config={name: getattr(Options, name) for name in _SETTINGS},
+    default_config={name: getattr(RunOptions, name) for name in _SETTINGS},
     assigns=[f"doc._.coherence_{name}" for name in _ON_DOC],
 )
 def make_component(
@@ -141,4 +141,4 @@ def make_component(
     backend: str,
 ) -> Component:
     given = locals()
-    return Component(Options(**{setting: given[setting] for setting in _SETTINGS}))
+    return Component(RunOptions(**{setting: given[setting] for setting in _SETTINGS}))

@@ -62,7 +62,7 @@ def check_choice(name: str, value: object) -> None:
 
 
 @dataclass(frozen=True)
-class Options:
+class RunOptions:
     text_column: str | None = None
     id_column: str | None = None
     sentence_per_line: bool = False

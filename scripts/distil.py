@@ -9,14 +9,14 @@ import torch
 from torch.nn.functional import mse_loss
 
 from coherence.graph import DocumentGraph
-from coherence.scorers.examples import Examples
-from coherence.scorers.model_file import ModelFile, read_model, write_model
-from coherence.scorers.rgcn import faults
-from coherence.scorers.rgcn.edge_aware import EdgeAwareNetwork
-from coherence.scorers.rgcn.fitting import calibrate
-from coherence.scorers.rgcn.scorer import Rgcn, load_network
-from coherence.scorers.rgcn.training import Plan, Trainer
-from coherence.scorers.rgcn.trimming import trim
+from coherence.methods.examples import Examples
+from coherence.methods.model_file import ModelFile, read_model, write_model
+from coherence.methods.rgcn import faults
+from coherence.methods.rgcn.edge_aware import EdgeAwareNetwork
+from coherence.methods.rgcn.fitting import calibrate
+from coherence.methods.rgcn.method import Rgcn, load_network
+from coherence.methods.rgcn.training import Plan, Trainer
+from coherence.methods.rgcn.trimming import trim
 
 HEADS, INNER = 6, 256
 DOCUMENTS, BATCH_SIZE, LEARNING_RATE, SEED = 8_000, 4, 8e-4, 1

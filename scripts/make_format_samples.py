@@ -15,11 +15,11 @@ import torch
 
 import coherence
 from coherence import server
-from coherence.scorers.model_file import ModelFile, write_model
-from coherence.scorers.rgcn.edge_aware import EdgeAwareNetwork
-from coherence.scorers.rgcn.network import RELATIONS
-from coherence.scorers.rgcn.paper import PaperNetwork
-from coherence.scorers.rgcn.word_vectors import WordVectors
+from coherence.methods.model_file import ModelFile, write_model
+from coherence.methods.rgcn.edge_aware import EdgeAwareNetwork
+from coherence.methods.rgcn.network import RELATIONS
+from coherence.methods.rgcn.paper import PaperNetwork
+from coherence.methods.rgcn.word_vectors import WordVectors
 from coherence.store.database import connected
 
 TEXTS = {

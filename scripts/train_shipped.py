@@ -30,10 +30,10 @@ from workspace import ROOT, Workspace, arguments
 
 import coherence
 from coherence import process
-from coherence.export import npz_file
-from coherence.scorers.examples import Examples
-from coherence.scorers.model_file import write_model
-from coherence.scorers.reading.judge import Judge
+from coherence.exports import npz_file
+from coherence.methods.examples import Examples
+from coherence.methods.model_file import write_model
+from coherence.methods.reading.judge import Judge
 
 # News is scarce, so each of its documents counts three times.
 NEWS_WEIGHT = 3

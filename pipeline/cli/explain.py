@@ -7,7 +7,7 @@ from typing import Any
 import click
 
 from .. import api
-from ..explain.results import Explanation
+from ..explanation.results import Explanation
 from . import shared
 from .printing import harmless, print_rows
 

@@ -7,7 +7,7 @@ from typing import Any, TypeVar
 import click
 
 from .. import process
-from ..options import CHOICES, Options
+from ..options import CHOICES, RunOptions
 
 Command = TypeVar("Command", bound=Callable[..., Any])
 FILE = click.Path(dir_okay=False, path_type=Path)
@@ -24,7 +24,7 @@ def _group(*options: Callable[[Any], Any]) -> Callable[[Command], Command]:
 
 
 def _choice(name: str, about: str) -> Callable[[Any], Any]:
-    default = getattr(Options, name)
+    default = getattr(RunOptions, name)
     return click.option(
         f"--{name}", type=click.Choice(CHOICES[name]), default=default, show_default=True, help=about
     )

@@ -1,33 +1,80 @@
-"""A DocumentGraph as JSON: the form that Neo4j and the exported files keep, so that it is read back whole."""
+"""A DocumentGraph as JSON: the form that Neo4j and the exported files keep, so that it is read back whole.
+
+Every field has a name, so a record may lack one that has a default. Rows are kept as columns, to spell each name once.
+"""
 
 import json
+from collections.abc import Mapping, Sequence
+from typing import Any, TypeVar
 
 from .document import Break, Document, Link, Mention, Phrase, Sentence
 from .sentence_graph import DocumentGraph
 
+FORMAT = 2
+Part = TypeVar("Part", Mention, Phrase, Link)
+# Format 1 kept each row as a list, in these orders.
+_POSITIONS = {
+    "sentences": ("text", "start", "end", "tokens", "mentions", "phrases"),
+    "mentions": ("entity", "role", "start", "end"),
+    "phrases": ("key", "role", "start", "end", "proper"),
+    "links": ("first", "second", "relatedness", "facts", "entities"),
+}
+
+
+def _columns(names: Sequence[str], rows: Sequence[Sequence[object]]) -> dict[str, Sequence[object]]:
+    return dict(zip(names, zip(*rows, strict=True), strict=False))
+
+
+def _rows(kind: type[Part], columns: Mapping[str, Sequence[Any]]) -> tuple[Part, ...]:
+    return tuple(kind(**dict(zip(columns, row, strict=True))) for row in zip(*columns.values(), strict=True))
+
+
+def to_record(graph: DocumentGraph) -> dict[str, Any]:
+    sentences = [
+        sentence._asdict()
+        | {
+            "mentions": _columns(Mention._fields, sentence.mentions),
+            "phrases": _columns(Phrase._fields, sentence.phrases),
+        }
+        for sentence in graph.sentences
+    ]
+    return {
+        "format": FORMAT,
+        "id": graph.document.id,
+        "sentences": sentences,
+        "breaks": graph.document.breaks,
+        "links": _columns(Link._fields, graph.links),
+    }
+
+
+def _named(old: Mapping[str, Any]) -> dict[str, Any]:
+    """A record of format 1, in format 2."""
+    sentences = [dict(zip(_POSITIONS["sentences"], row, strict=True)) for row in old["sentences"]]
+    for sentence in sentences:
+        for part in "mentions", "phrases":
+            sentence[part] = _columns(_POSITIONS[part], sentence[part])
+    return {"breaks": (), **old, "sentences": sentences, "links": _columns(_POSITIONS["links"], old["links"])}
+
+
+def _sentence(fields: dict[str, Any]) -> Sentence:
+    parts = {"mentions": _rows(Mention, fields["mentions"]), "phrases": _rows(Phrase, fields["phrases"])}
+    return Sentence(**fields | parts | {"tokens": tuple(fields["tokens"])})
+
+
+def from_record(record: Mapping[str, Any]) -> DocumentGraph:
+    if "format" not in record:
+        record = _named(record)
+    sentences, breaks = tuple(map(_sentence, record["sentences"])), tuple(map(Break, record["breaks"]))
+    links = tuple(
+        link._replace(entities=tuple((one, other) for one, other in link.entities))
+        for link in _rows(Link, record["links"])
+    )
+    return DocumentGraph(Document(record["id"], sentences, breaks), links)
+
 
 def to_json(graph: DocumentGraph) -> str:
-    record = {"id": graph.document.id, "sentences": graph.sentences, "links": graph.links}
-    layout = {"breaks": graph.document.breaks} if graph.document.breaks else {}
-    return json.dumps({**record, **layout}, separators=(",", ":"))
+    return json.dumps(to_record(graph), separators=(",", ":"))
 
 
 def from_json(encoded: str | bytes) -> DocumentGraph:
-    record = json.loads(encoded)
-    sentences = tuple(
-        Sentence(
-            text,
-            start,
-            end,
-            tuple(tokens),
-            tuple(map(Mention._make, nouns)),
-            tuple(map(Phrase._make, phrases)),
-        )
-        for text, start, end, tokens, nouns, phrases in record["sentences"]
-    )
-    links = tuple(
-        Link(first, second, relatedness, facts, tuple((a, b) for a, b in entities))
-        for first, second, relatedness, facts, entities in record["links"]
-    )
-    breaks = tuple(map(Break, record.get("breaks", ())))
-    return DocumentGraph(Document(record["id"], sentences, breaks), links)
+    return from_record(json.loads(encoded))

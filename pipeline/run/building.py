@@ -13,8 +13,8 @@ from ..errors import CoherenceError, DatabaseError
 from ..graph import Document, DocumentGraph
 from ..graph.built import Built
 from ..language import looks_english
-from ..options import Options
-from ..text.readers import Text, Unreadable
+from ..options import RunOptions
+from ..text.readers import Passage, Unreadable
 from . import inputs
 from .inputs import Item
 from .spreading import spread
@@ -34,14 +34,14 @@ _MOST_LANGUAGE_WARNINGS = 10
 class Job:
     """All that a worker needs to build graphs as the command would."""
 
-    options: Options
+    options: RunOptions
     settings: dict[str, str] = field(default_factory=dict)
     connection: "Connection | None" = None
     mirror: Path | None = None
 
 
 @contextmanager
-def job(options: Options, *, parsing: bool = True, store: bool = False) -> Iterator[Job]:
+def job(options: RunOptions, *, parsing: bool = True, store: bool = False) -> Iterator[Job]:
     """Fetch the parser and open the database, as far as they are needed, for as long as the block lasts."""
     if not parsing:
         yield Job(options)
@@ -111,7 +111,7 @@ class Builder:
         )
 
     def __call__(self, chunk: Sequence[Item]) -> list[Built | Unreadable]:
-        texts = [item for item in chunk if isinstance(item, Text)]
+        texts = [item for item in chunk if isinstance(item, Passage)]
         documents: Iterator[Document | Exception] = iter(())
         if texts:
             from ..text import parser
@@ -122,7 +122,7 @@ class Builder:
         for item in chunk:
             if isinstance(item, Built) and not self.job.options.knowledge:
                 results.append(item.without_knowledge())
-            elif not isinstance(item, Text):
+            elif not isinstance(item, Passage):
                 results.append(item)
             elif isinstance(document := next(documents), Exception):
                 results.append(Unreadable(item.id, item.corpus, reason(item.id, document)))
@@ -155,7 +155,7 @@ def watched(items: Iterable[Item]) -> Iterator[Item]:
     """The items, with a warning about those that are not English."""
     foreign = 0
     for item in items:
-        if isinstance(item, Text) and not looks_english(item.content):
+        if isinstance(item, Passage) and not looks_english(item.content):
             foreign += 1
             if foreign <= _MOST_LANGUAGE_WARNINGS:
                 log.warning("%s does not look like English, so its score means little.", item.id)

@@ -7,14 +7,14 @@ from pathlib import Path
 
 from .. import progress
 from ..errors import InputError, UsageError
-from ..evaluate import summary
-from ..evaluate.trials import Task, Trial, trial
-from ..options import Options
+from ..evaluation import summary
+from ..evaluation.trials import Task, Trial, trial
+from ..options import RunOptions
 from ..results import Accuracy, Correlation, Detection
 from ..text.readers import Unreadable
 from ..writing import check_writable
 from . import building, inputs
-from .methods import Method, settle
+from .choosing import Choice, settle
 from .spreading import spread
 
 log = logging.getLogger("coherence")
@@ -24,14 +24,14 @@ _PLOTS = (".png", ".svg", ".pdf")
 @dataclass(frozen=True)
 class _Evaluation:
     job: building.Job
-    methods: Sequence[Method]
+    methods: Sequence[Choice]
     task: Task
 
 
 class _TrialStage:
     def __init__(self, run: _Evaluation) -> None:
         self._task, self._builder = run.task, building.Builder(run.job)
-        self._scorers = [method.scorer() for method in run.methods]
+        self._scorers = [method.scorer() for method in run.choosing]
 
     def close(self) -> None:
         self._builder.close()
@@ -43,10 +43,10 @@ class _TrialStage:
         ]
 
 
-def _methods(names: Sequence[str], models: Sequence[str], options: Options) -> dict[str, Method]:
+def _methods(names: Sequence[str], models: Sequence[str], options: RunOptions) -> dict[str, Choice]:
     """Each method by its row's label. A model stands in for the shipped one of its method."""
     trained = {path: settle(replace(options, model=path)) for path in models}
-    chosen: dict[str, Method] = {}
+    chosen: dict[str, Choice] = {}
     for name in names or ([] if models else ["rgcn"]):
         own = {path: method for path, method in trained.items() if method.name == name}
         chosen |= own or {name: settle(replace(options, method=name))}
@@ -75,7 +75,7 @@ def evaluate(
     paths: Sequence[str],
     names: Sequence[str],
     models: Sequence[str],
-    options: Options,
+    options: RunOptions,
     *,
     by_length: bool,
     plot: Path | None,
@@ -129,7 +129,7 @@ def evaluate(
     else:
         rows = [row for length, some in strata for row in summary.accuracies(some, length, contest)]
     if plot:
-        from ..evaluate.plot import plot as draw
+        from ..evaluation.plot import plot as draw
 
         draw(rows, plot)
     return rows

@@ -8,17 +8,17 @@ from pathlib import Path
 from typing import Generic, TypeVar
 
 from .. import progress
-from ..explain import analysis, page, search
-from ..explain.results import ExplainedSentence, Explanation, Reordering
+from ..explanation import analysis, page, search
+from ..explanation.results import ExplainedSentence, Explanation, Reordering
 from ..graph.built import Built
-from ..options import Options, Texts
-from ..scorers.base import Scorer
+from ..methods.base import Method
+from ..options import RunOptions, Texts
 from ..text.readers import Unreadable
 from ..writing import check_writable, replacing
 from . import building, inputs
 from .building import Builder, Job
+from .choosing import Choice, settle
 from .inputs import Item
-from .methods import Method, settle
 from .scoring import NOT_FINITE, too_short
 from .spreading import spread
 
@@ -28,7 +28,7 @@ Result = TypeVar("Result", Explanation, Reordering)
 class _Stage(ABC, Generic[Result]):
     result: type[Result]
 
-    def __init__(self, run: tuple[Job, Method]) -> None:
+    def __init__(self, run: tuple[Job, Choice]) -> None:
         self.job, self.method = run
         self.builder = Builder(self.job, as_written=True)
 
@@ -36,7 +36,7 @@ class _Stage(ABC, Generic[Result]):
         self.builder.close()
 
     @cached_property
-    def scorer(self) -> Scorer:
+    def scorer(self) -> Method:
         return self.method.scorer()
 
     def row(self, built: Built | Unreadable) -> Callable[..., Result]:
@@ -104,7 +104,7 @@ class ReorderStage(_Stage[Reordering]):
 
 
 def _run(
-    stage: type[_Stage[Result]], label: str, paths: Sequence[str], texts: Texts | None, options: Options
+    stage: type[_Stage[Result]], label: str, paths: Sequence[str], texts: Texts | None, options: RunOptions
 ) -> list[Result]:
     method = settle(options)
     chunks = inputs.chunks(building.watched(inputs.distinct(inputs.read(paths, options, texts))))
@@ -120,7 +120,7 @@ def _run(
 
 
 def explain(
-    paths: Sequence[str], texts: Texts | None, options: Options, html: Path | None
+    paths: Sequence[str], texts: Texts | None, options: RunOptions, html: Path | None
 ) -> list[Explanation]:
     if html:
         check_writable(html, paths)
@@ -131,5 +131,5 @@ def explain(
     return explanations
 
 
-def reorder(paths: Sequence[str], texts: Texts | None, options: Options) -> list[Reordering]:
+def reorder(paths: Sequence[str], texts: Texts | None, options: RunOptions) -> list[Reordering]:
     return _run(ReorderStage, "Reordering", paths, texts, options)

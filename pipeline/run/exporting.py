@@ -5,15 +5,15 @@ from pathlib import Path
 
 from ..errors import InputError, UsageError
 from ..graph.built import Built
-from ..options import Options, Texts
+from ..methods.dgl_import import dgl
+from ..options import RunOptions, Texts
 from ..results import Exported
-from ..scorers.dgl_import import dgl
 from ..writing import check_writable, replacing
 from . import building, inputs
 
 
 def gather(
-    paths: Sequence[str], texts: Texts | None, corpus: str | None, options: Options
+    paths: Sequence[str], texts: Texts | None, corpus: str | None, options: RunOptions
 ) -> tuple[list[Built], list[str]]:
     """The graphs, and the reasons why other documents have none."""
     if (corpus is None) == (not paths and texts is None):
@@ -36,7 +36,7 @@ def gather(
 
 
 def gather_all(
-    paths: Sequence[str], texts: Texts | None, corpus: str | None, options: Options
+    paths: Sequence[str], texts: Texts | None, corpus: str | None, options: RunOptions
 ) -> list[Built]:
     documents, failures = gather(paths, texts, corpus, options)
     if failures:
@@ -45,16 +45,16 @@ def gather_all(
 
 
 def export(
-    paths: Sequence[str], texts: Texts | None, corpus: str | None, to: str, output: Path, options: Options
+    paths: Sequence[str], texts: Texts | None, corpus: str | None, to: str, output: Path, options: RunOptions
 ) -> Exported:
     check_writable(output, paths)
     if to == "dgl":
         dgl()
-        from ..export.dgl_file import write
+        from ..exports.dgl_file import write
     elif to == "npz":
-        from ..export.npz_file import write
+        from ..exports.npz_file import write
     else:
-        from ..export.graphml_file import write
+        from ..exports.graphml_file import write
     documents, failures = gather(paths, texts, corpus, options)
     if not documents:
         raise InputError(f"No document could be read, so {output} was not written. Check the input.")

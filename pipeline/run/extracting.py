@@ -6,12 +6,12 @@ from pathlib import Path
 
 from .. import progress
 from ..errors import UsageError
-from ..export.reading import is_export
-from ..options import Options
+from ..exports.reading import is_export
+from ..options import RunOptions
 from ..results import Extracted
 from ..text import parser
 from ..text.extraction import Extraction
-from ..text.readers import Text, Unreadable
+from ..text.readers import Passage, Unreadable
 from ..text.reverb_file import Tally
 from ..writing import check_writable
 from . import building, inputs
@@ -27,9 +27,9 @@ class _Extractor:
     def close(self) -> None:
         pass
 
-    def __call__(self, chunk: Sequence[Text | Unreadable]) -> list[tuple[str, list[Extraction] | str]]:
+    def __call__(self, chunk: Sequence[Passage | Unreadable]) -> list[tuple[str, list[Extraction] | str]]:
         """Each document's id, with its facts or the reason why it has none."""
-        texts = [item for item in chunk if isinstance(item, Text)]
+        texts = [item for item in chunk if isinstance(item, Passage)]
         found = zip(texts, building.separately(parser.extract, texts), strict=True)
         return [
             *((item.id, item.reason) for item in chunk if isinstance(item, Unreadable)),
@@ -37,7 +37,7 @@ class _Extractor:
         ]
 
 
-def extract(paths: Sequence[str], output: Path, min_count: int, options: Options) -> Extracted:
+def extract(paths: Sequence[str], output: Path, min_count: int, options: RunOptions) -> Extracted:
     check_writable(output, paths)
     for path in filter(is_export, paths):
         raise UsageError(f"{path} holds graphs, and facts are extracted from texts. Give the texts.")

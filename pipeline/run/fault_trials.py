@@ -6,12 +6,12 @@ from itertools import islice
 
 from .. import progress
 from ..errors import InputError
-from ..evaluate import faults
+from ..evaluation import faults
 from ..graph.built import Built
-from ..options import Options
+from ..options import RunOptions
 from ..results import Detection
 from . import building, inputs, planted
-from .methods import Method
+from .choosing import Choice
 from .spreading import spread
 
 log = logging.getLogger("coherence")
@@ -19,7 +19,7 @@ _CHUNK = 24
 
 
 class _Stage:
-    def __init__(self, run: tuple[building.Job, Sequence[Method]]) -> None:
+    def __init__(self, run: tuple[building.Job, Sequence[Choice]]) -> None:
         self._builder, self._scorers = building.Builder(run[0]), [method.scorer() for method in run[1]]
 
     def close(self) -> None:
@@ -33,7 +33,7 @@ class _Stage:
 
 
 def evaluate(
-    paths: Sequence[str], methods: Mapping[str, Method], options: Options, seed: int
+    paths: Sequence[str], methods: Mapping[str, Choice], options: RunOptions, seed: int
 ) -> list[Detection]:
     items = inputs.read(paths, options)
     with building.job(options) as job:

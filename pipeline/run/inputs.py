@@ -8,12 +8,12 @@ from pathlib import Path
 from xxhash import xxh3_128_intdigest
 
 from ..errors import InputError, UsageError
-from ..export.reading import is_export, read_export
+from ..exports.reading import is_export, read_export
 from ..graph.built import Built
-from ..options import Options, Texts
-from ..text.readers import ReadOptions, Text, Unreadable, read_records, read_texts
+from ..options import RunOptions, Texts
+from ..text.readers import Passage, ReadOptions, Unreadable, read_records, read_texts
 
-Item = Text | Unreadable | Built
+Item = Passage | Unreadable | Built
 # Enough text to fill the parser's batches, and little enough that rows come out as a run goes.
 _CHUNK_CHARACTERS = 80_000
 _CHUNK_DOCUMENTS = 200
@@ -22,15 +22,15 @@ _SIDES = ("better", "worse")
 _SIDE = "pair_side"
 
 
-def _text(id: str, content: object, corpus: str = "texts") -> Text | Unreadable:
+def _text(id: str, content: object, corpus: str = "texts") -> Passage | Unreadable:
     if isinstance(content, str):
-        return Text(id, corpus, content)
+        return Passage(id, corpus, content)
     if isinstance(content, Sequence) and all(isinstance(sentence, str) for sentence in content):
-        return Text(id, corpus, "\n".join(content), tuple(content))
+        return Passage(id, corpus, "\n".join(content), tuple(content))
     return Unreadable(id, corpus, f"{id} is {type(content).__name__}. Give a string or a list of sentences.")
 
 
-def _given(texts: Texts, options: Options) -> Iterator[Item]:
+def _given(texts: Texts, options: RunOptions) -> Iterator[Item]:
     named: Iterable[tuple[object, object]]
     named = (
         texts.items()
@@ -47,7 +47,7 @@ def has_texts(paths: Sequence[str], texts: Texts | None = None) -> bool:
     return texts is not None or not all(map(is_export, paths))
 
 
-def read(paths: Sequence[str], options: Options, texts: Texts | None = None) -> Iterator[Item]:
+def read(paths: Sequence[str], options: RunOptions, texts: Texts | None = None) -> Iterator[Item]:
     """A path that is missing fails here, before any work is done."""
     if not paths and texts is None:
         raise UsageError("Nothing to read. Give files or folders, or in Python `texts=`.")
@@ -87,7 +87,7 @@ def read_pairs(paths: Sequence[str]) -> Iterator[Item]:
                         f"{path}, record {number}, has no {side!r}. A pair needs `better` and `worse`."
                     )
                 text = _text(f"{Path(path).name}:{number}:{side}", content)
-                yield replace(text, fields={_SIDE: side}) if isinstance(text, Text) else text
+                yield replace(text, fields={_SIDE: side}) if isinstance(text, Passage) else text
 
 
 def distinct(items: Iterable[Item], corpus: str | None = None) -> Iterator[Item]:
@@ -101,7 +101,7 @@ def distinct(items: Iterable[Item], corpus: str | None = None) -> Iterator[Item]
             )
             yield Unreadable(item.id, "", reason)
         else:
-            yield replace(item, corpus=corpus) if corpus and isinstance(item, Text) else item
+            yield replace(item, corpus=corpus) if corpus and isinstance(item, Passage) else item
         seen.add(key)
 
 
@@ -112,7 +112,7 @@ def chunks(items: Iterable[Item]) -> Iterator[list[Item]]:
         chunk.append(item)
         if isinstance(item, Built):
             size += sum(len(sentence.text) for sentence in item.graph.sentences)
-        elif isinstance(item, Text):
+        elif isinstance(item, Passage):
             size += len(item.content)
         if size >= _CHUNK_CHARACTERS or len(chunk) == _CHUNK_DOCUMENTS:
             yield chunk

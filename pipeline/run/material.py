@@ -5,11 +5,11 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from ..errors import InputError, UsageError
-from ..evaluate.trials import rating_of
+from ..evaluation.trials import rating_of
 from ..graph.built import Built
-from ..scorers import ratings
-from ..scorers.examples import Examples
-from ..scorers.ratings import Rated
+from ..methods import ratings
+from ..methods.examples import Examples
+from ..methods.ratings import Rated
 from . import building, inputs
 
 log = logging.getLogger("coherence")

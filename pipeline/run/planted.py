@@ -5,14 +5,14 @@ from dataclasses import replace
 
 from ..errors import InputError
 from ..graph import Document, DocumentGraph
-from ..scorers.reading.planting import Draft
+from ..methods.reading.planting import Draft
 from ..text import parser
-from ..text.readers import Text
+from ..text.readers import Passage
 
 
 def graphs(drafts: Sequence[Draft], link: Callable[[Document], DocumentGraph]) -> list[DocumentGraph]:
     sentences = [tuple(line.text for line in draft.lines) for draft in drafts]
-    documents = parser.parse([Text("A planted text", "", "\n".join(own), own) for own in sentences])
+    documents = parser.parse([Passage("A planted text", "", "\n".join(own), own) for own in sentences])
     made = []
     for draft, document in zip(drafts, documents, strict=True):
         if isinstance(document, InputError):

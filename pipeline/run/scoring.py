@@ -13,14 +13,14 @@ from xxhash import xxh3_64_hexdigest, xxh3_128_hexdigest
 from .. import progress
 from ..errors import UsageError
 from ..graph.built import Built, written
-from ..options import Options, Texts
+from ..methods.base import Method, Score
+from ..options import RunOptions, Texts
 from ..results import ScoreRow
-from ..scorers.base import Score, Scorer
-from ..text.readers import Text, Unreadable
+from ..text.readers import Passage, Unreadable
 from . import building, inputs
 from .building import Builder, Job
+from .choosing import Choice, settle
 from .inputs import Item
-from .methods import Method, settle
 from .spreading import spread
 
 if TYPE_CHECKING:
@@ -36,7 +36,7 @@ _ROW_FIELDS = set(takewhile("kept".__ne__, ScoreRow.__dataclass_fields__))
 @dataclass(frozen=True)
 class Scoring:
     job: Job
-    method: Method
+    method: Choice
     store: bool
     keep: tuple[str, ...]
 
@@ -45,7 +45,7 @@ def too_short(sentences: int) -> str:
     return f"{sentences} sentence{'' if sentences == 1 else 's'}: coherence needs at least two."
 
 
-def _hashes(text: Text) -> tuple[str, str]:
+def _hashes(text: Passage) -> tuple[str, str]:
     """Of its words, and of where its headings were."""
     words, layout = (json.dumps(own).encode() for own in (text.sentences or text.content, text.sections))
     return xxh3_128_hexdigest(words), xxh3_64_hexdigest(layout)
@@ -58,7 +58,7 @@ def _judgement(score: Score) -> dict[str, Any]:
 
 
 def _storable(item: Item) -> Item:
-    if not isinstance(item, Text):
+    if not isinstance(item, Passage):
         return item
     key = item.corpus + item.id
     if len(key) > _LONGEST_KEY or key.encode(errors="replace").decode() != key:
@@ -79,7 +79,7 @@ class ScoreStage:
         self._builder.close()
 
     @cached_property
-    def _scorer(self) -> Scorer:
+    def _scorer(self) -> Method:
         return self._run.method.scorer()
 
     @cached_property
@@ -146,7 +146,7 @@ class ScoreStage:
 
     def _stored_rows(self, chunk: Sequence[Item]) -> dict[int, ScoreRow]:
         """The rows of the documents that are stored just as this run would store them."""
-        texts = {i: item for i, item in enumerate(chunk) if isinstance(item, Text)}
+        texts = {i: item for i, item in enumerate(chunk) if isinstance(item, Passage)}
         if not self._run.store or not texts:
             return {}
         from ..store import documents
@@ -170,7 +170,7 @@ class ScoreStage:
                 score and {"value": score.value, "strengths": score.strengths, **_judgement(score)},
             )
             for item, built, score in done
-            if isinstance(item, Text)
+            if isinstance(item, Passage)
         ]
         if scored:
             documents.save(self._builder.database, scored, self._provenance)
@@ -179,7 +179,7 @@ class ScoreStage:
 def score(
     paths: Sequence[str],
     texts: Texts | None,
-    options: Options,
+    options: RunOptions,
     *,
     store: bool,
     corpus: str | None,

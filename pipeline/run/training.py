@@ -11,19 +11,19 @@ from typing import TYPE_CHECKING, NamedTuple
 import numpy as np
 
 from ..errors import InputError, UsageError
-from ..options import CHOICES, File, Options
+from ..methods import ratings
+from ..methods.base import Method
+from ..methods.examples import Examples
+from ..methods.model_file import ModelFile, read_model, write_model
+from ..options import CHOICES, File, RunOptions
 from ..results import Trained
-from ..scorers import ratings
-from ..scorers.base import Scorer
-from ..scorers.examples import Examples
-from ..scorers.model_file import ModelFile, read_model, write_model
 from ..writing import check_writable
 from . import building, inputs, material
+from .choosing import Choice, settle
 from .material import Side
-from .methods import Method, settle
 
 if TYPE_CHECKING:
-    from ..scorers.rgcn.word_vectors import WordVectors
+    from ..methods.rgcn.word_vectors import WordVectors
 
 log = logging.getLogger("coherence")
 
@@ -52,7 +52,7 @@ class _Fitted(NamedTuple):
 
 
 def _word_vectors(path: Path | None, examples: Examples) -> "WordVectors":
-    from ..scorers.rgcn.word_vectors import WordVectors, read_word2vec
+    from ..methods.rgcn.word_vectors import WordVectors, read_word2vec
 
     if path:
         return read_word2vec(
@@ -64,7 +64,7 @@ def _word_vectors(path: Path | None, examples: Examples) -> "WordVectors":
 
 
 def _check(
-    paths: Sequence[str], dev_paths: Sequence[str], output: Path, asked: Training, options: Options
+    paths: Sequence[str], dev_paths: Sequence[str], output: Path, asked: Training, options: RunOptions
 ) -> None:
     if not paths:
         raise UsageError("Nothing to train on. Give files or folders.")
@@ -82,16 +82,16 @@ def _check(
         raise InputError(f"{asked.vectors} does not exist. Give a word2vec file, or leave out --vectors.")
     check_writable(output, [*paths, *dev_paths])
     if asked.method == "rgcn":
-        from ..scorers.rgcn.messages import choose_device
+        from ..methods.rgcn.messages import choose_device
 
         choose_device(options.device, options.backend)
 
 
-def _agreement(scorer: Scorer, dev: Side, asked: Training) -> tuple[float, float]:
+def _agreement(scorer: Method, dev: Side, asked: Training) -> tuple[float, float]:
     """The held-out accuracy in percent, and the figure to report: for ratings, the mean rho within groups."""
     if not asked.rating_field:
         return (accuracy := dev.examples.accuracy(scorer)), accuracy
-    from ..evaluate.statistics import spearman
+    from ..evaluation.statistics import spearman
 
     rhos, right = [], []
     for group in ratings.grouped(dev.rated):
@@ -101,9 +101,9 @@ def _agreement(scorer: Scorer, dev: Side, asked: Training) -> tuple[float, float
     return 100 * float(np.mean(right)), float(np.mean(rhos))
 
 
-def _adapt_reader(start: Method, train: Side, dev: Side, asked: Training, job: building.Job) -> _Fitted:
-    from ..scorers.reading import adapting
-    from ..scorers.reading.scorer import Reading
+def _adapt_reader(start: Choice, train: Side, dev: Side, asked: Training, job: building.Job) -> _Fitted:
+    from ..methods.reading import adapting
+    from ..methods.reading.method import Reading
     from . import planted
 
     scorer = start.scorer()
@@ -126,20 +126,20 @@ def _adapt_reader(start: Method, train: Side, dev: Side, asked: Training, job: b
 
 
 def _fit(
-    start: Method | None, train: Side, dev: Side, asked: Training, options: Options, checkpoint: Path
+    start: Choice | None, train: Side, dev: Side, asked: Training, options: RunOptions, checkpoint: Path
 ) -> _Fitted:
     examples = train.examples
     # With no edge to learn from, the knowledge weights would stay random and harm later scores.
     knowledge = "knowledge" not in asked.without and any(graph.links for graph in examples.graphs())
-    scorer: Scorer
+    scorer: Method
     if asked.method == "grid":
-        from ..scorers import grid
+        from ..methods import grid
 
         model, accuracy = grid.fit(examples, dev.examples, knowledge=knowledge, seed=asked.seed)
         epoch, scorer = None, grid.Grid(model.arrays["weights"])
     else:
-        from ..scorers.rgcn.fitting import Recipe, fit
-        from ..scorers.rgcn.scorer import Rgcn, load_network
+        from ..methods.rgcn.fitting import Recipe, fit
+        from ..methods.rgcn.method import Rgcn, load_network
 
         relations = [
             r for r in CHOICES["without"] if r not in asked.without and (knowledge or r != "knowledge")
@@ -157,7 +157,7 @@ def _fit(
     return _Fitted(model, epoch, accuracy, before, after)
 
 
-def _start(asked: Training, options: Options, output: Path) -> Method | None:
+def _start(asked: Training, options: RunOptions, output: Path) -> Choice | None:
     """The model to adapt."""
     if asked.from_model is None:
         return None
@@ -171,7 +171,7 @@ def _start(asked: Training, options: Options, output: Path) -> Method | None:
 
 
 def train(
-    paths: Sequence[str], dev_paths: Sequence[str], output: Path, asked: Training, options: Options
+    paths: Sequence[str], dev_paths: Sequence[str], output: Path, asked: Training, options: RunOptions
 ) -> Trained:
     _check(paths, dev_paths, output, asked, options)
     start, checkpoint = _start(asked, options, output), output.with_name(f"{output.name}.checkpoint")

@@ -7,7 +7,7 @@ from itertools import pairwise
 
 from ..graph import Break, Sentence
 from .prose import ends_sentence
-from .readers import Text
+from .readers import Passage
 
 _LINE_BREAK = re.compile(r"[\r\n\v\x85\u2028]")
 _HEADING_WORDS = 12
@@ -27,7 +27,7 @@ def _is_label(sentence: Sentence) -> bool:
     return len(text.split()) <= _HEADING_WORDS and not ends_sentence(text) and not text.endswith(":")
 
 
-def breaks(text: Text, sentences: Sequence[Sentence], blocks: Collection[int]) -> tuple[Break, ...]:
+def breaks(text: Passage, sentences: Sequence[Sentence], blocks: Collection[int]) -> tuple[Break, ...]:
     """What comes before each sentence. `blocks` are the sentences that open a paragraph or a list item."""
     if text.sentences is not None or not sentences:
         return ()

@@ -15,7 +15,7 @@ from . import prose, syntax
 from .annotator import Annotator
 from .breaks import breaks
 from .extraction import Extraction, extractions
-from .readers import Text
+from .readers import Passage
 from .spacy_model import model_path
 
 MOST_SENTENCES = 20_000
@@ -74,7 +74,7 @@ def lemma(plural: str) -> str:
     return nlp.get_pipe("lemmatizer")(doc)[0].lemma_
 
 
-def _pieces(text: Text) -> Iterator[_Piece]:
+def _pieces(text: Passage) -> Iterator[_Piece]:
     if text.sentences is not None:
         start = 0
         for given in text.sentences:
@@ -113,14 +113,14 @@ def _parses(pieces: Sequence[_Piece]) -> Iterator[syntax.Parse]:
             batch, size = [], 0
 
 
-def _overlong(text: Text, start: str) -> InputError:
+def _overlong(text: Passage, start: str) -> InputError:
     return InputError(
         f"{text.id}: the sentence that starts {start[:40]!r} has more than {MOST_TOKENS:,} tokens. "
         "Restore its punctuation, or put each sentence on a line and use --sentence-per-line."
     )
 
 
-def _document(text: Text, parsed: Sequence[tuple[_Piece, syntax.Parse]]) -> Document | InputError:
+def _document(text: Passage, parsed: Sequence[tuple[_Piece, syntax.Parse]]) -> Document | InputError:
     sentences: list[Sentence] = []
     blocks = set()
     for piece, own in parsed:
@@ -148,7 +148,7 @@ def _unbroken(pieces: Sequence[_Piece]) -> str | None:
     return None
 
 
-def _parsed(texts: Sequence[Text]) -> Iterator[list[tuple[_Piece, syntax.Parse]] | InputError]:
+def _parsed(texts: Sequence[Passage]) -> Iterator[list[tuple[_Piece, syntax.Parse]] | InputError]:
     if len(load().nlp.vocab.strings) > _MOST_STRINGS:
         load.cache_clear()
     pieces = [list(_pieces(text)) for text in texts]
@@ -158,7 +158,7 @@ def _parsed(texts: Sequence[Text]) -> Iterator[list[tuple[_Piece, syntax.Parse]]
         yield _overlong(text, bad) if bad else [(piece, next(parses)) for piece in own]
 
 
-def parse(texts: Sequence[Text]) -> list[Document | InputError]:
+def parse(texts: Sequence[Passage]) -> list[Document | InputError]:
     """Parse the texts together. One that is past a limit gives its error in place of a Document."""
     return [
         parsed if isinstance(parsed, InputError) else _document(text, parsed)
@@ -166,7 +166,7 @@ def parse(texts: Sequence[Text]) -> list[Document | InputError]:
     ]
 
 
-def extract(texts: Sequence[Text]) -> list[list[Extraction] | InputError]:
+def extract(texts: Sequence[Passage]) -> list[list[Extraction] | InputError]:
     """The facts stated in each text."""
     return [
         parsed

@@ -8,11 +8,11 @@ from random import Random
 from corpus import GENRES, parsed
 
 from coherence.graph import Break, Document
-from coherence.scorers.orders import shuffles
-from coherence.scorers.reading import cues, lessons
-from coherence.scorers.reading.planting import DRIFT, Draft, Line, plant
+from coherence.methods.orders import shuffles
+from coherence.methods.reading import cues, lessons
+from coherence.methods.reading.planting import DRIFT, Draft, Line, plant
 from coherence.text import parser, prose
-from coherence.text.readers import Text
+from coherence.text.readers import Passage
 
 
 def source(document: Document) -> str:
@@ -39,7 +39,7 @@ class Curriculum:
             ]
             for name in ("continuations.jsonl", "rewordings.jsonl")
         )
-        written = parser.parse([Text("", "", row["text"]) for row in self.continuations])
+        written = parser.parse([Passage("", "", row["text"]) for row in self.continuations])
         for row, document in zip(self.continuations, written, strict=True):
             # The last sentence was cut off, which would give it away.
             row["sentences"] = [sentence.text for sentence in document.sentences[:-1]]

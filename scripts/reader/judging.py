@@ -12,13 +12,13 @@ from safetensors.numpy import load_file
 from workspace import ROOT, Workspace
 
 from coherence.graph import Break, DocumentGraph
+from coherence.methods.model_file import ModelFile, read_model
+from coherence.methods.reading.adapting import Lesson, Schedule, learn, with_weights
+from coherence.methods.reading.judge import Judge
+from coherence.methods.reading.method import Reading
+from coherence.methods.reading.planting import KINDS, Draft, Line
+from coherence.methods.reading.verdicts import Thresholds
 from coherence.run import planted
-from coherence.scorers.model_file import ModelFile, read_model
-from coherence.scorers.reading.adapting import Lesson, Schedule, learn, with_weights
-from coherence.scorers.reading.judge import Judge
-from coherence.scorers.reading.planting import KINDS, Draft, Line
-from coherence.scorers.reading.scorer import Reading
-from coherence.scorers.reading.verdicts import Thresholds
 from coherence.writing import replacing
 
 SCHEDULE = Schedule(epochs=8, batch_size=64, learning_rate=3e-3)

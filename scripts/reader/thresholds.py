@@ -6,11 +6,11 @@ import torch
 from readings import Readings
 from workspace import Workspace
 
-from coherence.evaluate import faults
-from coherence.scorers.model_file import ModelFile
-from coherence.scorers.reading.planting import KINDS
-from coherence.scorers.reading.scorer import Reading
-from coherence.scorers.reading.verdicts import Thresholds
+from coherence.evaluation import faults
+from coherence.methods.model_file import ModelFile
+from coherence.methods.reading.method import Reading
+from coherence.methods.reading.planting import KINDS
+from coherence.methods.reading.verdicts import Thresholds
 
 # Chosen from about twenty settings on the dev files. Sound passages often open as a mid-story start does.
 WEIGHTS = dict(zip(KINDS, (6, 2, 1.5, 4, 1.5, 2, 0.4, 1), strict=True))

@@ -9,8 +9,8 @@ from handmade import BOAT, rows_of, story, write_jsonl, write_stories
 
 import coherence
 from coherence.errors import DownloadError
-from coherence.evaluate import trials
-from coherence.scorers.pretrained import MINILM
+from coherence.evaluation import trials
+from coherence.methods.pretrained import MINILM
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
 ALONE = {"knowledge": False, "store": False}

@@ -10,9 +10,9 @@ import pytest
 from handmade import BOAT, GATES, story, write_facts
 
 import coherence
-from coherence.export.reading import read_export
+from coherence.exports.reading import read_export
+from coherence.methods.dgl_import import dgl
 from coherence.options import CHOICES
-from coherence.scorers.dgl_import import dgl
 
 needs_dgl = pytest.mark.skipif(not find_spec("dgl"), reason="DGL has no build for this Python")
 TEXTS = {"boat": BOAT, "empty": "", "gates": GATES}

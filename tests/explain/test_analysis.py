@@ -8,13 +8,13 @@ import pandas
 import pytest
 from handmade import document, link, random_graph
 
-from coherence.explain import trials
-from coherence.explain.analysis import MOST_REMEDIES, explained
+from coherence.explanation import trials
+from coherence.explanation.analysis import MOST_REMEDIES, explained
 from coherence.graph import DocumentGraph
-from coherence.scorers.base import Mark, Score
-from coherence.scorers.entity_graph import EntityGraph
-from coherence.scorers.orders import moved
-from coherence.scorers.reachability import Reachability
+from coherence.methods.base import Mark, Score
+from coherence.methods.entity_graph import EntityGraph
+from coherence.methods.orders import moved
+from coherence.methods.reachability import Reachability
 
 
 def graph_of(*sentences, links=()):

@@ -8,10 +8,10 @@ from handmade import document, link, random_graph
 from playwright.sync_api import expect, sync_playwright
 
 from coherence import Explanation
-from coherence.explain.analysis import explained
-from coherence.explain.page import page
+from coherence.explanation.analysis import explained
+from coherence.explanation.page import page
 from coherence.graph import DocumentGraph
-from coherence.scorers.entity_graph import EntityGraph
+from coherence.methods.entity_graph import EntityGraph
 
 MARKUP = '</script><img src="x.png"><b>$style & "more"</b>'
 

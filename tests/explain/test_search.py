@@ -5,14 +5,14 @@ import numpy as np
 import pytest
 from handmade import document, random_graph
 
-from coherence.explain.odds import sentence_odds
-from coherence.explain.search import _follows, best_order
+from coherence.explanation.odds import sentence_odds
+from coherence.explanation.search import _follows, best_order
 from coherence.graph import DocumentGraph
-from coherence.options import Options
-from coherence.run.methods import settle
-from coherence.scorers.entity_graph import EntityGraph
-from coherence.scorers.grid import TRANSITIONS, Grid
-from coherence.scorers.reachability import Reachability
+from coherence.methods.entity_graph import EntityGraph
+from coherence.methods.grid import TRANSITIONS, Grid
+from coherence.methods.reachability import Reachability
+from coherence.options import RunOptions
+from coherence.run.choosing import settle
 
 
 def chain(size):
@@ -25,7 +25,7 @@ def shuffled(graph, seed):
 
 @pytest.fixture(scope="module")
 def rgcn():
-    return settle(Options(device="cpu", model="fast")).scorer()
+    return settle(RunOptions(device="cpu", model="fast")).scorer()
 
 
 @pytest.mark.parametrize("size", [4, 12, 70])

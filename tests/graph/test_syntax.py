@@ -5,7 +5,7 @@ from spacy.vocab import Vocab
 from coherence.errors import InputError
 from coherence.text import parser, syntax
 from coherence.text.extraction import extractions
-from coherence.text.readers import Text
+from coherence.text.readers import Passage
 
 
 def parsed(annotated):
@@ -57,7 +57,7 @@ def test_the_three_shapes_of_relation():
 
 def test_offsets_point_into_the_source():
     content = "  The caf\u0065\u0301\u00a0closed.\r\nIts owner\r\nleft.\n\n* * *\n\nNobody came."
-    (document,) = parser.parse([Text("a", "c", content)])
+    (document,) = parser.parse([Passage("a", "c", content)])
     assert [s.text for s in document.sentences] == ["The café closed.", "Its owner left.", "Nobody came."]
     assert [content[s.start : s.end] for s in document.sentences[1:]] == [
         "Its owner\r\nleft.",
@@ -67,13 +67,13 @@ def test_offsets_point_into_the_source():
 
 def test_given_sentences_keep_their_boundaries():
     given = ("It rained. It poured.", "and then")
-    (document,) = parser.parse([Text("a", "c", "\n".join(given), given)])
+    (document,) = parser.parse([Passage("a", "c", "\n".join(given), given)])
     assert tuple(s.text for s in document.sentences) == given
 
 
 @pytest.mark.parametrize("words", [2_100, 300_000])
 def test_an_overlong_sentence_is_refused_and_its_neighbour_parsed(words):
-    refused, kept = parser.parse([Text("long", "c", "word " * words), Text("b", "c", "It rained.")])
+    refused, kept = parser.parse([Passage("long", "c", "word " * words), Passage("b", "c", "It rained.")])
     assert isinstance(refused, InputError)
     assert "long" in str(refused) and "2,000 tokens" in str(refused)
     assert len(kept.sentences) == 1

@@ -9,7 +9,7 @@ import click
 
 import coherence
 from coherence.cli import cli
-from coherence.options import Options
+from coherence.options import RunOptions
 
 ROOT = Path(__file__).parents[2]
 
@@ -26,7 +26,7 @@ def parameters(function):
     for parameter in inspect.signature(function).parameters.values():
         if parameter.kind is parameter.VAR_KEYWORD:
             (keywords,) = typing.get_args(parameter.annotation)
-            yield from (f"{name}={getattr(Options, name)!r}" for name in keywords.__annotations__)
+            yield from (f"{name}={getattr(RunOptions, name)!r}" for name in keywords.__annotations__)
         else:
             yield str(parameter.replace(annotation=parameter.empty))
 

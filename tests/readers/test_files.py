@@ -7,7 +7,7 @@ import sys
 import pytest
 
 from coherence.errors import InputError
-from coherence.text.readers import ReadOptions, Text, Unreadable, read_texts
+from coherence.text.readers import Passage, ReadOptions, Unreadable, read_texts
 
 STORY = "Zoë’s boat sank.\r\nIt cost €90.\r\n"
 
@@ -16,7 +16,7 @@ STORY = "Zoë’s boat sank.\r\nIt cost €90.\r\n"
 @pytest.mark.parametrize("pack", [bytes, gzip.compress])
 def test_plain_text_is_decoded_and_otherwise_unchanged(write, caplog, encoding, pack):
     path = write("a.txt", pack(STORY.encode(encoding)))
-    assert list(read_texts([path])) == [Text("a.txt", "a", STORY)]
+    assert list(read_texts([path])) == [Passage("a.txt", "a", STORY)]
     assert ("read as Windows-1252" in caplog.text) == (encoding == "cp1252")
 
 
@@ -37,7 +37,7 @@ def test_a_link_loop_ends_and_a_broken_link_is_reported(write, tmp_path):
     (tmp_path / "loop").symlink_to(tmp_path)
     (tmp_path / "gone.txt").symlink_to(tmp_path / "nowhere")
     assert [(type(text), text.id) for text in read_texts([tmp_path])] == [
-        (Text, "a.txt"),
+        (Passage, "a.txt"),
         (Unreadable, "gone.txt"),
     ]
 
@@ -85,10 +85,10 @@ def test_a_bad_file_is_named_and_does_not_stop_the_rest(write, name, content, ca
 @pytest.mark.parametrize(
     ("given", "expected"),
     [
-        (b"{Braces} open this.", Text("stdin", "stdin", "{Braces} open this.")),
-        (b'{"id": "a", "text": "A."}\n', Text("a", "stdin", "A.")),
-        (b'{\n "text": "A."\n}', Text("1", "stdin", "A.")),
-        (gzip.compress(b'[{"text": "A."}]', mtime=0), Text("1", "stdin", "A.")),
+        (b"{Braces} open this.", Passage("stdin", "stdin", "{Braces} open this.")),
+        (b'{"id": "a", "text": "A."}\n', Passage("a", "stdin", "A.")),
+        (b'{\n "text": "A."\n}', Passage("1", "stdin", "A.")),
+        (gzip.compress(b'[{"text": "A."}]', mtime=0), Passage("1", "stdin", "A.")),
     ],
 )
 def test_standard_input(monkeypatch, given, expected):
@@ -104,7 +104,7 @@ def test_sentence_per_line(write):
 
 
 def test_texts_can_be_sent_to_other_processes():
-    text = Text("a", "c", "A.", ("A.",), {"rating": [1, 2]})
+    text = Passage("a", "c", "A.", ("A.",), {"rating": [1, 2]})
     assert pickle.loads(pickle.dumps(text)) == text
 
 

@@ -13,7 +13,7 @@ import pyarrow.parquet
 import pytest
 
 from coherence.text import parser
-from coherence.text.readers import Text, limits, read_texts
+from coherence.text.readers import Passage, limits, read_texts
 
 CAPPED = """
 import json, resource, sys
@@ -126,7 +126,7 @@ def test_a_sheet_with_too_many_rows_is_refused(tmp_path, monkeypatch):
 
 def test_a_document_with_too_many_sentences_is_refused(monkeypatch):
     monkeypatch.setattr(parser, "MOST_SENTENCES", 2)
-    [refusal] = parser.parse([Text("a", "c", "Go.\n\nCome.\n\nStay.")])
+    [refusal] = parser.parse([Passage("a", "c", "Go.\n\nCome.\n\nStay.")])
     assert "3 sentences, and the limit is 2" in str(refusal)
 
 

@@ -12,14 +12,14 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from coherence.errors import InputError
-from coherence.text.readers import ReadOptions, Text, read_records, read_texts
+from coherence.text.readers import Passage, ReadOptions, read_records, read_texts
 
 STORY = "The ferry, old and slow, left at noon; it came back at six."
 
 
 def read(path, **options):
     return [
-        (text.id, text.content if isinstance(text, Text) else text.reason.removeprefix(str(path)))
+        (text.id, text.content if isinstance(text, Passage) else text.reason.removeprefix(str(path)))
         for text in read_texts([path], ReadOptions(**options))
     ]
 
@@ -27,7 +27,7 @@ def read(path, **options):
 def test_a_record_keeps_its_sentences_and_other_fields(write):
     record = {"id": 3.0, "text": "Unused.", "sentences": ["A. B", "c"], "orders": [[1, 0]], "r": float("nan")}
     assert list(read_texts([write("a.jsonl", json.dumps(record))])) == [
-        Text("3", "a", "A. B\nc", ("A. B", "c"), {"text": "Unused.", "orders": [[1, 0]], "r": None})
+        Passage("3", "a", "A. B\nc", ("A. B", "c"), {"text": "Unused.", "orders": [[1, 0]], "r": None})
     ]
 
 
@@ -149,8 +149,8 @@ def test_excel(tmp_path, caplog):
         sheet.append(row)
     book.save(tmp_path / "a.xlsx")
     assert list(read_texts([tmp_path / "a.xlsx"])) == [
-        Text("1", "a", "A.\r\nB.", fields={"due": "2020-05-01"}),
-        Text("2", "a", "", fields={"due": ""}),
+        Passage("1", "a", "A.\r\nB.", fields={"due": "2020-05-01"}),
+        Passage("2", "a", "", fields={"due": ""}),
     ]
     assert "only 'Essays' was read" in caplog.text
 
@@ -159,7 +159,7 @@ def test_parquet(tmp_path):
     table = pyarrow.table({"id": [5], "sentences": [["A.", "B."]], "day": [datetime.date(2020, 5, 1)]})
     pyarrow.parquet.write_table(table, tmp_path / "a.parquet")
     assert list(read_texts([tmp_path / "a.parquet"])) == [
-        Text("5", "a", "A.\nB.", ("A.", "B."), {"day": "2020-05-01"})
+        Passage("5", "a", "A.\nB.", ("A.", "B."), {"day": "2020-05-01"})
     ]
 
 

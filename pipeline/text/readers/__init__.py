@@ -1,6 +1,6 @@
 """Files to texts. Each format's library is imported only when such a file is met."""
 
 from .files import read_records, read_texts
-from .model import ReadOptions, Text, Unreadable
+from .model import Passage, ReadOptions, Unreadable
 
-__all__ = ["ReadOptions", "Text", "Unreadable", "read_records", "read_texts"]
+__all__ = ["Passage", "ReadOptions", "Unreadable", "read_records", "read_texts"]

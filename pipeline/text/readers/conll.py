@@ -6,9 +6,9 @@ from dataclasses import dataclass, field
 
 from ...errors import InputError
 from . import limits
-from .model import Text, Unreadable
+from .model import Passage, Unreadable
 from .records import Origin
-from .source import Source
+from .source import InputFile
 
 _BEGIN = re.compile(r"#\s*(?:newdoc\b(?:\s+id\s*=)?|begin document)(.*)")
 _PART = re.compile(r"\((.*)\)(?:; *part +0*([0-9]+))?;?")
@@ -72,7 +72,7 @@ class _Document:
             self.words, self.spaces, self.given, self.covered = [], [], "", 0
 
 
-def read_conll(source: Source, origin: Origin) -> Iterator[Text | Unreadable]:
+def read_conll(source: InputFile, origin: Origin) -> Iterator[Passage | Unreadable]:
     document, count = _Document(origin.id), 0
     for number, line in enumerate(source.whole_lines(), 1):
         line = line.strip(" \r\n\ufeff\x1a")
@@ -121,7 +121,7 @@ def _identifier(label: str) -> str:
     return part[1] if part[2] in (None, "0") else f"{part[1]}#{part[2]}"
 
 
-def _finished(document: _Document, origin: Origin) -> Iterator[Text | Unreadable]:
+def _finished(document: _Document, origin: Origin) -> Iterator[Passage | Unreadable]:
     document.end_sentence()
     content = "\n".join(document.sentences)
     try:
@@ -135,4 +135,4 @@ def _finished(document: _Document, origin: Origin) -> Iterator[Text | Unreadable
     elif document.sentences:
         # Some coreference files mark no sentences, and so leave them to the parser.
         sentences = tuple(document.sentences) if document.has_breaks else None
-        yield Text(document.id, origin.corpus, content, sentences)
+        yield Passage(document.id, origin.corpus, content, sentences)

@@ -9,7 +9,7 @@ from ...errors import InputError
 from . import limits
 from .grid import HEADER_ROWS, Cells, filled_cells, find_header, rows_of
 from .model import ReadOptions, Row
-from .source import Source
+from .source import InputFile
 
 # Tab is first, to win a tie: a table of one column then keeps the commas in its texts.
 _SEPARATORS = "\t,;|"
@@ -18,7 +18,7 @@ _SAMPLE_LINES = 60
 _BAD_QUOTES = 'its quotes do not pair up. Put the cell in quotes, and write a quote inside it as "".'
 
 
-def read_delimited(source: Source, options: ReadOptions) -> Iterator[Row]:
+def read_delimited(source: InputFile, options: ReadOptions) -> Iterator[Row]:
     csv.field_size_limit(max(csv.field_size_limit(), limits.LINE_CHARACTERS))
     lines = source.whole_lines()
     top = list(islice(lines, _SAMPLE_LINES))

@@ -14,12 +14,12 @@ from ...errors import InputError
 from . import limits
 from .grid import HEADER_ROWS, filled_cells, find_header, plain, rows_of
 from .model import ReadOptions, Row
-from .source import Source, damage_reported
+from .source import InputFile, damage_reported
 
 log = logging.getLogger("coherence")
 
 
-def read_excel(source: Source, options: ReadOptions) -> Iterator[Row]:
+def read_excel(source: InputFile, options: ReadOptions) -> Iterator[Row]:
     """Reads the first visible sheet that names the text column, or else the first that is not empty."""
     with damage_reported("Excel"):
         with warnings.catch_warnings():

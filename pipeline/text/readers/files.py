@@ -12,9 +12,9 @@ from pathlib import Path
 from ...errors import InputError
 from . import formats, limits
 from .conll import read_conll
-from .model import ReadOptions, Text, Unreadable
+from .model import Passage, ReadOptions, Unreadable
 from .records import Origin, given_lines, printable, texts_of
-from .source import Source
+from .source import InputFile
 
 log = logging.getLogger("coherence")
 
@@ -23,7 +23,9 @@ _Input = tuple[Path | None, Origin]
 _DEFAULTS = ReadOptions()
 
 
-def read_texts(paths: Sequence[str | Path], options: ReadOptions = _DEFAULTS) -> Iterator[Text | Unreadable]:
+def read_texts(
+    paths: Sequence[str | Path], options: ReadOptions = _DEFAULTS
+) -> Iterator[Passage | Unreadable]:
     """Every document under `paths`, in order; "-" is standard input.
 
     A missing path, or a folder with nothing to read, raises InputError at once. Any later fault
@@ -115,22 +117,22 @@ def _cannot_open(error: OSError) -> str:
 
 
 @contextmanager
-def _opened(path: Path | None, name: str) -> Iterator[tuple[str, Source]]:
+def _opened(path: Path | None, name: str) -> Iterator[tuple[str, InputFile]]:
     try:
         if path is None:
             # Notebooks and IDEs replace standard input with a stream of text.
             stream = getattr(sys.stdin, "buffer", None) or io.BytesIO(sys.stdin.read().encode())
-            source = Source(name, stream)
+            source = InputFile(name, stream)
             yield formats.kind_of(None, source), source
         else:
             with path.open("rb") as stream:
-                source = Source(name, stream)
+                source = InputFile(name, stream)
                 yield formats.kind_of(path, source), source
     except OSError as error:
         raise InputError(_cannot_open(error)) from error
 
 
-def _read(path: Path | None, origin: Origin, options: ReadOptions) -> Iterator[Text | Unreadable]:
+def _read(path: Path | None, origin: Origin, options: ReadOptions) -> Iterator[Passage | Unreadable]:
     try:
         with _opened(path, origin.name) as (kind, source):
             is_empty = True
@@ -143,7 +145,9 @@ def _read(path: Path | None, origin: Origin, options: ReadOptions) -> Iterator[T
         yield Unreadable(origin.id, origin.corpus, f"{origin.name}: {error}")
 
 
-def _texts(kind: str, source: Source, origin: Origin, options: ReadOptions) -> Iterator[Text | Unreadable]:
+def _texts(
+    kind: str, source: InputFile, origin: Origin, options: ReadOptions
+) -> Iterator[Passage | Unreadable]:
     if kind in formats.RECORD_KINDS:
         yield from texts_of(formats.read_rows(kind, source, options), origin, options)
     elif kind == "conll":
@@ -153,6 +157,6 @@ def _texts(kind: str, source: Source, origin: Origin, options: ReadOptions) -> I
         limits.check_document(len(content))
         if options.sentence_per_line:
             sentences = given_lines(content)
-            yield Text(origin.id, origin.corpus, "\n".join(sentences), sentences)
+            yield Passage(origin.id, origin.corpus, "\n".join(sentences), sentences)
         else:
-            yield Text(origin.id, origin.corpus, content, sections=sections)
+            yield Passage(origin.id, origin.corpus, content, sections=sections)

@@ -9,7 +9,7 @@ from . import limits
 from .delimited import read_delimited
 from .json_rows import read_json, read_json_lines
 from .model import Prose, ReadOptions, Row
-from .source import Source
+from .source import InputFile
 
 _SUFFIXES = {
     **dict.fromkeys([".txt", ".text"], "text"),
@@ -42,7 +42,7 @@ def kind_by_name(path: PurePath) -> str | None:
     return "conll" if suffix.endswith("_conll") else _SUFFIXES.get(suffix)
 
 
-def kind_of(path: PurePath | None, source: Source) -> str:
+def kind_of(path: PurePath | None, source: InputFile) -> str:
     """By the suffix; by the content for standard input and for a suffix that says nothing."""
     if source.head.startswith(b"%PDF-"):
         return "pdf"
@@ -59,7 +59,7 @@ def kind_of(path: PurePath | None, source: Source) -> str:
     return "html" if _HTML.match(source.opening) else "text"
 
 
-def read_rows(kind: str, source: Source, options: ReadOptions) -> Iterator[Row]:
+def read_rows(kind: str, source: InputFile, options: ReadOptions) -> Iterator[Row]:
     match kind:
         case "excel":
             from .excel import read_excel
@@ -77,7 +77,7 @@ def read_rows(kind: str, source: Source, options: ReadOptions) -> Iterator[Row]:
             return read_json_lines(source)
 
 
-def read_document(kind: str, source: Source) -> Prose:
+def read_document(kind: str, source: InputFile) -> Prose:
     match kind:
         case "markdown":
             from .markdown import read_markdown

@@ -9,7 +9,7 @@ from ...errors import InputError
 from . import limits
 from .model import Prose
 from .paragraphs import Paragraphs
-from .source import Source, damage_reported
+from .source import InputFile, damage_reported
 
 _Element = etree._Element
 
@@ -42,7 +42,7 @@ _SPACES = re.compile(r"[ \t\r\n\f]+")
 _PAGE_END = re.compile(r"</(?:body|html)\s*>", re.IGNORECASE)
 
 
-def read_html(source: Source) -> Prose:
+def read_html(source: InputFile) -> Prose:
     markup = source.text(limits.HTML_CHARACTERS, declared=_declared_encoding(source.opening))
     if len(markup) > limits.HTML_CHARACTERS:
         raise InputError(f"it has more than {limits.HTML_CHARACTERS:,} characters. Split the page.")

@@ -7,12 +7,12 @@ from collections.abc import Iterable, Iterator
 from ...errors import InputError
 from . import limits
 from .model import Row
-from .source import Source
+from .source import InputFile
 
 _TOO_DEEP = f"it is nested more than {limits.NESTING} deep. Flatten the record."
 
 
-def read_json_lines(source: Source) -> Iterator[Row]:
+def read_json_lines(source: InputFile) -> Iterator[Row]:
     # A .jsonl file is now and then one JSON value spread over many lines.
     first = source.opening.lstrip().partition("\n")[0].strip()
     if first in ("[", "{") or first.startswith("[{"):
@@ -20,7 +20,7 @@ def read_json_lines(source: Source) -> Iterator[Row]:
     return _lines(source.lines())
 
 
-def read_json(source: Source) -> Iterator[Row]:
+def read_json(source: InputFile) -> Iterator[Row]:
     """A list of records, one record, or an object that wraps one list of records."""
     if _opens_with_a_record(source.opening) and len(source.opening.strip().splitlines()) > 1:
         yield from _lines(source.lines())

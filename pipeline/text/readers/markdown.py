@@ -10,7 +10,7 @@ from ...errors import InputError
 from . import limits
 from .html import prose_of
 from .model import Prose
-from .source import Source
+from .source import InputFile
 
 # YAML or TOML. It must open with a key, since `---` is also a rule above ordinary text.
 _FRONT_MATTER = re.compile(
@@ -21,7 +21,7 @@ _LINE_END = re.compile(r"\r{0,2}\n|\r")
 _DISPLAY_MATH = re.compile(r"^\$\$[^$]{0,5000}\$\$[ \t]*$", re.MULTILINE)
 
 
-def read_markdown(source: Source) -> Prose:
+def read_markdown(source: InputFile) -> Prose:
     content = source.text(limits.DOCUMENT_CHARACTERS)
     limits.check_document(len(content))
     content = _LINE_END.sub("\n", content).replace("\0", "")

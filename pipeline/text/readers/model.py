@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 
 @dataclass(frozen=True)
-class Text:
+class Passage:
     """One document. With given `sentences`, `content` is those joined by line breaks.
 
     `sections` are the offsets in `content` at which a heading was left out.

@@ -8,12 +8,12 @@ import pyarrow.parquet  # type: ignore[import-untyped, unused-ignore]
 from . import limits
 from .grid import plain
 from .model import Row
-from .source import Source, damage_reported
+from .source import InputFile, damage_reported
 
 _BATCH_ROWS = 64
 
 
-def read_parquet(source: Source) -> Iterator[Row]:
+def read_parquet(source: InputFile) -> Iterator[Row]:
     with damage_reported("Parquet"):
         stream = source.binary()
         size = stream.seek(0, io.SEEK_END)

@@ -21,7 +21,7 @@ from pdfminer.pdftypes import LITERALS_FLATE_DECODE, stream_value
 from ...errors import InputError
 from . import limits
 from .pdf_layout import Line, prose_of
-from .source import Source, damage_reported
+from .source import InputFile, damage_reported
 
 log = logging.getLogger("coherence")
 # Without a handler, pdfminer's remarks on fonts and colours would be printed.
@@ -39,7 +39,7 @@ _RISE, _BACKSTEP = 0.9, 4.0
 _TURNED_CHARACTERS = 300
 
 
-def read_pdf(source: Source) -> str:
+def read_pdf(source: InputFile) -> str:
     lines: list[Line] = []
     scanned, turned = [], []
     with damage_reported("PDF"):
@@ -114,7 +114,7 @@ class _Interpreter(PDFPageInterpreter):
         super().execute(streams)
 
 
-def _pages(source: Source) -> Iterator[LTPage]:
+def _pages(source: InputFile) -> Iterator[LTPage]:
     try:
         document = PDFDocument(PDFParser(io.BytesIO(source.binary().read())))
     except PDFEncryptionError as error:

@@ -38,7 +38,7 @@ class Line:
 
 
 @dataclass
-class _Passage:
+class _Block:
     lines: list[Line]
     leads_to_formula: bool = False
 
@@ -50,7 +50,7 @@ class _Passage:
 def prose_of(lines: list[Line], name: str) -> str:
     paragraphs = Paragraphs(name)
     body, large = _body(_without_furniture(lines))
-    doubtful = [passage for passage in map(_Passage, _groups(large)) if ends_sentence(passage.text)]
+    doubtful = [passage for passage in map(_Block, _groups(large)) if ends_sentence(passage.text)]
     for passage in _across_formulas(_groups(body)):
         text = passage.text
         if _CAPTION.match(text):
@@ -77,7 +77,7 @@ def _lower_words(text: str) -> int:
     return sum(word[0].isalpha() and word.islower() for word in text.split())
 
 
-def _is_prose(passage: _Passage) -> bool:
+def _is_prose(passage: _Block) -> bool:
     """Table cells, labels and plain headings hold no sentence; a paragraph may still end in a formula."""
     text = passage.text
     if _is_formula(text):
@@ -94,11 +94,11 @@ def _is_formula(text: str) -> bool:
     return bool(_RELATION.search(text)) and not _PLAIN_WORD.search(text)
 
 
-def _across_formulas(groups: Iterator[list[Line]]) -> list[_Passage]:
+def _across_formulas(groups: Iterator[list[Line]]) -> list[_Block]:
     """A displayed formula cuts its sentence in two, and neither half looks like prose alone."""
-    passages: list[_Passage] = []
-    unfinished: _Passage | None = None
-    for passage in map(_Passage, groups):
+    passages: list[_Block] = []
+    unfinished: _Block | None = None
+    for passage in map(_Block, groups):
         text, first = passage.text, passage.lines[0]
         if unfinished and _is_formula(text):
             last = unfinished.lines[-1]

@@ -9,7 +9,7 @@ from itertools import chain, islice
 
 from ...errors import InputError
 from . import limits
-from .model import ReadOptions, Row, Text, Unreadable
+from .model import Passage, ReadOptions, Row, Unreadable
 
 TEXT_NAMES = ("sentences", "text")
 _ID_NAMES = ("id", "docid", "documentid", "textid", "essayid", "articleid", "uid", "uuid")
@@ -29,7 +29,7 @@ class Origin:
     prefix: str = ""
 
 
-def texts_of(rows: Iterable[Row], origin: Origin, options: ReadOptions) -> Iterator[Text | Unreadable]:
+def texts_of(rows: Iterable[Row], origin: Origin, options: ReadOptions) -> Iterator[Passage | Unreadable]:
     """Raises InputError if the file as a whole has no usable column."""
     rows = iter(rows)
     sample, failure = _sample(rows)
@@ -54,7 +54,7 @@ def texts_of(rows: Iterable[Row], origin: Origin, options: ReadOptions) -> Itera
             yield Unreadable(identifier, origin.corpus, f"{origin.name}, {row.unit} {row.number}: {error}")
         else:
             fields = {key: value for key, value in row.values.items() if key not in (id_key, text_key)}
-            yield Text(identifier, origin.corpus, content, sentences, fields)
+            yield Passage(identifier, origin.corpus, content, sentences, fields)
     if failure:
         raise failure
 

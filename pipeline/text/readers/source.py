@@ -24,7 +24,7 @@ _STRAY_BYTE = re.compile(r"[\udc80-\udcff]")
 _WINDOWS_1252 = {0xDC00 + byte: bytes([byte]).decode("cp1252", "replace") for byte in range(128, 256)}
 
 
-class Source:
+class InputFile:
     """The bytes of one input. Errors raised here give the cause and the fix; the caller adds the name."""
 
     def __init__(self, name: str, stream: IO[bytes]) -> None:

@@ -11,7 +11,7 @@ from lxml import etree
 from . import limits
 from .model import Prose
 from .paragraphs import Paragraphs
-from .source import Source, damage_reported
+from .source import InputFile, damage_reported
 
 _Element = etree._Element
 
@@ -30,7 +30,7 @@ class _Style:
     is_item: bool = False
 
 
-def read_word(source: Source) -> Prose:
+def read_word(source: InputFile) -> Prose:
     paragraphs = Paragraphs(source.name)
     with damage_reported("Word"):
         document = docx.Document(source.office_archive(xml_limit=limits.WORD_XML_BYTES))

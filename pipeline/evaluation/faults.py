@@ -1,0 +1,104 @@
+"""Plant each kind of fault in sound passages, and count what a method finds, names and imagines."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+from scipy import stats
+
+from ..graph import Break, Document
+from ..methods.base import Score
+from ..methods.orders import generator
+from ..methods.reading.planting import FAULTS, Draft, plant
+from ..results import Detection
+
+NONE, ALL = "none", "all"
+# With a planted sentence, a passage has at most 12.
+_LONGEST, _SHORTEST = 11, 4
+_DONORS = 20
+
+
+@dataclass(frozen=True)
+class Case:
+    """`opens` says that the passage begins its document."""
+
+    fault: str
+    draft: Draft
+    opens: bool
+
+    @property
+    def spoilt(self) -> set[int]:
+        return {i for i, line in enumerate(self.draft.lines) if line.fault or not line.weight}
+
+
+class Outcome(NamedTuple):
+    fault: str
+    value: float
+    found: bool
+    named: bool
+    false_marks: bool
+    verdict: str | None
+
+
+def passages(document: Document) -> Iterator[tuple[Draft, bool]]:
+    """The document in stretches that end with a paragraph where they can, and whether each is the first."""
+    layout, start = document.layout(), 0
+    while len(layout) - start >= _SHORTEST:
+        end = min(start + _LONGEST, len(layout))
+        if end < len(layout):
+            end = max((i for i in range(start + _SHORTEST, end + 1) if layout[i] != Break.NONE), default=end)
+        yield Draft.of(document, start, end), start == 0
+        start = end
+
+
+def cases(documents: Sequence[Document], seed: int, faults: Sequence[str] = FAULTS) -> Iterator[Case]:
+    """Each passage as it is, and with each fault that it has a place for. Strays come from the other documents."""
+    for document in documents:
+        rng = generator(seed, document.id)
+        donors = rng.sample(documents, min(len(documents), _DONORS))
+        foreign = [sentence for own in donors if own is not document for sentence in own.sentences]
+        for draft, opens in passages(document):
+            yield Case(NONE, draft, opens)
+            for fault in faults:
+                if plant(spoilt := draft.copy(), fault, foreign, rng):
+                    yield Case(fault, spoilt, opens)
+
+
+def outcome(case: Case, score: Score) -> Outcome:
+    # A passage cut from the middle of a text does start in mid-story, so that mark is neither right nor wrong.
+    marks = [own for own in score.marks if case.opens or own.index or 0 in case.spoilt]
+    right = [own for own in marks if own.index in case.spoilt]
+    named = bool(right) and right[0].fault == case.fault
+    return Outcome(case.fault, score.value, bool(right), named, len(marks) > len(right[:1]), score.verdict)
+
+
+def _percent(flags: Sequence[bool]) -> float | None:
+    return 100 * float(np.mean(flags)) if flags else None
+
+
+def _auc(sound: Sequence[Outcome], faulty: Sequence[Outcome]) -> float:
+    """How often a sound passage scores above a faulty one, with ties as half."""
+    wins = stats.mannwhitneyu([own.value for own in sound], [own.value for own in faulty]).statistic
+    return float(wins / len(sound) / len(faulty))
+
+
+def detections(outcomes: Sequence[Outcome], **labels: Any) -> Iterator[Detection]:
+    groups = {name: [own for own in outcomes if own.fault == name] for name in (NONE, *FAULTS)}
+    groups[ALL] = [own for own in outcomes if own.fault != NONE]
+    for name, some in groups.items():
+        if not some:
+            continue
+        faulty = some if name != NONE else []
+        yield Detection(
+            fault=name,
+            passages=len(some),
+            found=_percent([own.found for own in faulty]),
+            alone=_percent([own.found and not own.false_marks for own in faulty]),
+            named=_percent([own.named for own in faulty if own.found]),
+            false_marks=_percent([own.false_marks for own in some]),
+            auc=_auc(groups[NONE], faulty) if faulty else None,
+            sound=_percent([own.verdict == "sound" for own in some if own.verdict]),
+            broken=_percent([own.verdict == "broken" for own in some if own.verdict]),
+            **labels,
+        )

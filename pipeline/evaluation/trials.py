@@ -1,0 +1,111 @@
+"""Putting each document to each method."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+import numpy as np
+
+from ..errors import InputError
+from ..graph import DocumentGraph
+from ..graph.built import Built
+from ..methods.base import Method, Order
+from ..methods.orders import compare, generator, moved, shuffles
+
+# Unless a task is exhaustive, a document is tried in as many orders as hold about this many words.
+_WORDS = 2_000
+
+
+class Outcome(NamedTuple):
+    wins: int
+    ties: int
+    losses: int
+
+    @classmethod
+    def of(cls, signs: np.ndarray) -> "Outcome":
+        return cls(*(int(np.count_nonzero(signs == sign)) for sign in (1, 0, -1)))
+
+
+@dataclass(frozen=True)
+class Task:
+    name: str
+    shuffles: int = 20
+    fix_first: bool = False
+    block: int = 1
+    permutations: bool = False
+    seed: int = 0
+    rating_field: str = "coherence"
+    group_field: str = "group"
+    exhaustive: bool = True
+
+
+@dataclass(frozen=True)
+class Trial:
+    """One document's outcomes or scores, one for each method. It has none if it is too short."""
+
+    sentences: int
+    settings: dict[str, str]
+    outcomes: list[Outcome] = field(default_factory=list)
+    scores: list[float] = field(default_factory=list)
+    rating: float = 0.0
+    group: str | None = None
+
+
+def _given_orders(built: Built) -> list[list[int]]:
+    orders, whole = built.fields.get("permutations"), list(range(len(built.graph)))
+    if not isinstance(orders, list) or not all(
+        isinstance(order, list) and all(type(i) is int for i in order) and sorted(order) == whole
+        for order in orders
+    ):
+        raise InputError(
+            f"{built.id}: `permutations` must be lists of the numbers 0 to {len(whole) - 1}, one for each "
+            "sentence. Give the text as `sentences`, or leave out --permutations."
+        )
+    return [order for order in orders if order != whole]
+
+
+def _shuffled(graph: DocumentGraph, scorer: Method, wrong: Sequence[Order]) -> Outcome:
+    values = scorer.values(graph, [range(len(graph)), *wrong])
+    return Outcome.of(compare(values[0], values[1:]))
+
+
+def _inserted(graph: DocumentGraph, scorer: Method, sentences: Sequence[int]) -> Outcome:
+    """For each sentence, whether its own place beats every other."""
+    size, signs = len(graph), []
+    for sentence in sentences:
+        values = scorer.values(graph, [moved(size, sentence, place) for place in range(size)])
+        signs.append(compare(values[sentence], np.delete(values, sentence).max()))
+    return Outcome.of(np.array(signs))
+
+
+def rating_of(built: Built, name: str) -> float:
+    try:
+        if np.isfinite(rating := float(built.fields[name])):  # type: ignore[arg-type]
+            return rating
+    except (KeyError, TypeError, ValueError):
+        pass
+    raise InputError(f"{built.id} has no number in {name!r}. Name the ratings' field with --rating-field.")
+
+
+def trial(built: Built, scorers: Sequence[Method], task: Task) -> Trial:
+    graph, size, settings = built.graph, len(built.graph), dict(built.settings)
+    if size < 2:
+        return Trial(size, settings)
+    rng = generator(task.seed, built.id)
+    orders = math.inf if task.exhaustive else _WORDS / sum(len(own.text.split()) for own in graph.sentences)
+    if task.name == "insertion":
+        tried = rng.sample(range(size), math.ceil(min(size, orders / size)))
+        return Trial(size, settings, [_inserted(graph, scorer, tried) for scorer in scorers])
+    if task.name == "shuffle":
+        count = math.ceil(min(task.shuffles, orders))
+        wrong = (
+            _given_orders(built)
+            if task.permutations
+            else shuffles(size, count, rng, fix_first=task.fix_first, block=task.block)
+        )
+        return Trial(size, settings, [_shuffled(graph, scorer, wrong) for scorer in scorers if wrong])
+    rating = rating_of(built, task.rating_field) if task.name == "ratings" else 0.0
+    group = built.fields.get(task.group_field)
+    scores = [scorer.value(graph) for scorer in scorers]
+    return Trial(size, settings, [], scores, rating, None if group is None else str(group))

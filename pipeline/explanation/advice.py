@@ -1,0 +1,98 @@
+"""What to tell a writer about a sentence with a named fault. Other sentences are quoted, so no count is needed."""
+
+import re
+
+from ..graph import DocumentGraph, Sentence
+from ..methods.base import Mark
+from ..methods.reading import cues
+from .wording import quoted
+
+_QUOTED_WORDS = 7
+# How far back a reader looks for what a pronoun stands for.
+_MEMORY = 3
+_FAMILIES = ({"he", "him", "his"}, {"she", "her"}, {"they", "them", "their"}, {"it", "its"})
+_STUTTER = re.compile(r"\b(\w+(?: \w+){0,4}),? \1\b", re.IGNORECASE)
+_UNFINISHED = re.compile(r"\b(the|an?|of|and|or|but|to|its|their|our)\W*$")
+
+
+def _opening_words(sentence: Sentence) -> str:
+    words = sentence.text.split()
+    return (
+        f"“{' '.join(words[:_QUOTED_WORDS]).rstrip(',;:')}…”"
+        if len(words) > _QUOTED_WORDS
+        else f"“{sentence.text}”"
+    )
+
+
+def _leaning(graph: DocumentGraph, index: int) -> tuple[str, bool] | None:
+    """The word that most likely dangles, and whether it is a connective."""
+    text = graph.sentences[index].text
+    said = {word.lower() for own in graph.sentences[max(0, index - _MEMORY) : index] for word in own.tokens}
+    pointers, connective = cues.pointers(text), cues.connective(text)
+    unheard = [own for own in pointers if not any(own[0].lower() in kin and kin & said for kin in _FAMILIES)]
+    leading = [own for own in unheard if text.count(" ", 0, own.start()) < 4]
+    if connective and not leading:
+        return connective, True
+    return ((unheard or pointers)[0][0], False) if pointers else None
+
+
+def _reference(graph: DocumentGraph, index: int) -> str:
+    word, connective = _leaning(graph, index) or ("It", False)
+    if connective:
+        return f"“{word}” promises a link to the sentence before, and there is none. Drop it, or supply the link."
+    return f"“{word}” has nothing clear to refer to. Name who or what is meant."
+
+
+def _opening(graph: DocumentGraph, index: int) -> str:
+    leaning = _leaning(graph, index) if cues.leans_back(graph.sentences[index].text) else None
+    cue = f": “{leaning[0]}” leans on something that has not been said" if leaning else ""
+    return f"The text starts in mid-story{cue}. Introduce the subject first."
+
+
+def _stray(graph: DocumentGraph, index: int) -> str:
+    sentence = graph.sentences[index]
+    around = (*graph.sentences[max(0, index - 10) : index], *graph.sentences[index + 1 : index + 11])
+    known = {mention.entity for own in around for mention in own.mentions}
+    new = [mention.entity for mention in sentence.mentions if mention.entity not in known]
+    brought = f": nothing around it speaks of {quoted(sentence, new, 'or')}" if new else ""
+    return f"It is off the subject{brought}. Cut it, or say how it bears on the rest."
+
+
+def _gap(graph: DocumentGraph, index: int) -> str:
+    before = _opening_words(graph.sentences[index - 1])
+    return f"It does not follow from {before} A step seems to be missing: add it, or start a new paragraph."
+
+
+def _garbled(graph: DocumentGraph, index: int) -> str:
+    text = graph.sentences[index].text
+    if stutter := _STUTTER.search(text):
+        return f"It says “{stutter[1]}” twice in a row. Rewrite it."
+    if unfinished := _UNFINISHED.search(text):
+        return f"It breaks off after “{unfinished[1]}”. Finish it."
+    return "It does not make sense as a sentence: words seem to be missing, misplaced or wrong. Rewrite it."
+
+
+def _repeat(graph: DocumentGraph, index: int, echoes: int) -> str:
+    said, texts = graph.sentences[echoes], [own.text for own in graph.sentences]
+    how = "word for word" if said.text == texts[index] else "in other words"
+    loops = index + 1 < len(texts) and texts[index + 1] in texts[echoes : index + 1]
+    advice = "The text loops from here on: cut the copies." if loops else "Cut one, or merge the two."
+    return f"It repeats {_opening_words(said)} {how}. {advice}"
+
+
+def _order(graph: DocumentGraph, index: int, place: int | None) -> str:
+    if place is None:
+        return "It seems out of order with the sentences around it. Check that each comes after what it builds on."
+    after = place if place > index else place - 1
+    where = "at the start" if after < 0 else f"after {_opening_words(graph.sentences[after])}"
+    return f"It is out of order, and fits better {where}{'.' * (after < 0)}"
+
+
+def note(graph: DocumentGraph, mark: Mark, place: int | None) -> str:
+    """`place` is a clearly better index for the sentence."""
+    if mark.echoes is not None:
+        return _repeat(graph, mark.index, mark.echoes)
+    if mark.fault == "order":
+        return _order(graph, mark.index, place)
+    notes = {"stray": _stray, "gap": _gap, "garbled": _garbled, "reference": _reference, "opening": _opening}
+    return notes[mark.fault or ""](graph, mark.index)

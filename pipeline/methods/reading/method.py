@@ -1,0 +1,142 @@
+"""Scoring with the reader, the fit and the judge."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
+from itertools import islice
+from typing import Any, NamedTuple
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+from torch import Tensor
+
+from ...graph import DocumentGraph, Floats
+from ..base import Method, Order, Score, sigmoid
+from ..model_file import ModelFile
+from ..rgcn.method import Rgcn, load_network
+from . import scope
+from .fit import Meanings
+from .judge import Clues, Judge
+from .reader import Reader, Window
+from .verdicts import Opinion, Thresholds, judged
+
+# Pieces read at once: what stays in a CPU's cache, and what fills a GPU.
+_PIECES = {"cpu": 700, "cuda": 20_000}
+
+
+class Section(NamedTuple):
+    """What the frozen encoders make of some of a document's sentences."""
+
+    indices: list[int]
+    states: Tensor  # [sentences, STATE]
+    evidence: Clues
+
+
+def part(arrays: Mapping[str, NDArray[Any]], name: str) -> dict[str, NDArray[Any]]:
+    """The arrays of one of a model file's networks."""
+    return {key.removeprefix(f"{name}."): own for key, own in arrays.items() if key.startswith(f"{name}.")}
+
+
+def _batches(windows: Sequence[Window], pieces: int) -> Iterator[list[Window]]:
+    batch: list[Window] = []
+    for window in windows:
+        batch.append(window)
+        if sum(own.size for own in batch) >= pieces:
+            yield batch
+            batch = []
+    if batch:
+        yield batch
+
+
+def taste_features(value: float, sections: Sequence[Section]) -> Floats:
+    """What a model that has learned ratings sees of a document: the score's log-odds, and the mean state."""
+    states = torch.cat([own.states for own in sections]).mean(0).cpu()
+    return np.append(np.log(value / max(1 - value, 1e-6)), np.asarray(states, float))
+
+
+class Reading(Method):
+    def __init__(self, model: ModelFile, device: torch.device, backend: str = "torch") -> None:
+        self.model, self.backend, self.device = model, backend, device
+        self.thresholds = Thresholds(**model.settings["thresholds"])
+        self.reader, self.meanings, self.judge = Reader(), Meanings().to(device), Judge()
+        self.reader.restore({name: torch.tensor(own) for name, own in part(model.arrays, "reader").items()})
+        self.judge.load_state_dict(
+            {name: torch.tensor(own) for name, own in part(model.arrays, "judge").items()}
+        )
+        self.reader.to(device)
+        self.judge.to(device).eval()
+        order = load_network(ModelFile(model.settings["order"], part(model.arrays, "order")))
+        order.backend = backend
+        self._order = Rgcn(order.to(device))
+
+    @property
+    def quick(self) -> Rgcn:
+        return self._order
+
+    @torch.no_grad()
+    def states(self, windows: Sequence[Window]) -> dict[Window, Tensor]:
+        found: dict[Window, Tensor] = {}
+        for batch in _batches(list(dict.fromkeys(windows)), _PIECES[self.device.type]):
+            sizes = [len(own.sentences) - own.context for own in batch]
+            found |= dict(zip(batch, self.reader(batch).split(sizes), strict=True))
+        return found
+
+    def evidence(self, graphs: Sequence[DocumentGraph]) -> list[Clues]:
+        vectors = self.meanings([sentence.text for graph in graphs for sentence in graph.sentences])
+        return [
+            Clues.of(graph, np.array([vectors[sentence.text] for sentence in graph.sentences]), odds)
+            for graph, odds in zip(graphs, self._order.log_odds(graphs), strict=True)
+        ]
+
+    def read(self, graphs: Sequence[DocumentGraph]) -> list[list[Section]]:
+        """The costly half of scoring, which adapting a model leaves as it is."""
+        spans = [scope.sections(graph.document) for graph in graphs]
+        parts = [
+            graph if len(indices) == len(graph) else graph.reordered(indices)
+            for graph, own in zip(graphs, spans, strict=True)
+            for indices in own
+        ]
+        windows = [
+            self.reader.windows(([s.text for s in own.sentences], own.document.layout())) for own in parts
+        ]
+        states = self.states([window for own in windows for window in own])
+        sections = (
+            Section(indices, torch.cat([states[window] for window in own]), evidence)
+            for indices, own, evidence in zip(
+                (indices for own in spans for indices in own), windows, self.evidence(parts), strict=True
+            )
+        )
+        return [list(islice(sections, len(own))) for own in spans]
+
+    def logits(self, states: Tensor, evidence: Clues) -> Tensor:
+        logits: Tensor = self.judge(self.reader.head(states), evidence, self.backend)
+        return logits
+
+    @torch.no_grad()
+    def untasted(self, graph: DocumentGraph, sections: Sequence[Section]) -> Score:
+        opinions = [
+            Opinion(indices, np.asarray(self.logits(states, evidence).cpu(), float), evidence.echoes)
+            for indices, states, evidence in sections
+        ]
+        return judged(graph.document, opinions, self.thresholds)
+
+    def assess(self, graph: DocumentGraph, sections: Sequence[Section]) -> Score:
+        """Ratings that the model has learned move the score, and leave the marks and the verdict."""
+        score = self.untasted(graph, sections)
+        if (taste := self.model.arrays.get("taste")) is None:
+            return score
+        return replace(
+            score, value=float(sigmoid(taste_features(score.value, sections) @ taste[1:] + taste[0]))
+        )
+
+    def score_all(self, graphs: Sequence[DocumentGraph]) -> list[Score]:
+        return [self.assess(graph, own) for graph, own in zip(graphs, self.read(graphs), strict=True)]
+
+    def score(self, graph: DocumentGraph) -> Score:
+        return self.score_all([graph])[0]
+
+    def value(self, graph: DocumentGraph) -> float:
+        return self.score(graph).value
+
+    def values(self, graph: DocumentGraph, orders: Sequence[Order]) -> Floats:
+        return np.array([own.value for own in self.score_all([graph.reordered(order) for order in orders])])
