@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 
 from ..graph import OBJECT, OTHER, SUBJECT, Mention, Phrase, Sentence
 from ..graph.names import phrase_key
+from .sentences import sentence_spans
 
 if TYPE_CHECKING:
     from spacy.tokens import Doc, Span
@@ -20,7 +21,6 @@ _ROLES = {"nsubj": SUBJECT, "csubj": SUBJECT, "nsubjpass": OBJECT, "dobj": OBJEC
 _ROLES_BY_PREPOSITION = {"agent": SUBJECT, "dative": OBJECT}
 _INHERITING = frozenset({"compound", "conj", "appos"})
 _MODIFIERS = frozenset({"compound", "amod", "nmod"})
-_CLOSERS = frozenset("\"')]”’»")
 _LETTER = re.compile(r"[^\W\d_]")
 
 
@@ -41,28 +41,7 @@ class Parse:
         self.breaks: list[int] = breaks
 
     def sentence_spans(self) -> Iterator[tuple[int, int]]:
-        """Token ranges of the sentences. A sentence ends only at end punctuation followed by a space."""
-        words, first = self.words, 0
-        for i in range(1, len(words)):
-            if self.starts[i] == self.ends[i - 1]:
-                continue
-            mark = i - 1
-            while mark > first and words[mark] in _CLOSERS:
-                mark -= 1
-            if words[mark][-1] in ".?!…" and self._ends_sentence(mark, i):
-                yield first, i
-                first = i
-        if first < len(words):
-            yield first, len(words)
-
-    def _ends_sentence(self, mark: int, following: int) -> bool:
-        if 1 in self.breaks[mark + 1 : following + 1]:
-            return True
-        # The parser misses some ends; a full stop after a word that is no abbreviation leaves no doubt.
-        before = self.words[mark - 1] if mark else ""
-        opening = "".join(self.words[following : following + 2]).lstrip("\"'(")
-        plain = len(before) > 4 or (len(before) > 2 and before.islower() and before != "etc")
-        return self.words[mark] == "." and plain and opening[:1].isupper()
+        return sentence_spans(self.words, self.starts, self.breaks)
 
     def role(self, i: int) -> int:
         while self.deps[i] in _INHERITING and self.heads[i] != i:
