@@ -135,4 +135,4 @@ def _finished(document: _Document, origin: Origin) -> Iterator[Passage | Unreada
     elif document.sentences:
         # Some coreference files mark no sentences, and so leave them to the parser.
         sentences = tuple(document.sentences) if document.has_breaks else None
-        yield Passage(document.id, origin.corpus, content, sentences)
+        yield origin.passage(document.id, document.id, content, sentences)

@@ -5,14 +5,17 @@ import logging
 import os
 import sys
 import unicodedata
+from bisect import bisect_left
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import replace
 from pathlib import Path
 
 from ...errors import InputError
 from . import formats, limits
 from .conll import read_conll
 from .model import Passage, ReadOptions, Unreadable
+from .places import OffsetMap
 from .records import Origin, given_lines, printable, texts_of
 from .source import InputFile
 
@@ -63,12 +66,12 @@ def _inputs(given: str | Path) -> list[_Input]:
         raise InputError(f"{printable(str(given)[:200])}: {_cannot_open(error)}") from error
     if not path.is_dir():
         stem = Path(path.stem).stem if path.suffix.lower() == ".gz" else path.stem
-        return [(path, Origin(printable(str(path)), _name(path.name), _name(stem)))]
+        return [(path, Origin(printable(str(path)), _name(path.name), _name(stem), path=str(given)))]
     corpus = _name(Path(os.path.abspath(path)).name or "root")  # noqa: PTH100 - a link keeps its own name
     inputs: list[_Input] = []
     for file in _readable_files(path):
         below = _name(file.relative_to(path).as_posix())
-        inputs.append((file, Origin(printable(str(file)), below, corpus, f"{below}:")))
+        inputs.append((file, Origin(printable(str(file)), below, corpus, f"{below}:", str(file))))
     return inputs
 
 
@@ -153,10 +156,27 @@ def _texts(
     elif kind == "conll":
         yield from read_conll(source, origin)
     else:
-        content, sections = formats.read_document(kind, source)
-        limits.check_document(len(content))
-        if options.sentence_per_line:
-            sentences = given_lines(content)
-            yield Passage(origin.id, origin.corpus, "\n".join(sentences), sentences)
-        else:
-            yield Passage(origin.id, origin.corpus, content, sections=sections)
+        prose = formats.read_document(kind, source)
+        limits.check_document(len(prose.content))
+        named = origin.path is not None
+        passage = Passage(origin.id, origin.corpus, path=origin.path, named=named, **prose._asdict())
+        yield _by_line(passage) if options.sentence_per_line else passage
+
+
+def _by_line(passage: Passage) -> Passage:
+    """With each line as a given sentence."""
+    sentences, lines = given_lines(passage.content), OffsetMap()
+    offsets, starts, end = [0], [], 0
+    for sentence in sentences:
+        starts.append(passage.content.index(sentence, end))
+        end = starts[-1] + len(sentence)
+        lines.add(offsets[-1], len(sentence), starts[-1], end)
+        offsets.append(offsets[-1] + len(sentence) + 1)
+    return replace(
+        passage,
+        content="\n".join(sentences),
+        sentences=sentences,
+        sections=(),
+        headings=tuple(h._replace(offset=offsets[bisect_left(starts, h.offset)]) for h in passage.headings),
+        trace=replace(passage.way_back, maps=(lines, *passage.way_back.maps)),
+    )

@@ -9,6 +9,7 @@ from . import limits
 from .delimited import read_delimited
 from .json_rows import read_json, read_json_lines
 from .model import Prose, ReadOptions, Row
+from .places import NOWHERE, Trace
 from .source import InputFile
 
 _SUFFIXES = {
@@ -94,9 +95,10 @@ def read_document(kind: str, source: InputFile) -> Prose:
         case "pdf":
             from .pdf import read_pdf
 
-            return Prose(read_pdf(source))
+            return Prose(read_pdf(source), NOWHERE)
         case _:
-            return Prose(source.text(limits.DOCUMENT_CHARACTERS))
+            text = source.text(limits.DOCUMENT_CHARACTERS)
+            return Prose(text, Trace(text))
 
 
 def _suffix(path: PurePath) -> str:

@@ -52,7 +52,7 @@ def read_html(source: InputFile) -> Prose:
 def prose_of(markup: str, name: str) -> Prose:
     root = _parse(markup)
     if root is None:
-        return Prose("")
+        return Paragraphs(name).prose()
     page = _Page(name, root)
     for part in _main_parts(root):
         page.walk(part, is_item=False, is_bold=False, is_link=False)

@@ -5,6 +5,7 @@ import logging
 from ..prose import ends_sentence
 from . import limits
 from .model import Prose
+from .places import NOWHERE
 
 log = logging.getLogger("coherence")
 
@@ -38,4 +39,4 @@ class Paragraphs:
     def prose(self) -> Prose:
         if self._in_tables > self._characters:
             log.warning("Most of the text in %s is in tables, which are not scored.", self._name)
-        return Prose("\n\n".join(self._kept), tuple(sorted(self._sections)))
+        return Prose("\n\n".join(self._kept), NOWHERE, tuple(sorted(self._sections)))

@@ -3,13 +3,14 @@
 import json
 import re
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import lru_cache
 from itertools import chain, islice
 
 from ...errors import InputError
 from . import limits
 from .model import Passage, ReadOptions, Row, Unreadable
+from .places import NOWHERE
 
 TEXT_NAMES = ("sentences", "text")
 _ID_NAMES = ("id", "docid", "documentid", "textid", "essayid", "articleid", "uid", "uuid")
@@ -27,6 +28,16 @@ class Origin:
     id: str
     corpus: str
     prefix: str = ""
+    path: str | None = None
+
+    def passage(
+        self, id: str | None, position: str, content: str, sentences: tuple[str, ...] | None
+    ) -> Passage:
+        """One of the file's many documents, which goes by `position` if it has no id."""
+        named = bool(id or self.path)
+        return Passage(
+            id or position, self.corpus, content, sentences, path=self.path, named=named, trace=NOWHERE
+        )
 
 
 def texts_of(rows: Iterable[Row], origin: Origin, options: ReadOptions) -> Iterator[Passage | Unreadable]:
@@ -38,23 +49,25 @@ def texts_of(rows: Iterable[Row], origin: Origin, options: ReadOptions) -> Itera
     if records and options.id_column is not None:
         _require(options.id_column, records, "--id-column")
     for position, row in enumerate(chain(sample, rows), 1):
-        identifier = f"{origin.prefix}{position}"
+        identifier, numbered = "", f"{origin.prefix}{position}"
         try:
             if row.problem is not None:
                 raise InputError(row.problem)
             id_key = _find(row.values, _ID_NAMES if options.id_column is None else (options.id_column,))
             if id_key is not None:
-                identifier = _identifier(row.values[id_key]) or identifier
+                identifier = _identifier(row.values[id_key])
             text_key = _find(row.values, text_columns)
             if text_key is None:
                 wanted = " or ".join(map(repr, text_columns))
                 raise InputError(f"it has no {wanted}. Add one, or remove the {row.unit}.")
             content, sentences = _content(text_key, row.values[text_key], options)
         except InputError as error:
-            yield Unreadable(identifier, origin.corpus, f"{origin.name}, {row.unit} {row.number}: {error}")
+            yield Unreadable(
+                identifier or numbered, origin.corpus, f"{origin.name}, {row.unit} {row.number}: {error}"
+            )
         else:
             fields = {key: value for key, value in row.values.items() if key not in (id_key, text_key)}
-            yield Passage(identifier, origin.corpus, content, sentences, fields)
+            yield replace(origin.passage(identifier, numbered, content, sentences), fields=fields)
     if failure:
         raise failure
 
