@@ -5,11 +5,11 @@ import re
 from collections import Counter
 from dataclasses import dataclass
 
+from .delimiters import find_delimiter
 from .rows import BadRow, Outcome, RowReader
 
 _QUOTED = re.compile(r'"(?:[^"]|"")*+"')
 _QUOTED_CELL = re.compile(rf"(?<![^\t\n]) *+({_QUOTED.pattern}) *+(?![^\t\n])")
-_SEPARATOR_HINT = re.compile(r'"?sep=.?"?\s*')
 _LINES_IN_A_CELL = 20
 
 
@@ -64,9 +64,7 @@ def sample_rows(lines: list[str], dialect: Dialect) -> list[list[str]]:
 def _is_remark(cells: list[str]) -> bool:
     """A comment or a spreadsheet's `sep=` line. With three cells filled, `#` is data."""
     filled = [cell for cell in cells if cell.strip()]
-    return not filled or (
-        len(filled) < 3 and (filled[0][0] == "#" or bool(_SEPARATOR_HINT.fullmatch(filled[0])))
-    )
+    return not filled or (len(filled) < 3 and (filled[0][0] == "#" or filled[0].strip('" ') == "sep="))
 
 
 def usual_width(rows: list[list[str]]) -> int:
@@ -75,16 +73,8 @@ def usual_width(rows: list[list[str]]) -> int:
 
 
 def find_dialect(lines: list[str]) -> Dialect:
-    def regular_rows(dialect: Dialect) -> int:
-        rows = sample_rows(lines, dialect)
-        width = usual_width(rows)
-        return sum(len(row) == width for row in rows)
-
-    # Names hold commas far more often than tabs, so tabs win whenever they are common.
-    tabs = Dialect("\t", _spreadsheet_quotes(lines))
-    if 2 * sum("\t" in line.strip() for line in lines) >= len(lines):
-        return tabs
-    return max([tabs, *(Dialect(delimiter, True) for delimiter in ";,|")], key=regular_rows)
+    delimiter = find_delimiter(lines, lambda rows: (False, usual_width(rows)))
+    return Dialect(delimiter, delimiter != "\t" or _spreadsheet_quotes(lines))
 
 
 def _spreadsheet_quotes(lines: list[str]) -> bool:

@@ -4,7 +4,7 @@ import importlib.util
 import logging
 import os
 import shutil
-from pathlib import Path, PurePosixPath
+from pathlib import Path
 
 from .. import downloads, folders, writing
 from ..errors import DownloadError, UsageError
@@ -45,6 +45,7 @@ def _installed(name: str) -> Path | None:
 
 def _install(name: str, folder: Path) -> None:
     from filelock import FileLock
+    from rattler.package_streaming import extract
 
     archive = folder.with_name(f"spacy-model-{name}-{VERSION}-pyhd8ed1ab_0.conda")
     if not downloads.is_cached(archive, SHA256[name]):
@@ -58,8 +59,9 @@ def _install(name: str, folder: Path) -> None:
                 return
             for leftover in (unfinished, folder):
                 shutil.rmtree(leftover, ignore_errors=True)
-            _unpack(archive, PurePosixPath("site-packages", name, folder.name), unfinished)
-            writing.move(unfinished, folder)
+            extract(archive, unfinished)
+            writing.move(unfinished / "site-packages" / name / folder.name, folder)
+            shutil.rmtree(unfinished)
     except OSError as error:
         raise DownloadError(
             f"Could not unpack {archive}: {error.strerror or error}. "
@@ -73,25 +75,3 @@ def _channel() -> str:
     from rattler import Channel
 
     return Channel("conda-forge").base_url.rstrip("/")
-
-
-def _unpack(archive: Path, inner: PurePosixPath, target: Path) -> None:
-    """Copy the files below `inner` out of a .conda package, which is a zip that holds a zstd tar."""
-    import tarfile
-    import zipfile
-
-    import zstandard
-
-    with (
-        zipfile.ZipFile(archive) as package,
-        package.open(f"pkg-{archive.stem}.tar.zst") as packed,
-        zstandard.ZstdDecompressor().stream_reader(packed) as stream,
-        tarfile.open(fileobj=stream, mode="r|") as tar,
-    ):
-        for member in tar:
-            path = PurePosixPath(member.name)
-            wanted = member.isfile() and path.is_relative_to(inner) and ".." not in path.parts
-            if wanted and (content := tar.extractfile(member)):
-                file = target / path.relative_to(inner)
-                file.parent.mkdir(parents=True, exist_ok=True)
-                file.write_bytes(content.read())

@@ -111,12 +111,12 @@ def test_conceptnet_dump(load):
 
 
 def test_bad_rows_are_counted_and_the_first_are_shown(load, tmp_path):
-    items, report = load(TSV.encode() * 3 + b"Ida\towns\n" + b"Ida\towns\tb\xffat\n" + b"\towns\tboat\n" * 5)
+    items, report = load(TSV.encode() * 3 + b"Ida\towns\n" + b"Ida\towns\tb\x01at\n" + b"\towns\tboat\n" * 5)
     assert (items, report.skipped) == (FACTS * 3, {"bad row": 7})
     assert len(report.examples) == 5
     path = tmp_path / "facts.txt"
     assert report.examples[0] == f"{path}, line 10: expected 3 columns, found 2: 'Ida\\towns'"
-    assert report.examples[1].startswith(f"{path}, line 11: a name is not valid UTF-8")
+    assert report.examples[1].startswith(f"{path}, line 11: a name holds a control character")
 
 
 def test_a_stray_quote_spoils_only_its_row(load):
@@ -146,3 +146,9 @@ def test_a_stray_quote_spoils_only_its_row(load):
 def test_refusals_name_the_file_and_the_cause(load, content, options, cause):
     with pytest.raises(LoaderError, match=rf"facts\.txt: .*{cause}"):
         load(content, **options)
+
+
+def test_a_first_accent_far_into_a_windows_file(load):
+    items, report = load((b"Ida\towns\t" + b"boat" * 100 + b"\n") * 3000 + b"Zo\xeb\towns\tcaf\xe9\n")
+    assert items[-1] == ("Zoë", "owns", "café", 0)
+    assert len(report.notes) == 1

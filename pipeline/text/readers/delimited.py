@@ -1,19 +1,17 @@
 """CSV and TSV, with commas, semicolons, tabs or bars."""
 
 import csv
-import re
 from collections.abc import Iterator
 from itertools import chain, islice
 
+from kb_loaders.delimiters import HINT, find_delimiter
+
 from ...errors import InputError
 from . import limits
-from .grid import HEADER_ROWS, Cells, filled_cells, find_header, rows_of
+from .grid import HEADER_ROWS, Cells, find_header, rows_of
 from .model import ReadOptions, Row
 from .source import InputFile
 
-# Tab is first, to win a tie: a table of one column then keeps the commas in its texts.
-_SEPARATORS = "\t,;|"
-_EXCEL_HINT = re.compile(r'"?sep=([^"\r\n])"?\s*')
 _SAMPLE_LINES = 60
 _BAD_QUOTES = 'its quotes do not pair up. Put the cell in quotes, and write a quote inside it as "".'
 
@@ -22,24 +20,16 @@ def read_delimited(source: InputFile, options: ReadOptions) -> Iterator[Row]:
     csv.field_size_limit(max(csv.field_size_limit(), limits.LINE_CHARACTERS))
     lines = source.whole_lines()
     top = list(islice(lines, _SAMPLE_LINES))
-    if top and (hint := _EXCEL_HINT.fullmatch(top[0])):
-        separator, top[0] = hint[1], "\n"
-    else:
-        separator = max(_SEPARATORS, key=lambda candidate: _fit(top, candidate, options))
+    separator = find_delimiter(top, lambda rows: _shape(rows[:HEADER_ROWS], options))
+    if top and HINT.fullmatch(top[0]):
+        top[0] = "\n"
     return rows_of(_split(chain(top, lines), separator), "line", options)
 
 
-def _fit(top: list[str], separator: str, options: ReadOptions) -> tuple[bool, float]:
-    """How well a separator explains the first lines. csv.Sniffer is misled by the commas of prose."""
-    split = (cells for _, cells in _split(iter(top), separator) if not isinstance(cells, str))
-    rows = list(islice(filter(filled_cells, split), HEADER_ROWS))
-    if not rows:
-        return False, 0
+def _shape(rows: list[list[str]], options: ReadOptions) -> tuple[bool, int]:
     index, is_named = find_header(rows, options)
-    columns = len(rows[index])
-    agreeing = sum(len(cells) == columns for cells in rows[index:]) / len(rows)
-    is_header = is_named or not any(str(cell).endswith(".") for cell in rows[index])
-    return is_named, agreeing if columns > 1 and is_header else 0
+    is_header = is_named or (bool(rows) and not any(cell.endswith(".") for cell in rows[index]))
+    return is_named, len(rows[index]) if is_header else 0
 
 
 def _split(lines: Iterator[str], separator: str) -> Iterator[Cells]:

@@ -2,13 +2,14 @@
 
 import gzip
 import io
-import json
 import logging
 import re
 import zipfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import IO, TYPE_CHECKING
+
+from kb_loaders.decoding import WINDOWS_1252, codec_of, has_stray_bytes, is_binary
 
 from ...errors import InputError
 from . import limits
@@ -19,9 +20,8 @@ if TYPE_CHECKING:
 log = logging.getLogger("coherence")
 
 _HEAD = 4096
-_CONTROL = re.compile(r"[\x00-\x08\x0e-\x19\x1c-\x1f]")
-_STRAY_BYTE = re.compile(r"[\udc80-\udcff]")
-_WINDOWS_1252 = {0xDC00 + byte: bytes([byte]).decode("cp1252", "replace") for byte in range(128, 256)}
+# A whole line with a word in it. Markup is never scored by the line, and declares its encoding further down.
+_ENOUGH_TO_TELL = re.compile(rb"(?!\W*<)\W*+\w.*\n")
 
 
 class InputFile:
@@ -31,19 +31,18 @@ class InputFile:
         self.name = name
         self._file = stream
         self._warned = False
-        self.head = stream.read(_HEAD)
+        self.head = _head(stream)
         self._is_packed = self.head.startswith(b"\x1f\x8b")
         self._stream = _Replay(self.head, stream)
         if self._is_packed:
             unpacked = io.BufferedReader(_Gunzip(self._stream))
-            self.head = unpacked.read(_HEAD)
+            self.head = _head(unpacked)
             self._stream = _Replay(self.head, unpacked)
-        # Despite its module, this reads any byte-order mark and tells UTF-8, -16 and -32 apart.
-        self.encoding = json.detect_encoding(self.head)
+        self.encoding, self._errors = codec_of(self.head)
 
     @property
     def opening(self) -> str:
-        """The first few thousand characters, to tell the format by. Reading them consumes nothing."""
+        """The first few thousand characters, or a slow pipe's first line. Reading them consumes nothing."""
         return self.head.decode(self.encoding, "replace")
 
     def text(self, limit: int, *, declared: str | None = None) -> str:
@@ -52,7 +51,7 @@ class InputFile:
         `declared` is the encoding that the file claims; it holds if the bytes are not Unicode.
         """
         text = self._decoded().read(limit + 1)
-        if declared and len(text) <= limit and _STRAY_BYTE.search(text):
+        if declared and len(text) <= limit and has_stray_bytes(text):
             return text.encode(errors="surrogateescape").decode(declared, "replace")
         return self._mend(text)
 
@@ -100,20 +99,18 @@ class InputFile:
         return stream
 
     def _decoded(self) -> IO[str]:
-        opening = self.opening
-        if len(_CONTROL.findall(opening)) > max(2, len(opening) // 50):
+        if is_binary(self.opening):
             raise InputError("it is a binary file, not text. Save it as text, or give it its proper suffix.")
-        errors = "surrogateescape" if self.encoding.startswith("utf-8") else "replace"
-        return io.TextIOWrapper(io.BufferedReader(self._stream), self.encoding, errors, newline="")
+        return io.TextIOWrapper(io.BufferedReader(self._stream), self.encoding, self._errors, newline="")
 
     def _mend(self, text: str) -> str:
         """A stream may turn out not to be UTF-8 long after its start, so this goes by the byte."""
-        if text.isascii() or not _STRAY_BYTE.search(text):
+        if not has_stray_bytes(text):
             return text
         if not self._warned:
             log.warning("%s is not UTF-8, so it was read as Windows-1252.", self.name)
             self._warned = True
-        return text.translate(_WINDOWS_1252)
+        return text.translate(WINDOWS_1252)
 
 
 @contextmanager
@@ -128,6 +125,23 @@ def damage_reported(kind: str) -> Iterator[None]:
         raise InputError(f"it is not a sound {kind} file ({cause}). Save or fetch it again.") from error
 
 
+def _arrived(stream: IO[bytes], size: int) -> bytes:
+    """What is there to be read, where `read` would wait for all of `size`."""
+    data: bytes = getattr(stream, "read1", stream.read)(size)
+    return data
+
+
+def _head(stream: IO[bytes]) -> bytes:
+    head = b""
+    while (
+        len(head) < _HEAD
+        and not _ENOUGH_TO_TELL.match(head)
+        and (more := _arrived(stream, _HEAD - len(head)))
+    ):
+        head += more
+    return head
+
+
 class _Replay(io.RawIOBase):
     """A stream with its first bytes put back, since a pipe cannot seek. Counts what it gives."""
 
@@ -139,8 +153,7 @@ class _Replay(io.RawIOBase):
 
     def readinto(self, buffer: "WriteableBuffer") -> int:
         view = memoryview(buffer)
-        # read1 hands over what has arrived, where read would wait for a full buffer.
-        data = self._head.read(len(view)) or getattr(self._rest, "read1", self._rest.read)(len(view))
+        data = self._head.read(len(view)) or _arrived(self._rest, len(view))
         view[: len(data)] = data
         self.count += len(data)
         return len(data)
