@@ -121,9 +121,9 @@ def check(data: bytes, folder: Path) -> None:
         if kind == 0:
             read_word(InputFile("a", io.BytesIO(word_file(data)))).content.encode()
         elif kind == 1:
-            read_pdf(InputFile("a", io.BytesIO(pdf_file(data[:300])))).encode()
+            read_pdf(InputFile("a", io.BytesIO(pdf_file(data[:300])))).content.encode()
         else:
-            pdf_layout.prose_of(pdf_lines(data), "a").encode()
+            pdf_layout.prose_of(pdf_lines(data), "a").content.encode()
     except InputError as error:
         # The readers take any failure for damage, and these files have none.
         if error.__cause__:

@@ -17,7 +17,7 @@ def movable(passage: Passage, spans: Sequence[Span]) -> bool:
     slots = _slots(trace, spans)
     if slots is None:
         return False
-    is_plain = trace.source == passage.content or passage.sentences is not None
+    is_plain = not trace.maps
     return is_plain or not any(_OPENS_BLOCK.match(trace.source or "", *slot) for slot in slots)
 
 
@@ -66,6 +66,7 @@ def _slots(trace: Trace, spans: Sequence[Span]) -> list[Span] | None:
             if a <= end and b > start:
                 start, end = min(start, a), max(end, b)
         slots.append((start, end))
-    before = trace.span(spans[0][0] - 2, spans[0][0] - 1)[1] if spans[0][0] > 1 else 0
-    is_apart = slots[0][0] >= before and all(a[1] <= b[0] for a, b in pairwise(slots))
+    opening, size = spans[0][0], len(trace.source or "")
+    before = trace.span(opening - 1, opening)[0] if opening else 0
+    is_apart = all(a[1] <= b[0] for a, b in pairwise([(0, before), *slots, (size, size)]))
     return slots if is_apart else None

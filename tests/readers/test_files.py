@@ -105,3 +105,45 @@ def test_no_format_library_is_imported_for_plain_text(write):
     )
     command = [sys.executable, "-c", program, write("a.txt", "Hello.")]
     assert subprocess.run(command, capture_output=True, text=True).stdout == "set()\n"
+
+
+@pytest.mark.parametrize(
+    ("given", "ids"),
+    [
+        ("v1/draft.md v2/draft.md v1/notes.md", "v1/draft.md v2/draft.md notes.md"),
+        ("v1 v2", "v1/draft.md notes.md v1/r.jsonl:1 v2/draft.md v2/r.jsonl:1"),
+        ("a.jsonl b.jsonl", "1 x b.jsonl:1 b.jsonl:x y b.jsonl:x"),
+        ("v1/draft.md v2/draft.md all", "v1/draft.md v2/draft.md all/v1/draft.md"),
+        ("v1/draft.md v2/../v1/draft.md", "draft.md draft.md"),
+        ("a.jsonl ./a.jsonl", "1 x 1 x"),
+    ],
+)
+def test_only_ids_that_two_files_share_are_qualified(write, tmp_path, monkeypatch, given, ids):
+    for name in "v1/draft.md", "v1/notes.md", "v2/draft.md", "all/v1/draft.md", "v1/r.jsonl", "v2/r.jsonl":
+        write(name, '"A."')
+    for name, keys in ("a.jsonl", "x"), ("b.jsonl", "xyx"):
+        write(name, '"A."\n' + "".join(f'{{"id": "{key}", "text": "A."}}\n' for key in keys))
+    monkeypatch.chdir(tmp_path)
+    assert [text.id for text in read_texts(given.split())] == ids.split()
+
+
+def test_a_walk_passes_over_reports_and_what_it_is_told_to_skip(write, tmp_path):
+    report = write("new.html", '<head><meta name="generator" content="coherence"></head><p>A.')
+    write(
+        "old.html", '<title>Coherence report</title>\n<script type="application/json" id="data">{}</script>'
+    )
+    for name in "a.html", "b.txt", "build/c.txt":
+        write(name, "<title>Coherence report</title>A.")
+    options = ReadOptions(skip=lambda path: path.name in ("build", "b.txt"))
+    assert [text.path for text in read_texts([tmp_path, report], options)] == [
+        str(tmp_path / "a.html"),
+        str(report),
+    ]
+
+
+@pytest.mark.parametrize(
+    ("given", "named"), [(b"A.", [False]), (b'{"text": "A."}\n{"id": 2, "text": "A."}', [False, True])]
+)
+def test_standard_input_names_only_records_with_ids(monkeypatch, given, named):
+    monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO(given)))
+    assert [(text.named, text.path) for text in read_texts(["-"])] == [(flag, None) for flag in named]

@@ -13,6 +13,8 @@ from hypothesis import strategies as st
 
 from coherence.errors import InputError
 from coherence.text.readers import Passage, ReadOptions, read_records, read_texts
+from coherence.text.readers.grid import rows_of
+from coherence.text.readers.records import Origin, texts_of
 
 STORY = "The ferry, old and slow, left at noon; it came back at six."
 
@@ -170,3 +172,12 @@ def test_read_records(write):
         list(read_records(write("b.jsonl", '{"a": 1}\n{')))
     with pytest.raises(InputError, match="holds no records"):
         list(read_records(write("c.txt", "Hello.")))
+
+
+@pytest.mark.parametrize("column", ["text", "body"])
+def test_a_record_is_given_before_the_next_is_asked_for(column):
+    options = ReadOptions(text_column=None if column == "text" else column)
+    grid = iter([(1, ["id", column]), (2, ["a", "A."]), (3, ["b", "B."])])
+    texts = texts_of(rows_of(grid, "line", options), Origin("a", "a", "a"), options)
+    assert next(texts).content == "A."
+    assert next(grid) == (3, ["b", "B."])

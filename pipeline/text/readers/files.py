@@ -3,13 +3,17 @@
 import io
 import logging
 import os
+import re
 import sys
 import unicodedata
 from bisect import bisect_left
-from collections.abc import Iterator, Sequence
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
+
+from xxhash import xxh3_128_intdigest
 
 from ...errors import InputError
 from . import formats, limits
@@ -23,7 +27,15 @@ log = logging.getLogger("coherence")
 
 # No path stands for standard input.
 _Input = tuple[Path | None, Origin]
+_Skip = Callable[[Path], bool]
 _DEFAULTS = ReadOptions()
+# Early reports name no generator.
+_REPORT = re.compile(
+    rb'<meta name="generator" content="coherence"'
+    rb'|<title>Coherence report</title>.*<script type="application/json" id="data">',
+    re.DOTALL,
+)
+_REPORT_HEAD = 32_768
 
 
 def read_texts(
@@ -34,8 +46,8 @@ def read_texts(
     A missing path, or a folder with nothing to read, raises InputError at once. Any later fault
     is an `Unreadable` in the stream.
     """
-    inputs = [found for path in paths for found in _inputs(path)]
-    return (text for path, origin in inputs for text in _read(path, origin, options))
+    inputs = [found for path in paths for found in _inputs(path, options.skip)]
+    return _read(*inputs[0], options) if len(inputs) == 1 else _kept_apart(inputs, options)
 
 
 def read_records(path: Path) -> Iterator[dict[str, object]]:
@@ -54,7 +66,35 @@ def read_records(path: Path) -> Iterator[dict[str, object]]:
         raise InputError(f"{place}: {error}") from error
 
 
-def _inputs(given: str | Path) -> list[_Input]:
+def _kept_apart(inputs: list[_Input], options: ReadOptions) -> Iterator[Passage | Unreadable]:
+    """Qualifies by its file's path an id that two files share. A repeat within one file stays a repeat."""
+    spellings: dict[str | None, str] = {}
+    labels = [
+        spellings.setdefault(
+            os.path.realpath(path) if path else None, _name(path.as_posix()) if path else "stdin"
+        )
+        for path, _ in inputs
+    ]
+    origins = [origin for _, origin in inputs]
+    while clashing := _clashing(origins, labels):
+        for i in clashing:
+            origins[i] = replace(origins[i], id=labels[i], prefix=origins[i].prefix and f"{labels[i]}:")
+    # Records' ids are known only as they are read, so the first to use one keeps it.
+    owners: dict[int, str] = {}
+    for (path, _), origin, label in zip(inputs, origins, labels, strict=True):
+        for text in _read(path, origin, options):
+            is_free = owners.setdefault(xxh3_128_intdigest(printable(text.id).encode()), label) == label
+            yield text if is_free else replace(text, id=f"{label}:{text.id}")
+
+
+def _clashing(origins: list[Origin], labels: list[str]) -> list[int]:
+    files = defaultdict(set)
+    for origin, label in zip(origins, labels, strict=True):
+        files[origin.id].add(label)
+    return [i for i, origin in enumerate(origins) if len(files[origin.id]) > 1 and origin.id != labels[i]]
+
+
+def _inputs(given: str | Path, skip: _Skip | None) -> list[_Input]:
     if str(given) == "-":
         return [(None, Origin("standard input", "stdin", "stdin"))]
     path = Path(given)
@@ -69,7 +109,7 @@ def _inputs(given: str | Path) -> list[_Input]:
         return [(path, Origin(printable(str(path)), _name(path.name), _name(stem), path=str(given)))]
     corpus = _name(Path(os.path.abspath(path)).name or "root")  # noqa: PTH100 - a link keeps its own name
     inputs: list[_Input] = []
-    for file in _readable_files(path):
+    for file in _readable_files(path, skip or (lambda _: False)):
         below = _name(file.relative_to(path).as_posix())
         inputs.append((file, Origin(printable(str(file)), below, corpus, f"{below}:", str(file))))
     return inputs
@@ -80,7 +120,7 @@ def _name(name: str) -> str:
     return unicodedata.normalize("NFC", printable(name))
 
 
-def _readable_files(folder: Path) -> list[Path]:
+def _readable_files(folder: Path, skip: _Skip) -> list[Path]:
     known: list[Path] = []
     unknown: list[Path] = []
     seen = set()
@@ -94,10 +134,13 @@ def _readable_files(folder: Path) -> list[Path]:
             continue
         seen.add(real)
         folders[:] = sorted(name for name in folders if not name.startswith((".", "__MACOSX")))
+        folders[:] = [name for name in folders if not skip(Path(parent, name))]
         for path in (Path(parent, name) for name in names if not name.startswith((".", "~$"))):
             # Opening a pipe or a device could wait for ever.
             is_special = path.exists() and not path.is_file()
-            (known if formats.kind_by_name(path) and not is_special else unknown).append(path)
+            kind = None if is_special else formats.kind_by_name(path)
+            if not skip(path) and not (kind == "html" and _is_report(path)):
+                (known if kind else unknown).append(path)
     examples = ", ".join(printable(path.name) for path in sorted(unknown)[:3])
     if not known:
         cause = f"only files of unknown kinds ({examples})" if unknown else "no files"
@@ -113,6 +156,14 @@ def _readable_files(folder: Path) -> list[Path]:
             examples,
         )
     return sorted(known, key=lambda path: [_name(part) for part in path.parts])
+
+
+def _is_report(path: Path) -> bool:
+    try:
+        with path.open("rb") as stream:
+            return _REPORT.search(stream.read(_REPORT_HEAD)) is not None
+    except OSError:
+        return False
 
 
 def _cannot_open(error: OSError) -> str:

@@ -9,7 +9,7 @@ from . import limits
 from .delimited import read_delimited
 from .json_rows import read_json, read_json_lines
 from .model import Prose, ReadOptions, Row
-from .places import NOWHERE, Trace
+from .places import Trace
 from .source import InputFile
 
 _SUFFIXES = {
@@ -95,7 +95,7 @@ def read_document(kind: str, source: InputFile) -> Prose:
         case "pdf":
             from .pdf import read_pdf
 
-            return Prose(read_pdf(source), NOWHERE)
+            return read_pdf(source)
         case _:
             text = source.text(limits.DOCUMENT_CHARACTERS)
             return Prose(text, Trace(text))

@@ -22,7 +22,12 @@ def rows_of(
 ) -> Iterator[Row]:
     """In a sheet, unlike in CSV, a row of another length is no sign of a misplaced separator."""
     filled = (row for row in grid if isinstance(row[1], str) or filled_cells(row[1]))
-    top = list(islice(filled, HEADER_ROWS))
+    top: list[Cells] = []
+    for row in islice(filled, HEADER_ROWS):
+        top.append(row)
+        # A pipe's next row may be long in coming.
+        if not isinstance(row[1], str) and find_header([row[1]], options)[1]:
+            break
     index, is_named = find_header([() if isinstance(cells, str) else cells for _, cells in top], options)
     if not top:
         return

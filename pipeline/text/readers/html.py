@@ -7,29 +7,21 @@ from lxml import etree
 
 from ...errors import InputError
 from . import limits
+from .marking import BLOCKS, IGNORE, MARKER, Marked, names
 from .model import Prose
-from .paragraphs import Paragraphs
+from .paragraphs import LINE_BREAK, LOWEST_LEVEL, SOFT_BREAK, Paragraphs, Piece, collapsed
 from .source import InputFile, damage_reported
 
 _Element = etree._Element
 
 
-def _names(*lists: str) -> frozenset[str]:
-    return frozenset(" ".join(lists).split())
-
-
-_HEADINGS = _names("h1 h2 h3 h4 h5 h6 hgroup summary dt header hr")
-_NOT_PROSE = _HEADINGS | _names(
-    "pre figure figcaption caption nav footer aside address menu dialog head title legend textarea"
-)
+_LEVELS = {f"h{level}": level for level in range(1, 7)} | dict.fromkeys(["summary", "dt"], LOWEST_LEVEL)
+_HEADINGS = {*_LEVELS, "hgroup", "header", "hr"}
+_NOT_PROSE = names("pre figure figcaption caption nav footer aside address menu dialog legend")
 # These vanish without breaking the sentence that they stand in.
-_UNSEEN = _names("script style noscript template svg canvas iframe object video audio button select label")
-_UNSEEN |= _names("del s strike rt rp annotation")
-_BLOCKS = _NOT_PROSE | _names(
-    "html body main article section div p blockquote ul ol li dl dd table tr td th form fieldset details",
-    "center",
-)
-_FURNITURE = _names(
+_UNSEEN = names("noscript template svg canvas object video audio button select label")
+_UNSEEN |= names("del s strike rt rp annotation")
+_FURNITURE = names(
     "navigation banner contentinfo complementary search dialog alertdialog heading doc-endnotes",
     "nav navbar navbox menu sidebar header footer site-header site-footer breadcrumb breadcrumbs toc",
     "cookie cookies cookie-banner cookie-notice advert advertisement ad ads share comments caption",
@@ -38,26 +30,26 @@ _FURNITURE = _names(
 )
 _HIDDEN = re.compile(r"display\s*:\s*none|visibility\s*:\s*hidden", re.IGNORECASE)
 _CHARSET = re.compile(r"""(?:charset|encoding)\s*=\s*["']?([\w-]{1,30})""", re.IGNORECASE | re.ASCII)
-_SPACES = re.compile(r"[ \t\r\n\f]+")
-_PAGE_END = re.compile(r"</(?:body|html)\s*>", re.IGNORECASE)
 
 
 def read_html(source: InputFile) -> Prose:
     markup = source.text(limits.HTML_CHARACTERS, declared=_declared_encoding(source.opening))
     if len(markup) > limits.HTML_CHARACTERS:
         raise InputError(f"it has more than {limits.HTML_CHARACTERS:,} characters. Split the page.")
-    return prose_of(markup, source.name)
+    if markup.count("<") > limits.HTML_TAGS:
+        raise InputError(f"it has more than {limits.HTML_TAGS:,} tags. Split the page.")
+    marked = Marked(markup)
+    marked.feed(markup)
+    return prose_of(marked, source.name)
 
 
-def prose_of(markup: str, name: str) -> Prose:
-    root = _parse(markup)
-    if root is None:
-        return Paragraphs(name).prose()
+def prose_of(marked: Marked, name: str) -> Prose:
+    root = _parse(marked.html())
     page = _Page(name, root)
     for part in _main_parts(root):
         page.walk(part, is_item=False, is_bold=False, is_link=False)
         page.end_paragraph(is_item=False)
-    return page.paragraphs.prose()
+    return page.paragraphs.prose(marked.trace())
 
 
 def _declared_encoding(opening: str) -> str | None:
@@ -71,28 +63,29 @@ def _declared_encoding(opening: str) -> str | None:
     return None if name.startswith(("utf", "ascii")) or name == "iso8859-1" else name
 
 
-def _parse(markup: str) -> _Element | None:
-    if markup.count("<") > limits.HTML_TAGS:
-        raise InputError(f"it has more than {limits.HTML_TAGS:,} tags. Split the page.")
-    parser = etree.HTMLParser(encoding="utf-8", remove_comments=True, remove_pis=True, huge_tree=True)
+def _parse(markup: str) -> _Element:
+    parser = etree.HTMLParser(encoding="utf-8", huge_tree=True)
     with damage_reported("HTML"):
-        # Browsers show what follows a stray </html>; libxml2 would drop it.
-        root: _Element | None = etree.fromstring(_PAGE_END.sub("", markup).encode(errors="replace"), parser)
-    level = [] if root is None else [root]
+        root = etree.fromstring(markup.encode(errors="replace"), parser)
+    level = [root]
     for _ in range(limits.HTML_NESTING):
-        level = [child for parent in level for child in parent]
+        level = [child for parent in level for child in parent.iterchildren("*")]
     if level:
         raise InputError(f"its tags are nested more than {limits.HTML_NESTING} deep. Close the open tags.")
     return root
 
 
+def _text(element: _Element) -> str:
+    return etree.tostring(element, method="text", encoding=str, with_tail=False)
+
+
 def _size(element: _Element) -> int:
-    return len("".join(etree.tostring(element, method="text", encoding=str, with_tail=False).split()))
+    return len("".join(_text(element).split()))
 
 
 def _main_parts(root: _Element) -> list[_Element]:
     """The part that the page marks as its content, or else all of it."""
-    for element in root.iter():
+    for element in root.iter("*"):
         if (element.tag == "main" or element.get("role") == "main") and not _is_hidden(element):
             return [element] if _size(element) else [root]
     articles = list(root.iter("article"))
@@ -102,7 +95,7 @@ def _main_parts(root: _Element) -> list[_Element]:
 
 
 def _paragraph_size(element: _Element) -> int:
-    return sum(len(paragraph.text or "") for paragraph in element.iter("p"))
+    return sum(len(_text(paragraph)) for paragraph in element.iter("p"))
 
 
 def _is_hidden(element: _Element) -> bool:
@@ -117,7 +110,7 @@ def _is_layout(table: _Element) -> bool:
     """Old pages and e-mails set their prose in tables."""
     if table.get("role") == "presentation":
         return True
-    cells = [cell for rows in (table, *table) for row in rows.findall("tr") for cell in row]
+    cells = [cell for rows in (table, *table) for row in rows.findall("tr") for cell in row.iterchildren("*")]
     if any(cell.tag == "th" for cell in cells):
         return False
     return len(cells) == 1 or any(
@@ -130,53 +123,65 @@ class _Page:
     def __init__(self, name: str, root: _Element) -> None:
         self.paragraphs = Paragraphs(name)
         self._paragraph_size = _paragraph_size(root)
-        self._pieces: list[str] = []
+        self._pieces: list[Piece] = []
         self._all_bold = self._all_links = True
 
     def walk(self, element: _Element, *, is_item: bool, is_bold: bool, is_link: bool) -> None:
-        self._write(element.text, is_bold, is_link)
+        self._pieces.append(Piece(element.text or ""))
         for child in element:
-            tag = child.tag
-            if tag in _BLOCKS:
+            tag, tail = child.tag, child.tail or ""
+            if tag in BLOCKS:
                 self.end_paragraph(is_item=is_item)
-            if tag in _HEADINGS:
-                self.paragraphs.skip_heading()
+            if not isinstance(tag, str):
+                tail = self._write(child.text or "", tail, is_bold, is_link)
+            elif tag in _HEADINGS:
+                self._skip_heading(child)
             elif tag == "br":
-                self._pieces.append("\n")
+                self._pieces.append(LINE_BREAK if child.get("soft") is None else SOFT_BREAK)
             elif tag == "table" and not _is_layout(child):
                 self.paragraphs.skip_table(_size(child))
             elif not self._is_left_out(child):
                 in_item = is_item or tag in ("li", "dd", "td")
                 in_link = is_link or (tag == "a" and child.get("href") is not None)
                 self.walk(child, is_item=in_item, is_bold=is_bold or tag in ("b", "strong"), is_link=in_link)
-                if tag in _BLOCKS:
+                if tag in BLOCKS:
                     self.end_paragraph(is_item=in_item)
-            self._write(child.tail, is_bold, is_link)
+            if tail:
+                self._pieces.append(Piece(tail))
 
     def end_paragraph(self, *, is_item: bool) -> None:
         if not self._all_links:
-            lines = "".join(self._pieces).split("\n")
-            text = "\n".join(_SPACES.sub(" ", line).strip(" ") for line in lines)
-            self.paragraphs.add(text, is_item=is_item, is_bold=self._all_bold)
+            self.paragraphs.add(list(collapsed(self._pieces)), is_item=is_item, is_bold=self._all_bold)
         self._pieces.clear()
         self._all_bold = self._all_links = True
 
-    def _write(self, text: str | None, is_bold: bool, is_link: bool) -> None:
-        if text:
-            self._pieces.append(_SPACES.sub(" ", text))
-            if any(map(str.isalnum, text)):
-                self._all_bold &= is_bold
-                self._all_links &= is_link
+    def _skip_heading(self, element: _Element) -> None:
+        self.paragraphs.skip_heading()
+        for heading in element.iter(*_LEVELS):
+            self.paragraphs.skip_heading(_text(heading).strip().rstrip("¶"), _LEVELS[str(heading.tag)])
+
+    def _write(self, comment: str, tail: str, is_bold: bool, is_link: bool) -> str:
+        """Takes the piece of text that a comment announces, and returns what follows it."""
+        if comment == IGNORE:
+            self.paragraphs.ignore_next()
+        if not (marker := MARKER.fullmatch(comment)):
+            return tail
+        start, end, length = map(int, marker.groups())
+        self._pieces.append(Piece(tail[:length], start, end))
+        if any(map(str.isalnum, tail)):
+            self._all_bold &= is_bold
+            self._all_links &= is_link
+        return tail[length:]
 
     def _is_left_out(self, element: _Element) -> bool:
         if element.tag in _NOT_PROSE or element.tag in _UNSEEN:
             return True
         if element.tag == "sup" and element.find("a") is not None:
             return True
-        if not element.attrib or element.tag == "body":
+        if not element.attrib:
             return False
-        names = " ".join(element.get(key, "") for key in ("role", "class", "id")).lower().split()
-        if _FURNITURE.isdisjoint(names) and not _is_hidden(element):
+        labels = " ".join(element.get(key, "") for key in ("role", "class", "id")).lower().split()
+        if _FURNITURE.isdisjoint(labels) and not _is_hidden(element):
             return False
         # A wrapper around nearly all the prose may be called "sidebar", or be hidden until a script runs.
         return _paragraph_size(element) <= 0.9 * self._paragraph_size

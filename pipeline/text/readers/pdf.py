@@ -20,6 +20,7 @@ from pdfminer.pdftypes import LITERALS_FLATE_DECODE, stream_value
 
 from ...errors import InputError
 from . import limits
+from .model import Prose
 from .pdf_layout import Line, prose_of
 from .source import InputFile, damage_reported
 
@@ -39,7 +40,7 @@ _RISE, _BACKSTEP = 0.9, 4.0
 _TURNED_CHARACTERS = 300
 
 
-def read_pdf(source: InputFile) -> str:
+def read_pdf(source: InputFile) -> Prose:
     lines: list[Line] = []
     scanned, turned = [], []
     with damage_reported("PDF"):

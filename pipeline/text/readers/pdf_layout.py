@@ -2,12 +2,15 @@
 
 import logging
 import re
-from collections import Counter, defaultdict
-from collections.abc import Iterator
+from collections import Counter, defaultdict, deque
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from itertools import groupby, pairwise
 
 from ..prose import ends_sentence, starts_item
-from .paragraphs import Paragraphs
+from .model import Prose
+from .paragraphs import LOWEST_LEVEL, Paragraphs, Piece
+from .places import Trace
 
 log = logging.getLogger("coherence")
 
@@ -47,19 +50,27 @@ class _Block:
         return "\n".join(line.text for line in self.lines)
 
 
-def prose_of(lines: list[Line], name: str) -> str:
+def prose_of(lines: list[Line], name: str) -> Prose:
     paragraphs = Paragraphs(name)
-    body, large = _body(_without_furniture(lines))
+    lines = _without_furniture(lines)
+    body, large, bold = _body(lines)
+    order = {id(line): i for i, line in enumerate(lines)}
+    titles = sorted([*large, *bold], key=lambda line: order[id(line)])
+    headings = deque(_headings(titles, order))
+    passages = _across_formulas(_groups(body))
+    mended = _mender("\n\n".join(passage.text for passage in passages))
     doubtful = [passage for passage in map(_Block, _groups(large)) if ends_sentence(passage.text)]
-    for passage in _across_formulas(_groups(body)):
+    for passage in passages:
         text = passage.text
+        while headings and headings[0][0] < order[id(passage.lines[0])]:
+            paragraphs.skip_heading(*headings.popleft()[1:])
         if _CAPTION.match(text):
             continue
         if not _is_prose(passage):
             paragraphs.skip_table(len(text))
             doubtful.append(passage)
         elif _WORD.search(text):
-            paragraphs.add(text)
+            paragraphs.add(mended(passage.lines))
     if lost := [passage.lines[0] for passage in doubtful if _lower_words(passage.text) >= _RUNNING_WORDS]:
         first = min(lost, key=lambda line: line.page)
         log.warning(
@@ -70,7 +81,17 @@ def prose_of(lines: list[Line], name: str) -> str:
             first.text[:60],
             first.page,
         )
-    return _unhyphenated(paragraphs.prose().content)
+    return paragraphs.prose(Trace(is_paged=True))
+
+
+def _headings(titles: list[Line], order: dict[int, int]) -> Iterator[tuple[int, str, int]]:
+    """Each heading's place among the lines, its text, and its level, which goes by the size of its type."""
+    sizes = sorted({round(line.size) for line in titles}, reverse=True)
+    for _, group in groupby(enumerate(titles), lambda pair: (order[id(pair[1])] - pair[0], pair[1].size)):
+        block = _Block([line for _, line in group])
+        if _WORD.search(block.text) and not _CAPTION.match(block.text):
+            first = block.lines[0]
+            yield order[id(first)], block.text, min(sizes.index(round(first.size)) + 1, LOWEST_LEVEL)
 
 
 def _lower_words(text: str) -> int:
@@ -142,10 +163,10 @@ def _without_furniture(lines: list[Line]) -> list[Line]:
     return [line for line in lines if not is_furniture(line)]
 
 
-def _body(lines: list[Line]) -> tuple[list[Line], list[Line]]:
-    """The lines in body type and those in large type, less bold headings, code, contents and footnotes."""
+def _body(lines: list[Line]) -> tuple[list[Line], list[Line], list[Line]]:
+    """The lines in body type, in large type and in bold, less code, contents and footnotes."""
     if not lines:
-        return [], []
+        return [], [], []
     weights: Counter[tuple[float, bool, bool]] = Counter()
     for line in lines:
         weights[line.size, line.is_bold, line.is_monospaced] += len(line.text)
@@ -158,12 +179,17 @@ def _body(lines: list[Line]) -> tuple[list[Line], list[Line]]:
     def is_text(line: Line) -> bool:
         if line.size < 0.92 * size and line.level < min(foot.get(line.page, 0), 0.3):
             return False
-        if (line.is_monospaced and not is_monospaced) or _LEADER.search(line.text):
-            return False
-        return not line.is_bold or is_bold or ends_sentence(line.text) or len(line.text) >= 60
+        return (is_monospaced or not line.is_monospaced) and not _LEADER.search(line.text)
 
-    kept, large = list(filter(is_text, lines)), 1.25 * size
-    return [line for line in kept if line.size < large], [line for line in kept if line.size >= large]
+    body: list[Line] = []
+    large: list[Line] = []
+    bold: list[Line] = []
+    for line in filter(is_text, lines):
+        if line.is_bold and not is_bold and not ends_sentence(line.text) and len(line.text) < 60:
+            bold.append(line)
+        else:
+            (large if line.size >= 1.25 * size else body).append(line)
+    return body, large, [line for line in bold if line.size >= 0.92 * size]
 
 
 def _groups(lines: list[Line]) -> Iterator[list[Line]]:
@@ -197,18 +223,23 @@ def _runs_on(last: Line, line: Line, measure: float) -> bool:
     )
 
 
-def _unhyphenated(content: str) -> str:
+def _mender(content: str) -> Callable[[list[Line]], list[Piece]]:
     """Rejoins words that the typesetter broke. The rest of the document shows which hyphens are real."""
     words = set(_WORD.findall(_BROKEN_WORD.sub(" ", content).lower()))
     breaks_words = any((head + tail).lower() in words for head, tail in _BROKEN_WORD.findall(content))
 
-    def mend(match: re.Match[str]) -> str:
+    def is_broken(line: Line, following: Line) -> bool:
+        if not (match := _BROKEN_WORD.search(f"{line.text[-60:]}\n{following.text[:60]}")):
+            return False
         head, tail = match[1].lower(), match[2]
         if f"{head}-{tail}" in words or tail in ("and", "or"):
-            return match[0]
+            return False
         is_compound = head in words and tail in words
-        if head + tail in words or _ENDING.fullmatch(tail) or (breaks_words and not is_compound):
-            return match[1] + tail
-        return match[0]
+        return head + tail in words or bool(_ENDING.fullmatch(tail)) or (breaks_words and not is_compound)
 
-    return _BROKEN_WORD.sub(mend, content)
+    def mended(lines: list[Line]) -> list[Piece]:
+        texts = [a.text[:-1] if is_broken(a, b) else a.text + "\n" for a, b in pairwise(lines)]
+        ends = [*texts, lines[-1].text]
+        return [Piece(text, line.page, line.page) for text, line in zip(ends, lines, strict=True)]
+
+    return mended

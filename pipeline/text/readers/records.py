@@ -43,7 +43,7 @@ class Origin:
 def texts_of(rows: Iterable[Row], origin: Origin, options: ReadOptions) -> Iterator[Passage | Unreadable]:
     """Raises InputError if the file as a whole has no usable column."""
     rows = iter(rows)
-    sample, failure = _sample(rows)
+    sample, failure = _sample(rows, TEXT_NAMES if options.text_column is None else (options.text_column,))
     records = [row.values for row in sample if row.problem is None]
     text_columns = _text_columns(records, options) if records else TEXT_NAMES
     if records and options.id_column is not None:
@@ -87,13 +87,13 @@ def printable(name: str) -> str:
     return name.encode("utf-8", "backslashreplace").decode()
 
 
-def _sample(rows: Iterator[Row]) -> tuple[list[Row], InputError | None]:
-    """The first rows. A fault among them waits, so that the rows before it are not lost."""
+def _sample(rows: Iterator[Row], wanted: tuple[str, ...]) -> tuple[list[Row], InputError | None]:
+    """The first rows, up to one with a wanted column. A fault waits, so that the rows before it are not lost."""
     sample = []
     try:
         for row in islice(rows, _SAMPLE_ROWS):
             sample.append(row)
-            if _find(row.values, TEXT_NAMES):
+            if _find(row.values, wanted):
                 break
     except InputError as error:
         return sample, error

@@ -10,7 +10,7 @@ from lxml import etree
 
 from . import limits
 from .model import Prose
-from .paragraphs import Paragraphs
+from .paragraphs import Paragraphs, Piece
 from .source import InputFile, damage_reported
 
 _Element = etree._Element
@@ -21,13 +21,15 @@ _NOT_PROSE = re.compile(
 _CHARACTERS = {qn("w:tab"): " ", qn("w:br"): "\n", qn("w:cr"): "\n", qn("w:noBreakHyphen"): "-"}
 _WRAPPERS = {qn(f"w:{tag}") for tag in ("sdt", "sdtContent", "customXml", "ins", "moveTo")}
 _RUN_WRAPPERS = _WRAPPERS | {qn(f"w:{tag}") for tag in ("hyperlink", "smartTag", "fldSimple", "dir", "bdo")}
-_BODY_LEVEL = "9"
+_LEVELS: dict[str | None, int] = {str(level): level + 1 for level in range(9)}
+_HEADING = re.compile(r"heading ([1-9])|title")
 
 
 @dataclass(frozen=True)
 class _Style:
     is_prose: bool = True
     is_item: bool = False
+    level: int = 0  # of a heading
 
 
 def read_word(source: InputFile) -> Prose:
@@ -45,17 +47,18 @@ def read_word(source: InputFile) -> Prose:
 
 def _add(paragraph: _Element, styles: dict[str | None, _Style], paragraphs: Paragraphs) -> None:
     style = _refined(styles.get(_value(paragraph, "w:pPr", "w:pStyle"), _Style()), paragraph)
-    if not style.is_prose:
-        paragraphs.skip_heading()
-        return
     # python-docx's own `Paragraph.text` misses tracked insertions, fields and content controls.
     runs = [
         (run, "".join(_text(part) for part in run))
         for run in _children(paragraph, _RUN_WRAPPERS)
         if run.tag == qn("w:r") and not _is_on(run, "w:vanish")
     ]
-    is_bold = all(_is_on(run, "w:b") for run, text in runs if text.strip())
-    paragraphs.add("".join(text for _, text in runs), is_item=style.is_item, is_bold=is_bold)
+    whole = "".join(text for _, text in runs)
+    if style.is_prose:
+        is_bold = all(_is_on(run, "w:b") for run, text in runs if text.strip())
+        paragraphs.add([Piece(whole)], is_item=style.is_item, is_bold=is_bold)
+    else:
+        paragraphs.skip_heading(whole if style.level else "", style.level)
 
 
 def _text(part: _Element) -> str:
@@ -82,8 +85,10 @@ def _is_on(run: _Element, switch: str) -> bool:
 def _refined(style: _Style, element: _Element) -> _Style:
     """`style`, with the outline level and the numbering that a paragraph or a derived style sets."""
     numbering = _value(element, "w:pPr", "w:numPr", "w:numId")
+    level = _LEVELS.get(_value(element, "w:pPr", "w:outlineLvl"), style.level)
     return _Style(
-        is_prose=style.is_prose and _value(element, "w:pPr", "w:outlineLvl") in (None, _BODY_LEVEL),
+        is_prose=style.is_prose and not level,
+        level=level,
         is_item=style.is_item if numbering is None else numbering != "0",
     )
 
@@ -97,6 +102,8 @@ def _styles(sheet: _Element) -> dict[str | None, _Style]:
             return _Style()
         base = resolve(_value(elements[key], "w:basedOn"), depth + 1)
         name = (_value(elements[key], "w:name") or "").lower()
-        return _refined(_Style(base.is_prose and not _NOT_PROSE.search(name), base.is_item), elements[key])
+        level = int(heading[1] or 1) if (heading := _HEADING.fullmatch(name)) else base.level
+        is_prose = base.is_prose and not _NOT_PROSE.search(name)
+        return _refined(_Style(is_prose, base.is_item, level), elements[key])
 
     return {key: resolve(key, 0) for key in elements}
