@@ -4,19 +4,24 @@ MERGE (corpus:CoherenceCorpus {name: new.corpus})
 ON CREATE SET corpus:Corpus
 MERGE (document:CoherenceDocument {corpus: new.corpus, id: new.id})
 ON CREATE SET document:Document
-MERGE (document)<-[:HAS_DOCUMENT]-(corpus)
-WITH document, new, coalesce(document.text_hash <> new.text_hash, false) AS changed,
-     coalesce(document.settings = new.settings AND document.layout = new.layout AND document.unlinked IS NULL, false)
-       AS same_settings
+WITH corpus, document, new
+// Not MERGE, which would lock the corpus.
+CALL (corpus, document) {
+  WITH corpus, document WHERE NOT EXISTS { (document)<-[:HAS_DOCUMENT]-(:CoherenceCorpus) }
+  CREATE (corpus)-[:HAS_DOCUMENT]->(document)
+}
+WITH document, new, coalesce(document.sentences > 100, false) AS long, coalesce(document.text_hash <> new.text_hash, false) AS changed,
+     coalesce(document.settings = new.settings AND document.layout = new.layout AND document.built_by = new.built_by
+              AND document.unlinked IS NULL, false) AS same_settings
 CALL (document, changed) {
   MATCH (document)-[:SCORED]->(score:Score)
   WHERE changed OR (score.method = $method AND score.options = $options)
   DETACH DELETE score
 }
-WITH document, new WHERE changed OR NOT same_settings
+WITH document, new, long WHERE changed OR NOT same_settings
 // A long document's edges may not fit in one transaction, so its nodes are only marked here: see store/drafts.py.
-CALL (document) {
-  WITH document WHERE document.sentences > 100
+CALL (document, long) {
+  WITH document WHERE long
   MATCH (document)-[owned:HAS_SENTENCE]->(sentence)
   OPTIONAL MATCH (sentence)-[:MENTIONS]->(phrase:Phrase)
   DELETE owned
@@ -33,4 +38,4 @@ CALL (document) {
   DETACH DELETE part
 }
 SET document += new, document.unlinked = null
-RETURN new.corpus AS corpus, new.id AS id
+RETURN new.corpus AS corpus, new.id AS id, long

@@ -1,4 +1,4 @@
 MATCH (:CoherenceCorpus {name: $corpus})-[:HAS_DOCUMENT]->(document:CoherenceDocument)
 WITH document ORDER BY document.id
 MATCH (document)-[:HAS_RECORD]->(record:CoherenceRecord)
-RETURN record.json AS json, document.settings AS settings
+RETURN document.id AS id, document.built_by AS built_by, record.json AS json, document.settings AS settings

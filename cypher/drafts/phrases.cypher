@@ -1,3 +1,3 @@
 UNWIND $rows AS row
-CREATE (phrase:CoherenceDraft {key: row[0], text: row[1]})
+CREATE (phrase:CoherenceDraft {draft: $draft, begun: timestamp(), key: row[0], text: row[1]})
 RETURN elementId(phrase) AS id

@@ -1,1 +1,1 @@
-CREATE (:CoherenceDraft {json: $json})
+CREATE (:CoherenceDraft {draft: $draft, begun: timestamp(), json: $json})

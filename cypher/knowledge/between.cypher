@@ -3,5 +3,6 @@ MATCH (store:CoherenceStore), (a:CoherenceEntity {name: pair[0]}), (b:CoherenceE
 MATCH (a)-[fact:FACT]-(b)
 WHERE coalesce(fact.load, 0) <= store.loads AND NOT coalesce(fact.source = store.dropping, false)
 RETURN DISTINCT startNode(fact).name AS subject, fact.predicate AS predicate, endNode(fact).name AS object,
-       fact.source AS source, coalesce(fact.count, 1) AS count
+       fact.source AS source,
+       coalesce(CASE WHEN fact.raised > store.loads THEN fact.previous ELSE fact.count END, 1) AS count
 ORDER BY count DESC, subject, predicate, object, source

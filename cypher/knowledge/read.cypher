@@ -2,7 +2,7 @@ MATCH (subject:CoherenceEntity)-[fact:FACT]->(object:CoherenceEntity)
 WHERE coalesce(fact.load, 0) <= $loads AND NOT coalesce(fact.source = $dropping, false)
 RETURN coalesce(toString(fact.source), '') AS source, toString(subject.name) AS subject,
        coalesce(toString(fact.predicate), '?') AS predicate, toString(object.name) AS object,
-       coalesce(toInteger(fact.count), 1) AS count
+       coalesce(toInteger(CASE WHEN fact.raised > $loads THEN fact.previous ELSE fact.count END), 1) AS count
 UNION ALL
 MATCH (alias:CoherenceAlias)-[link:ALIAS_OF]->(entity:CoherenceEntity)
 WHERE coalesce(link.load, 0) <= $loads AND NOT coalesce(link.source = $dropping, false)

@@ -10,6 +10,8 @@ from numpy.typing import NDArray
 from ..graph import Ints, names
 from .table import COUNT, OBJECT, SUBJECT, FactTable, Hashes, text_hash
 
+# Of the index's files and of the name keys in them. An index of another layout is rebuilt, never migrated.
+LAYOUT = 2
 Int32s = NDArray[np.int32]
 
 

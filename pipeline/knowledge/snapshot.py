@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .index import LinkIndex, packed
-from .table import SOURCE, FactTable
+from .table import SOURCE, FactTable, text_hash
 
 
 @dataclass(frozen=True)
@@ -37,29 +37,47 @@ class Snapshot:
 
 
 def write_snapshot(folder: Path, table: FactTable) -> None:
-    folder.mkdir(parents=True)
+    folder.mkdir(mode=0o700)
     index = LinkIndex.build(table)
     arrays = {field.name: getattr(index, field.name) for field in fields(index)}
     arrays["predicate_bytes"], arrays["predicate_starts"] = packed(table.predicates)
     for name, values in (arrays | {"rows": table.rows}).items():
         np.save(folder / f"{name}.npy", values)
+    about = {"digest": table.digest(), "sources": _sizes(table), "files": _stamps(folder)}
+    (folder / "about.json").write_text(json.dumps(about))
+
+
+def _sizes(table: FactTable) -> list[tuple[str, int, int]]:
     size = len(table.sources)
     aliases = np.bincount(table.rows[SOURCE][table.are_aliases()], minlength=size)
     facts = np.bincount(table.rows[SOURCE], minlength=size) - aliases
-    sources = list(zip(table.sources, facts.tolist(), aliases.tolist(), strict=True))
-    (folder / "about.json").write_text(json.dumps({"digest": table.digest(), "sources": sources}))
+    return list(zip(table.sources, facts.tolist(), aliases.tolist(), strict=True))
+
+
+def fingerprint(table: FactTable) -> str:
+    """A hash of the facts and of what each source has of them."""
+    sources = sorted(row for row in _sizes(table) if any(row[1:]))
+    return f"{table.digest()}{text_hash(json.dumps(sources)):016x}"
+
+
+def _stamps(folder: Path) -> dict[str, list[int]]:
+    """Enough to tell that a file has been written to, without reading it."""
+    found = {file.name: file.stat() for file in folder.glob("*.npy")}
+    return {name: [stat.st_size, stat.st_mtime_ns] for name, stat in found.items()}
 
 
 def read_snapshot(folder: Path) -> Snapshot | None:
     """None if the folder is missing or damaged."""
     try:
         about = json.loads((folder / "about.json").read_text())
+        if about["files"] != _stamps(folder):
+            return None
         indexed = [field.name for field in fields(LinkIndex)]
         arrays = {
             name: np.asarray(np.load(folder / f"{name}.npy", mmap_mode="r"))
             for name in [*indexed, "predicate_bytes", "predicate_starts", "rows"]
         }
-    except (OSError, ValueError, EOFError):
+    except (OSError, ValueError, EOFError, KeyError, TypeError):
         return None
     sources = {name: (facts, aliases) for name, facts, aliases in about["sources"] if facts or aliases}
     index = LinkIndex(*(arrays[name] for name in indexed))

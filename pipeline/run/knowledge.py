@@ -1,9 +1,9 @@
-"""The knowledge commands, and the database as every command opens it."""
+"""The knowledge commands."""
 
 import logging
 import re
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from pathlib import Path
 
 import kb_loaders
@@ -14,11 +14,11 @@ from ..graph import names
 from ..knowledge.linking import Linker
 from ..knowledge.table import TableBuilder
 from ..results import Fact, LoadedFile, Lookup, Match, Source
-from ..store import facts, mirror
-from ..store.database import Database, connected
+from ..store import facts
+from ..store.database import Database
+from .connector import Connector as Connector
 
 log = logging.getLogger("coherence")
-STARTER = Path(__file__).parent.parent / "data" / "starter.tsv.xz"
 _SUFFIXES = re.compile(
     r"(\.(gz|bz2|xz|zip|tar|tgz|7z|tsv|csv|txt|nt|ntx|ttl|jsonl?|rdf|xml))+$", re.IGNORECASE
 )
@@ -26,11 +26,8 @@ _SUFFIXES = re.compile(
 
 @contextmanager
 def opened(*, set_up: bool = True) -> Iterator[Database]:
-    """The database. A new managed one is given the starter facts."""
-    with connected(set_up=set_up) as database:
-        if database.state().get("starter"):
-            log.info("Loading the starter facts into the new database.")
-            facts.load(database, lambda builder: _add(builder, STARTER, "starter"), starter=True)
+    """The database, for one use."""
+    with closing(Connector()) as connector, connector.opened(write=set_up) as database:
         yield database
 
 
@@ -81,14 +78,12 @@ def ingest(
         raise UsageError("Give at least one knowledge file, and a source name that is not empty.")
     located = [(path, source or default) for path, default in (_located(name, confirm) for name in files)]
     read: list[tuple[int, int, kb_loaders.Report]] = []
-    with opened() as database:
-        new = facts.load(
-            database, lambda builder: read.extend(_add(builder, *own, options) for own in located)
-        )
+    with closing(Connector()) as connector, connector.changing() as turn:
+        new = facts.load(turn, lambda builder: read.extend(_add(builder, *file, options) for file in located))
     return [
         LoadedFile(
             file=name,
-            source=own,
+            source=loaded_as,
             format=", ".join(dict.fromkeys(report.formats)),
             facts=found,
             aliases=aliases,
@@ -96,25 +91,27 @@ def ingest(
             skipped=report.skipped.total(),
             reasons=dict(report.skipped),
         )
-        for name, (_, own), (found, aliases, report), added in zip(files, located, read, new, strict=True)
+        for name, (_, loaded_as), (found, aliases, report), added in zip(
+            files, located, read, new, strict=True
+        )
     ]
 
 
 def sources() -> list[Source]:
-    with opened() as database:
-        found = mirror.current(database)[0].sources
+    with closing(Connector()) as connector, connector.opened(write=False) as database:
+        found = connector.facts(database).snapshot().sources
     return [Source(source=name, facts=n, aliases=aliases) for name, (n, aliases) in sorted(found.items())]
 
 
 def drop(source: str) -> Source:
-    with opened() as database:
-        dropped, aliases = facts.drop(database, source)
+    with closing(Connector()) as connector, connector.changing() as turn:
+        dropped, aliases = facts.drop(turn, source)
     return Source(source=source, facts=dropped, aliases=aliases)
 
 
 def lookup(phrases: Sequence[str], match: str, relatedness: str) -> Lookup:
-    with opened() as database:
-        index = mirror.current(database)[0].index
+    with closing(Connector()) as connector, connector.opened(write=False) as database:
+        index = connector.facts(database).snapshot().index
         linker = Linker(index, match=match, relatedness=relatedness)
         keys, matched = {}, []
         for phrase in phrases:

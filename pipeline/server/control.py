@@ -1,41 +1,51 @@
 """What commands ask for: a connection, and to start, stop or describe the server."""
 
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+
 from ..results import ServerStatus
-from . import jars, java, lifecycle, locks, processes, settings, staging
+from . import jars, java, lifecycle, locks, processes
 from .home import Home, Record
-from .settings import DATABASE, HOST, USERNAME, Connection
+from .settings import DATABASE, HOST, USERNAME, Connection, Settings, address
+
+
+@contextmanager
+def leased(home: Home) -> Iterator[tuple[locks.Lease, Record]]:
+    """The managed server, started if need be. It is neither replaced nor found idle while the block lasts."""
+    with ExitStack() as stack:
+        with locks.locked(home):
+            record = lifecycle.running(home)
+            if record and home.password_file.exists():
+                lifecycle.ensure_watcher(home)
+            else:
+                record = _start(home)
+            lease = locks.Lease(home)
+            stack.callback(lease.release)
+        yield lease, record
 
 
 def connection() -> Connection:
     """The server that NEO4J_URI names, or else the managed one, which is started if need be."""
-    if not settings.is_managed():
+    settings = Settings.read()
+    if not settings.managed:
         return settings.own_server()
-    home = Home()
-    with locks.locked(home), home.explaining_errors():
-        staging.require_no_rebuild(home)
-        record = lifecycle.running(home)
-        if record and home.password_file.exists() and lifecycle.is_listening(HOST, record.port):
-            lifecycle.ensure_watcher(home)
-        else:
-            record = _start(home)
-        home.last_used_file.touch()
+    home = settings.home()
+    with leased(home) as (_, record):
         return lifecycle.connection_to(home, record.port)
 
 
 def start() -> ServerStatus:
     """Start the managed server, unless it is up."""
-    settings.require_managed("start")
+    Settings.read().require_managed("start")
     connection()
     return status()
 
 
 def stop() -> ServerStatus:
     """Stop the managed server, if it is up. Its data stays."""
-    settings.require_managed("stop")
-    home = Home()
+    home = Settings.read().require_managed("stop")
     if home.folder.exists():
-        with locks.locked(home), home.explaining_errors():
-            staging.require_no_rebuild(home)
+        with locks.locked(home):
             lifecycle.shut_down(home)
             for watcher in processes.find_all(processes.watcher_tag(home)):
                 processes.end(watcher)
@@ -44,19 +54,20 @@ def stop() -> ServerStatus:
 
 def status() -> ServerStatus:
     """Describe the server, without starting it or waiting for other commands."""
-    if not settings.is_managed():
-        own = settings.own_server()
+    settings = Settings.read()
+    if not settings.managed:
+        theirs = settings.own_server()
         return ServerStatus(
-            running=lifecycle.is_listening(*settings.address(own.uri)),
+            running=lifecycle.is_listening(*address(theirs.uri)),
             managed=False,
-            uri=own.uri,
-            username=own.username,
+            uri=theirs.uri,
+            username=theirs.username,
             password_file=None,
-            database=own.database,
+            database=theirs.database or "",
             home=None,
             version=None,
         )
-    home = Home()
+    home = settings.home()
     with home.explaining_errors():
         record = lifecycle.running(home)
     return ServerStatus(

@@ -9,13 +9,15 @@ import json
 import os
 import shutil
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import asdict, dataclass
 from pathlib import Path
 
 from .. import folders
-from ..errors import DatabaseError
+from ..errors import DatabaseError, UsageError
 from ..writing import move
+
+IDLE_MINUTES = 30.0
 
 
 @dataclass(frozen=True)
@@ -29,7 +31,8 @@ class Record:
 
 
 class Home:
-    def __init__(self, folder: Path | None = None) -> None:
+    def __init__(self, folder: Path | None = None, idle_minutes: str = "") -> None:
+        self._idle_minutes = idle_minutes or IDLE_MINUTES
         # Resolved, because processes are recognised by this path.
         self.folder = (folder or folders.home()).resolve()
         self.stores = self.folder / "stores"
@@ -55,6 +58,14 @@ class Home:
                 f"Cannot use {error.filename or self.folder}: {error.strerror or error}. "
                 "Check the free space and permissions there, or set COHERENCE_HOME to another folder."
             ) from None
+
+    def idle_seconds(self) -> float:
+        with suppress(ValueError):
+            if float(self._idle_minutes) > 0:
+                return float(self._idle_minutes) * 60
+        raise UsageError(
+            f"COHERENCE_IDLE_MINUTES is {self._idle_minutes!r}. Give a number above 0, or inf to stay up for good."
+        )
 
     def password(self) -> str:
         """The password, which is made on first use."""

@@ -10,7 +10,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from ..errors import DatabaseError
-from . import java, locks, processes, settings
+from . import java, locks, processes
 from .home import Home, Record
 from .settings import DATABASE, HOST, USERNAME, Connection
 
@@ -43,7 +43,7 @@ def is_listening(host: str, port: int) -> bool:
 
 def launch(home: Home, store: Path) -> Record:
     """Start a server on `store` and wait until it accepts queries."""
-    idle_seconds = settings.idle_seconds()
+    idle_seconds = home.idle_seconds()
     # First the watcher, so that no server is ever without one, wherever this command is killed.
     ensure_watcher(home)
     for attempt in range(PORT_ATTEMPTS):

@@ -2,14 +2,16 @@
 
 import os
 from dataclasses import dataclass, field
+from pathlib import Path
 from urllib.parse import urlsplit
 
+from .. import folders
 from ..errors import UsageError
+from .home import Home
 
 HOST = "127.0.0.1"
 USERNAME = "neo4j"
 DATABASE = "neo4j"
-IDLE_MINUTES = 30.0
 SCHEMES = ("bolt", "bolt+s", "bolt+ssc", "neo4j", "neo4j+s", "neo4j+ssc")
 
 
@@ -20,32 +22,51 @@ class Connection:
     uri: str
     username: str
     password: str = field(repr=False)
-    database: str
+    database: str | None  # None is the user's home database
     managed: bool
 
 
-def is_managed() -> bool:
-    return not os.environ.get("NEO4J_URI", "").strip()
+@dataclass(frozen=True)
+class Settings:
+    """The environment at one moment. A bad value is refused only when it is needed."""
 
+    theirs: Connection
+    folder: Path
+    idle_minutes: str
 
-def require_managed(action: str) -> None:
-    if not is_managed():
-        raise UsageError(
-            f"Cannot {action} the server that NEO4J_URI names. Unset NEO4J_URI to {action} the managed one."
+    @classmethod
+    def read(cls) -> "Settings":
+        theirs = Connection(
+            uri=os.environ.get("NEO4J_URI", "").strip(),
+            username=os.environ.get("NEO4J_USERNAME") or USERNAME,
+            password=os.environ.get("NEO4J_PASSWORD", ""),
+            database=os.environ.get("NEO4J_DATABASE") or None,
+            managed=False,
         )
+        return cls(theirs, folders.home(), os.environ.get("COHERENCE_IDLE_MINUTES", ""))
+
+    @property
+    def managed(self) -> bool:
+        return not self.theirs.uri
+
+    def home(self) -> Home:
+        return Home(self.folder, self.idle_minutes)
+
+    def require_managed(self, action: str) -> Home:
+        if not self.managed:
+            raise UsageError(
+                f"Cannot {action} the server that NEO4J_URI names. Unset NEO4J_URI to {action} the managed one."
+            )
+        return self.home()
+
+    def own_server(self) -> Connection:
+        """The server that NEO4J_URI names."""
+        address(self.theirs.uri)
+        return self.theirs
 
 
-def own_server() -> Connection:
-    """The server that NEO4J_URI names."""
-    uri = os.environ["NEO4J_URI"].strip()
-    address(uri)
-    return Connection(
-        uri=uri,
-        username=os.environ.get("NEO4J_USERNAME") or USERNAME,
-        password=os.environ.get("NEO4J_PASSWORD", ""),
-        database=os.environ.get("NEO4J_DATABASE") or DATABASE,
-        managed=False,
-    )
+def is_managed() -> bool:
+    return Settings.read().managed
 
 
 def address(uri: str) -> tuple[str, int]:
@@ -62,16 +83,4 @@ def address(uri: str) -> tuple[str, int]:
         pass
     raise UsageError(
         f"NEO4J_URI is {uri!r}, which is not a Bolt address. Use one like bolt://localhost:7687."
-    )
-
-
-def idle_seconds() -> float:
-    value = os.environ.get("COHERENCE_IDLE_MINUTES") or IDLE_MINUTES
-    try:
-        if float(value) > 0:
-            return float(value) * 60
-    except ValueError:
-        pass
-    raise UsageError(
-        f"COHERENCE_IDLE_MINUTES is {value!r}. Give a number above 0, or inf to stay up for good."
     )

@@ -6,11 +6,9 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from ..errors import DatabaseError
-from . import java, lifecycle, locks, settings
+from . import java, lifecycle
 from .home import Home
 from .settings import Connection
-
-_rebuilding: set[Path] = set()
 
 
 class Staging:
@@ -48,35 +46,22 @@ class Staging:
 
 
 @contextmanager
-def rebuild() -> Iterator[Staging]:
-    """Stop the server and yield an empty store, which replaces the live one if the block succeeds."""
-    settings.require_managed("rebuild")
-    home = Home()
-    with locks.exclusive():
-        require_no_rebuild(home)
-        with home.explaining_errors():
-            lifecycle.shut_down(home)
-            store = home.new_store()
-            staging = Staging(home, store)
-        _rebuilding.add(home.folder)
-        try:
-            yield staging
-            # The old store is given up only for one that is known to open.
-            staging.start()
-            with home.explaining_errors():
-                shutil.rmtree(staging.folder, ignore_errors=True)
-                home.last_used_file.touch()
-                home.publish(store)
-                home.remove_leftovers()
-        except BaseException:
-            with home.explaining_errors():
-                lifecycle.shut_down(home)
-            raise
-        finally:
-            _rebuilding.discard(home.folder)
+def rebuild(home: Home) -> Iterator[Staging]:
+    """Stop the server and yield an empty store, which replaces the live one if the block succeeds.
 
-
-def require_no_rebuild(home: Home) -> None:
-    """The lock is re-entrant, so it cannot keep a rebuild's own caller from ending the staged server."""
-    if home.folder in _rebuilding:
-        raise RuntimeError("The live server is down inside rebuild(): use Staging.start().")
+    The caller holds the lock on the server, and nobody else has a lease.
+    """
+    lifecycle.shut_down(home)
+    store = home.new_store()
+    try:
+        staging = Staging(home, store)
+        yield staging
+        # The old store is given up only for one that is known to open.
+        staging.start()
+        shutil.rmtree(staging.folder, ignore_errors=True)
+        home.last_used_file.touch()
+        home.publish(store)
+        home.remove_leftovers()
+    except BaseException:
+        lifecycle.shut_down(home)
+        raise

@@ -49,8 +49,8 @@ class Activity:
             sockets = [(each.laddr, each.raddr, each.status) for each in psutil.net_connections("tcp4")]
         except psutil.AccessDenied:
             # macOS lists only the open connections of one's own processes.
-            own = psutil.Process(record.pid).net_connections("tcp4")
-            sockets = [(each.laddr, each.raddr, each.status) for each in own]
+            servers = psutil.Process(record.pid).net_connections("tcp4")
+            sockets = [(each.laddr, each.raddr, each.status) for each in servers]
         current = {
             (local, remote): state
             for local, remote, state in sockets

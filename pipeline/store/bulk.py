@@ -7,8 +7,7 @@ own nodes, indexes and constraints) is copied across, and the new store takes ov
 import logging
 import pickle
 import tempfile
-import uuid
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import closing
 from itertools import islice
 from pathlib import Path
@@ -16,10 +15,12 @@ from typing import IO
 
 import numpy as np
 
-from .. import folders, server
+from .. import server
+from ..knowledge.snapshot import fingerprint
 from ..knowledge.table import OBJECT, SOURCE, SUBJECT, FactTable
-from . import mirror
+from . import schema, versions
 from .database import Database, Row, statement
+from .schema import State
 
 log = logging.getLogger("coherence")
 _BATCH = 5_000
@@ -28,6 +29,7 @@ _ROWS_AT_ONCE = 200_000
 _SPEED_UP = 8
 # Below this, batched writes are done before the importer and a second server have started.
 FEWEST_FACTS = 200_000
+_BATCHED_FACTS_A_SECOND = 10_000
 
 
 def _quoted(text: str) -> str:
@@ -95,14 +97,11 @@ def _set_aside(database: Database, spool: IO[bytes]) -> bool:
     return True
 
 
-def _put_back(database: Database, spool: IO[bytes], changes: Row) -> None:
+def _put_back(database: Database, spool: IO[bytes]) -> None:
     spool.seek(0)
     new: dict[str, str] = {}
     with database.session(write=True) as session:
         while nodes := pickle.load(spool):
-            for node in nodes:
-                if "CoherenceStore" in node["labels"]:
-                    node["properties"] |= changes
             for name, wanted in ("entities", True), ("nodes", False):
                 rows = [node for node in nodes if ("CoherenceEntity" in node["labels"]) == wanted]
                 new.update(session.run(statement(f"rebuild/restore_{name}"), rows=rows).values())  # type: ignore[arg-type]
@@ -111,33 +110,53 @@ def _put_back(database: Database, spool: IO[bytes], changes: Row) -> None:
             session.run(statement("rebuild/restore_relationships"), rows=rows).consume()
 
 
-def rebuild(database: Database, table: FactTable, before: mirror.Mark, changed: int, state: Row) -> bool:
-    """Make `table` the database's facts, and set `state` on its store node.
+def _is_as_read(database: Database, before: State, old: FactTable) -> bool:
+    """An edit in place by another tool changes no count, and would be lost with the old store."""
+    if schema.state(database) != before:
+        return False
+    if fingerprint(versions.read_table(database, before)) == fingerprint(old):
+        return True
+    database.write("knowledge/revise")
+    return False
+
+
+def rebuild(
+    database: Database,
+    lease: server.Lease | None,
+    before: State,
+    old: FactTable,
+    table: FactTable,
+    changed: int,
+    finish: Callable[[Database], None],
+) -> bool:
+    """Replace the facts `old` by `table`, and run `finish` on the new store before it takes over.
 
     False, with nothing changed, where batched writes are the better way.
     """
-    if not database.connection.managed or changed < FEWEST_FACTS:
+    if lease is None or changed < FEWEST_FACTS:
         return False
     if database.read("rebuild/sizes")[0]["others"] + len(table) / _SPEED_UP > changed:
         return False
-    with server.exclusive(), tempfile.TemporaryFile(dir=folders.home()) as spool:
-        database.reconnect()
-        schema = [
+    with (
+        lease.exclusive(changed / _BATCHED_FACTS_A_SECOND) as alone,
+        tempfile.TemporaryFile(dir=lease.home.folder) as spool,
+    ):
+        if not alone:
+            log.info("Writing in batches, since the database is in use.")
+            return False
+        definitions = [
             row["createStatement"]
             for kind in ("constraints", "indexes")
             for row in database.read(f"rebuild/{kind}")
         ]
-        # A write by some other tool since the table was made would be lost with the old store.
-        if not _set_aside(database, spool) or mirror.mark(database)[0] != before:
+        if not _is_as_read(database, before, old) or not _set_aside(database, spool):
             log.info("Writing in batches, since the database has been edited by other means.")
             return False
         log.info("Rebuilding the database with Neo4j's offline importer.")
-        with server.rebuild() as staging:
+        with server.rebuild(lease.home) as staging:
             staging.run_importer(_write_csv(table, staging.folder))
             with closing(Database(staging.start())) as staged:
-                staged.execute(*schema, statement("setup/tokens"))
-                _put_back(staged, spool, state | {"revision": str(uuid.uuid4())})
-                after = mirror.mark(staged)[0]
-        database.reconnect()
-    mirror.keep(after, table)
+                staged.execute(*definitions)
+                _put_back(staged, spool)
+                finish(staged)
     return True

@@ -1,11 +1,13 @@
 """A connection to Neo4j: statements by name, transactions, and errors that say what to do."""
 
 import logging
+import os
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import cache, partial
 from importlib import resources
+from itertools import islice
 from typing import Any, TypeVar
 
 import neo4j
@@ -13,9 +15,7 @@ from neo4j import exceptions
 
 from .. import server
 from ..errors import DatabaseError
-from .bookmarks import transaction_number
 
-FORMAT = 1
 Row = dict[str, Any]
 Result = TypeVar("Result")
 # A command must say within 5 s, its own start included, that the user's server is down.
@@ -39,6 +39,14 @@ class _PassingError(DatabaseError):
     """The transaction was rolled back for a cause that may be gone at the next attempt."""
 
 
+class _NoConnectionError(_PassingError):
+    pass
+
+
+class ReadOnlyError(DatabaseError):
+    """The user or the database takes no writes."""
+
+
 class Transaction:
     def __init__(self, transaction: neo4j.Transaction) -> None:
         self._transaction = transaction
@@ -46,35 +54,52 @@ class Transaction:
     def run(self, name: str, /, **parameters: object) -> list[Row]:
         return [dict(record) for record in self._transaction.run(statement(name), parameters)]
 
+    def lock(self, *names: str) -> None:
+        """Wait for the locks of these names, and keep them until the transaction ends."""
+        # In one order, so that two writers cannot each hold what the other waits for.
+        self.run("setup/lock", names=sorted(names))
+
 
 class Database:
-    def __init__(self, connection: server.Connection, *, contact_seconds: float = _CONTACT_SECONDS) -> None:
-        self._open(connection, contact_seconds)
+    """It connects when first used, in each process, and may be shared by threads.
 
-    def _open(self, connection: server.Connection, contact_seconds: float) -> None:
-        self.connection = connection
-        with self._explained():
-            self._driver = neo4j.GraphDatabase.driver(
-                connection.uri,
-                auth=(connection.username, connection.password),
-                # This one also bounds the wait for a server that accepts and then says nothing.
-                connection_acquisition_timeout=contact_seconds,
-                # Shorter, so that a name's second address gets its turn.
-                connection_timeout=contact_seconds * 2 / 3,
-                connection_write_timeout=_SEND_SECONDS,
-                # Firewalls and load balancers drop idle connections without telling either end.
-                liveness_check_timeout=60,
-                telemetry_disabled=True,
-                notifications_min_severity="OFF",
-            )
+    One that is not `patient` neither waits long for the server nor tries anything twice.
+    """
+
+    def __init__(self, connection: server.Connection, *, patient: bool = True) -> None:
+        self.connection, self._patient = connection, patient
+        # By process: a forked child must neither use nor close its parent's sockets.
+        self._drivers: dict[int, neo4j.Driver] = {}
+        self._held: tuple[Transaction, ...] = ()
+
+    def __reduce__(self) -> tuple[type["Database"], tuple[server.Connection]]:
+        return Database, (self.connection,)
+
+    def _driver(self) -> neo4j.Driver:
+        if driver := self._drivers.get(os.getpid()):
+            return driver
+        seconds = _CONTACT_SECONDS if self._patient else _FIRST_CONTACT_SECONDS
+        made = neo4j.GraphDatabase.driver(
+            self.connection.uri,
+            auth=(self.connection.username, self.connection.password),
+            # This one also bounds the wait for a server that accepts and then says nothing.
+            connection_acquisition_timeout=seconds,
+            # Shorter, so that a name's second address gets its turn.
+            connection_timeout=seconds * 2 / 3,
+            connection_write_timeout=_SEND_SECONDS,
+            # Firewalls and load balancers drop idle connections without telling either end.
+            liveness_check_timeout=60,
+            telemetry_disabled=True,
+            notifications_min_severity="OFF",
+        )
+        driver = self._drivers.setdefault(os.getpid(), made)
+        if driver is not made:
+            made.close()
+        return driver
 
     def close(self) -> None:
-        self._driver.close()
-
-    def reconnect(self) -> None:
-        """Carry on with the managed server of this moment, which a bulk load may have replaced."""
-        self.close()
-        self._open(server.connection(), _CONTACT_SECONDS)
+        if driver := self._drivers.pop(os.getpid(), None):
+            driver.close()
 
     @contextmanager
     def _explained(self) -> Iterator[None]:
@@ -104,12 +129,12 @@ class Database:
         mode = neo4j.WRITE_ACCESS if write else neo4j.READ_ACCESS
         with (
             self._explained(),
-            self._driver.session(
+            (driver := self._driver()).session(
                 database=self.connection.database,
                 default_access_mode=mode,
                 fetch_size=20_000,
                 # On a cluster, a read must not be answered by a member that is behind our last write.
-                bookmark_manager=self._driver.execute_query_bookmark_manager,
+                bookmark_manager=driver.execute_query_bookmark_manager,
             ) as session,
         ):
             try:
@@ -119,97 +144,109 @@ class Database:
                 self.close()
                 raise
 
-    def stream(self, name: str, /, **parameters: object) -> Iterator[neo4j.Record]:
+    def retried(self, attempt: Callable[[], Result]) -> Result:
+        """Run `attempt` again after a deadlock, a dropped connection or a cluster's change of leader.
+
+        Not the driver's own retries, which spend 30 s on a server that is down.
+        """
+        for number, pause in enumerate(_RETRY_PAUSES if self._patient else ()):
+            try:
+                return attempt()
+            except _PassingError as error:
+                # Nobody starts the managed server again while we wait.
+                if number and self.connection.managed and isinstance(error, _NoConnectionError):
+                    raise
+                time.sleep(pause)
+        return attempt()
+
+    def _records(self, name: str, parameters: Row) -> Iterator[neo4j.Record]:
         with self.session(write=False) as session:
             yield from session.run(statement(name), parameters)
 
+    def stream(self, name: str, /, **parameters: object) -> Iterator[neo4j.Record]:
+        """A long result. It is asked for again only until its first row has come."""
+
+        def begin() -> tuple[list[neo4j.Record], Iterator[neo4j.Record]]:
+            records = self._records(name, parameters)
+            return list(islice(records, 1)), records
+
+        for part in self.retried(begin):
+            yield from part
+
     def read(self, name: str, /, **parameters: object) -> list[Row]:
-        return [dict(record) for record in self.stream(name, **parameters)]
+        return self.retried(lambda: [dict(record) for record in self._records(name, parameters)])
 
     def atomically(self, work: Callable[[Transaction], Result]) -> Result:
-        """Store all of `work` or none. It is run again after a deadlock or a cluster's change of leader."""
+        """Store all of `work` or none. It may be run more than once."""
 
         def attempt() -> Result:
             with self.session(write=True) as session:
                 opened = session.begin_transaction()
-                transaction = Transaction(opened)
-                transaction.run("setup/count_write")
-                result = work(transaction)
+                result = work(Transaction(opened))
+                self._check_locks()
                 opened.commit()
             return result
 
-        return _retried(attempt)
+        return self.retried(attempt)
 
     def write(self, name: str, /, **parameters: object) -> list[Row]:
         return self.atomically(lambda transaction: transaction.run(name, **parameters))
 
     @contextmanager
-    def holding(self, name: str) -> Iterator[None]:
-        """Keep the locks that a statement takes. The end of the session undoes it."""
+    def holding(self, name: str) -> Iterator["Database"]:
+        """Keep a named lock, which dies with its holder. What is yielded commits only while it is still held."""
         with self.session(write=True) as session:
-            session.begin_transaction().run(statement(name)).consume()
-            yield
+            # 0 lifts the server's db.transaction.timeout.
+            transaction = Transaction(session.begin_transaction(timeout=0))
+            transaction.lock(name)
+            holder = Database(self.connection)
+            holder._drivers, holder._held = self._drivers, (*self._held, transaction)
+            yield holder
 
-    def state(self) -> Row:
-        rows = self.read("setup/state")
-        return dict(rows[0]["store"]) if rows else {}
-
-    def last_transaction(self) -> int | None:
-        """The number of the last committed transaction, or None if it cannot be told."""
-        with self.session(write=False) as session:
-            session.run(statement("setup/state")).consume()
-            return transaction_number(session.last_bookmarks().raw_values)
+    def _check_locks(self) -> None:
+        try:
+            for transaction in self._held:
+                transaction.lock()
+        except (exceptions.Neo4jError, exceptions.DriverError):
+            raise DatabaseError(
+                f"Neo4j at {self.connection.uri} ended the transaction that held this command's lock. "
+                "What was stored is safe, and running the command again finishes the job."
+            ) from None
 
     def execute(self, *statements: str, **parameters: object) -> None:
-        """Run set-up statements, each in a transaction of its own."""
+        """Run statements that may be repeated, each in a transaction of its own."""
 
         def attempt(text: str) -> None:
             with self.session(write=True) as session:
                 session.run(text, parameters).consume()
 
         for text in statements:
-            _retried(partial(attempt, text))
-
-    def check_format(self) -> Row:
-        state = self.state()
-        if state.get("format", FORMAT) > FORMAT:
-            raise DatabaseError(
-                f"The database at {self.connection.uri} has format {state['format']}, and this release reads up "
-                f"to {FORMAT}. Upgrade text-coherence. Nothing was changed."
-            )
-        return state
-
-    def set_up(self) -> None:
-        """Make the constraints and the node that describes the store, unless they are there."""
-        if self.check_format():
-            return
-        self.execute(*statement("setup/constraints").split(";"), statement("setup/tokens"))
-        self.execute(statement("setup/create"), format=FORMAT, starter=self.connection.managed)
-
-
-def _retried(attempt: Callable[[], Result]) -> Result:
-    """Not the driver's own retries, which also spend 30 s on a server that is down."""
-    for pause in _RETRY_PAUSES:
-        try:
-            return attempt()
-        except _PassingError:
-            time.sleep(pause)
-    return attempt()
+            self.retried(partial(attempt, text))
 
 
 def _kind(error: Exception) -> type[DatabaseError]:
+    code = getattr(error, "code", None) or ""
+    if code.endswith(("Security.Forbidden", "ReadOnlyDatabase", "WriteOnReadOnlyAccessDatabase")):
+        return ReadOnlyError
     if isinstance(error, exceptions.TransientError):
         # Neo4j calls these transient too, but they come back: a full heap, and a store that a full disk stopped.
-        lasting = "Memory" in (error.code or "") or isinstance(error, exceptions.DatabaseUnavailable)
+        lasting = "Memory" in code or isinstance(error, exceptions.DatabaseUnavailable)
         return DatabaseError if lasting else _PassingError
-    # A commit that was cut off raises another error: it may have been stored, so it must not be repeated.
-    return _PassingError if isinstance(error, exceptions.SessionExpired) else DatabaseError
+    if code.endswith("EntityNotFound"):  # Another writer deleted it meanwhile.
+        return _PassingError
+    lost = isinstance(error, exceptions.SessionExpired | exceptions.ServiceUnavailable)
+    # A commit that was cut off may have been stored, so it must not be repeated.
+    return (
+        _NoConnectionError if lost and not isinstance(error, exceptions.IncompleteCommit) else DatabaseError
+    )
 
 
 def _advice(error: exceptions.Neo4jError) -> str:
     code = error.code or ""
     if code.endswith("AccessMode"):
         return " Add --write to let a query change the database."
+    if _kind(error) is ReadOnlyError:
+        return " Use an account that may write, or add --no-store to score without writing."
     if code.endswith("DatabaseNotFound"):
         return " Check NEO4J_DATABASE."
     if code.endswith("ParameterMissing"):
@@ -222,20 +259,3 @@ def _advice(error: exceptions.Neo4jError) -> str:
         " Check the server's free disk space and memory, restart it (`coherence db stop` for the managed one), "
         "and run the command again. What was stored is safe."
     )
-
-
-@contextmanager
-def connected(*, set_up: bool = True) -> Iterator[Database]:
-    """The user's server if NEO4J_URI names one, and else the managed one, started if need be."""
-    with server.in_use():
-        connection = server.connection()
-        seconds = _CONTACT_SECONDS if connection.managed else _FIRST_CONTACT_SECONDS
-        database = Database(connection, contact_seconds=seconds)
-        try:
-            if set_up or connection.managed:
-                database.set_up()
-            else:
-                database.check_format()
-            yield database
-        finally:
-            database.close()

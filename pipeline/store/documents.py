@@ -1,5 +1,7 @@
 """Document graphs and their scores."""
 
+import json
+import logging
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
@@ -7,10 +9,13 @@ from dataclasses import dataclass
 from ..errors import InputError
 from ..graph import DocumentGraph, record
 from ..graph.built import Built
+from ..release import built_by
 from . import drafts
 from .database import Database, Row, Transaction
 from .graph_rows import graph_rows
 
+log = logging.getLogger("coherence")
+_DROPPED_AT_ONCE = 100
 Key = tuple[str, str]  # corpus, id
 
 
@@ -29,13 +34,17 @@ class Provenance:
 
 @dataclass(frozen=True)
 class Scored:
-    """`layout` stands for where its headings were. `score` holds the properties of its Score node."""
+    """`layout` stands for where its headings were. `score` holds the properties of its Score node.
+
+    One that is not `named` has an id that the caller did not choose, so it moves an earlier text aside.
+    """
 
     corpus: str
     text_hash: str
     layout: str
     graph: DocumentGraph
     score: Row | None = None
+    named: bool = True
 
     @property
     def key(self) -> Row:
@@ -45,7 +54,11 @@ class Scored:
 def unchanged(database: Database, wanted: Sequence[tuple[str, ...]], made: Provenance) -> dict[Key, Row]:
     """The stored results for those (corpus, id, text hash, layout) that were scored as they would be now."""
     rows = database.read(
-        "documents/unchanged", documents=wanted, settings=made.settings, signature=made.signature
+        "documents/unchanged",
+        documents=wanted,
+        settings=made.settings,
+        signature=made.signature,
+        built_by=built_by(),
     )
     return {(row.pop("corpus"), row.pop("id")): row for row in rows}
 
@@ -54,60 +67,96 @@ class _NoGraphError(Exception):
     """Rolls back a transaction that would leave a document without its graph."""
 
 
-def _head(own: Scored, made: Provenance) -> Row:
-    return own.key | {
-        "text_hash": own.text_hash,
-        "layout": own.layout,
+def _head(scored: Scored, made: Provenance) -> Row:
+    return scored.key | {
+        "text_hash": scored.text_hash,
+        "layout": scored.layout,
         "settings": made.settings,
         "knowledge": made.knowledge,
-        "sentences": len(own.graph),
-        "entity_edges": len(own.graph.entity_edges().weight),
-        "knowledge_edges": len(own.graph.knowledge_edges().weight),
+        "built_by": built_by(),
+        "sentences": len(scored.graph),
+        "entity_edges": len(scored.graph.entity_edges().weight),
+        "knowledge_edges": len(scored.graph.knowledge_edges().weight),
     }
 
 
-def _replace(transaction: Transaction, documents: Sequence[Scored], made: Provenance) -> set[Key]:
-    """Store the documents and their scores. Returns those whose graphs the caller must now write."""
+def _lock(transaction: Transaction, keys: Sequence[Row]) -> None:
+    transaction.lock(*(drafts.lock_name("document", **key) for key in keys))
+
+
+def _move_aside(transaction: Transaction, documents: Sequence[Scored]) -> bool:
+    """Give the earlier texts under these ids new ones. Returns whether that left waste."""
+    rows = [scored.key | {"text_hash": scored.text_hash} for scored in documents]
+    taken = transaction.run("documents/move_aside", documents=rows)
+    if taken:
+        # These texts were moved aside once before. The later copy stays, with the scores of both.
+        transaction.run("documents/pass_scores", documents=taken)
+        transaction.run("documents/drop", documents=[row | {"id": row["aside"]} for row in taken])
+        transaction.run("documents/move_aside", documents=rows)
+    return any(row["long"] for row in taken)
+
+
+def _replace(
+    transaction: Transaction, documents: Sequence[Scored], made: Provenance
+) -> tuple[set[Key], bool]:
+    """Store the documents and their scores.
+
+    Returns those whose graphs the caller must now write, and whether there is waste to sweep.
+    """
+    _lock(transaction, [scored.key for scored in documents])
+    unnamed = [scored for scored in documents if not scored.named]
+    waste = bool(unnamed) and _move_aside(transaction, unnamed)
     method = {"method": made.method, "options": made.options}
-    stale = transaction.run("documents/clear", documents=[_head(own, made) for own in documents], **method)
-    scores = [own.key | own.score for own in documents if own.score]
+    heads = [_head(scored, made) for scored in documents]
+    stale = transaction.run("documents/clear", documents=heads, **method)
+    scores = [scored.key | scored.score for scored in documents if scored.score]
     transaction.run("documents/write_scores", scores=scores, signature=made.signature, **method)
-    return {(row["corpus"], row["id"]) for row in stale}
+    return {(row["corpus"], row["id"]) for row in stale}, waste or any(row["long"] for row in stale)
 
 
 def _save_small(database: Database, documents: Sequence[Scored], made: Provenance) -> None:
-    rows = [own.key | graph_rows(own.graph, made.projection, made.distance) for own in documents]
+    rows = [scored.key | graph_rows(scored.graph, made.projection, made.distance) for scored in documents]
 
-    def write(transaction: Transaction) -> None:
-        stale = _replace(transaction, documents, made)
+    def write(transaction: Transaction) -> bool:
+        stale, waste = _replace(transaction, documents, made)
         transaction.run("documents/write_graphs", graphs=[g for g in rows if (g["corpus"], g["id"]) in stale])
+        return waste
 
-    database.atomically(write)
+    if database.atomically(write):
+        drafts.sweep(database)
 
 
-def _save_large(database: Database, own: Scored, made: Provenance) -> None:
+def _save_large(database: Database, scored: Scored, made: Provenance) -> None:
     def keep(transaction: Transaction) -> None:
-        if _replace(transaction, [own], made):
+        if _replace(transaction, [scored], made)[0]:
             raise _NoGraphError
 
     def adopt(transaction: Transaction) -> None:
-        if _replace(transaction, [own], made):
-            transaction.run("drafts/adopt", **own.key)
+        if _replace(transaction, [scored], made)[0]:
+            transaction.run("drafts/adopt", **scored.key)
 
     with suppress(_NoGraphError):
         return database.atomically(keep)
-    with drafts.written(database, own.graph, made.projection, made.distance):
-        database.atomically(adopt)
+    with drafts.written(database, scored.corpus, scored.graph, made.projection, made.distance) as holder:
+        holder.atomically(adopt)
+    drafts.sweep(database)
 
 
 def save(database: Database, documents: Sequence[Scored], made: Provenance) -> None:
     """Replace the documents' graphs, and their scores by this method and these options. Each changes at once."""
-    if small := [own for own in documents if not drafts.is_large(own.graph)]:
-        _save_small(database, small, made)
-    for own in documents:
-        if drafts.is_large(own.graph):
-            _save_large(database, own, made)
-    drafts.sweep(database)
+    small: dict[Key, Scored] = {}
+    for scored in documents:
+        key = scored.corpus, scored.graph.document.id
+        # Several callers' texts may come with one id, and are then stored in turn.
+        if key in small:
+            _save_small(database, list(small.values()), made)
+            small.clear()
+        if drafts.is_large(scored.graph):
+            _save_large(database, scored, made)
+        else:
+            small[key] = scored
+    if small:
+        _save_small(database, list(small.values()), made)
 
 
 def corpora(database: Database) -> list[Row]:
@@ -124,16 +173,33 @@ def require_corpus(database: Database, name: str) -> Row:
 def graphs(database: Database, corpus: str) -> Iterator[Built]:
     """Each stored graph of a corpus, by id."""
     require_corpus(database, corpus)
+    older = 0
     for row in database.stream("documents/read_graphs", corpus=corpus):
         settings = dict(part.split(":", 1) for part in row["settings"].split("|"))
         # These two shape the stored weights, and not the graph.
         del settings["projection"], settings["distance"]
-        yield Built(record.from_json(row["json"]), settings)
+        older += row["built_by"] != built_by()
+        # A text that was moved aside has its first id in its record.
+        yield Built(record.from_record(json.loads(row["json"]) | {"id": row["id"]}), settings)
+    if older:
+        log.warning(
+            "%d of the graphs in %r were built by another release. Score their texts again to renew them.",
+            older,
+            corpus,
+        )
 
 
 def drop_corpus(database: Database, name: str) -> Row:
     dropped = require_corpus(database, name)
-    while database.write("documents/drop_some", corpus=name)[0]["dropped"]:
+
+    def some(transaction: Transaction) -> bool:
+        keys = transaction.run("documents/of_corpus", corpus=name, most=_DROPPED_AT_ONCE)
+        _lock(transaction, keys)
+        transaction.run("documents/drop", documents=keys)
+        return bool(keys)
+
+    drafts.discard(database, name)
+    while database.atomically(some):
         drafts.sweep(database)
     database.write("documents/drop_corpus", corpus=name)
     return dropped

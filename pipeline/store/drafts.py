@@ -4,12 +4,15 @@ Such a graph is written in batches, on nodes that have only the label :Coherence
 then gives them their labels and their document. A large old graph leaves the same way, as :CoherenceWaste.
 """
 
+import json
 from collections.abc import Iterator
 from contextlib import contextmanager
 from itertools import islice, pairwise
 
+from xxhash import xxh3_128_hexdigest
+
 from ..graph import DocumentGraph, record
-from .database import Database
+from .database import Database, Transaction
 from .graph_rows import Rows, graph_parts
 
 _BATCH = 10_000
@@ -25,21 +28,27 @@ def _batches(rows: Rows) -> Iterator[list[tuple[object, ...]]]:
         yield batch
 
 
+def lock_name(kind: str, corpus: str, id: str) -> str:
+    return f"{kind} {xxh3_128_hexdigest(json.dumps([corpus, id]).encode())}"
+
+
 @contextmanager
-def written(database: Database, graph: DocumentGraph, projection: str, distance: bool) -> Iterator[None]:
-    """While the block lasts, the graph is the database's only draft. Unless adopted, it then becomes waste."""
-    parts = graph_parts(graph, projection, distance)
-    with database.holding("knowledge/lock"):
-        database.write("drafts/abandon")  # What a killed run left.
+def written(
+    shared: Database, corpus: str, graph: DocumentGraph, projection: str, distance: bool
+) -> Iterator[Database]:
+    """While the block lasts, the graph is its document's only draft. Unless adopted, it then becomes waste."""
+    parts, draft = graph_parts(graph, projection, distance), [corpus, graph.document.id]
+    with shared.holding(lock_name("draft", *draft)) as database:
+        database.write("drafts/abandon", draft=draft)  # What a killed run left.
         sentences, phrases = (
             [
                 row["id"]
                 for rows in _batches(parts[kind])
-                for row in database.write(f"drafts/{kind}", rows=rows)
+                for row in database.write(f"drafts/{kind}", rows=rows, draft=draft)
             ]
             for kind in ("sentences", "phrases")
         )
-        database.write("drafts/record", json=record.to_json(graph))
+        database.write("drafts/record", json=record.to_json(graph), draft=draft)
         relationships: dict[str, Rows] = {
             "next": pairwise(sentences),
             "mentions": ((sentences[a], phrases[b], role) for a, b, role in parts["mentions"]),
@@ -51,11 +60,23 @@ def written(database: Database, graph: DocumentGraph, projection: str, distance:
         for kind, rows in relationships.items():
             for batch in _batches(rows):
                 database.write(f"drafts/{kind}", rows=batch)
-        yield
-        database.write("drafts/abandon")
+        yield database
+        database.write("drafts/abandon", draft=draft)
+
+
+def discard(database: Database, corpus: str) -> None:
+    """Turn the drafts that killed runs left in a corpus into waste."""
+    for row in database.read("drafts/of_corpus", corpus=corpus):
+        with database.holding(lock_name("draft", *row["draft"])) as holder:
+            holder.write("drafts/abandon", **row)
 
 
 def sweep(database: Database) -> None:
     """Delete the waste, a batch at a time."""
+
+    def some(transaction: Transaction) -> None:
+        transaction.lock("sweep")
+        transaction.run("drafts/sweep", most=_BATCH)
+
     while database.read("drafts/any_waste"):
-        database.write("drafts/sweep", most=_BATCH)
+        database.atomically(some)

@@ -5,62 +5,80 @@ transaction raises that. What a killed load or drop leaves behind is hidden, and
 """
 
 import uuid
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
-from dataclasses import replace
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
 from itertools import islice
+from pathlib import Path
 
 from .. import progress, server
 from ..errors import InputError
-from ..knowledge.table import Merged, TableBuilder
-from . import bulk, mirror
-from .database import Database, Row, Transaction
+from ..knowledge.table import FactTable, Merged, TableBuilder
+from . import bulk, schema, versions
+from .database import Database, Row
+from .schema import State
 
 _BATCH = 10_000
 
 
-@contextmanager
-def _changing(database: Database) -> Iterator[None]:
-    """One load or drop at a time. A bulk load restarts the managed server, so its lock is not kept in it."""
-    if database.connection.managed:
-        with server.changing_knowledge():
-            database.reconnect()
-            _tidy(database)
-            yield
-    else:
-        with database.holding("knowledge/lock"):
-            _tidy(database)
-            yield
+@dataclass(frozen=True)
+class Turn:
+    """The sole right to change the facts. Only the managed server has a lease."""
+
+    database: Database
+    cache: Path
+    lease: server.Lease | None = None
 
 
-def load(database: Database, fill: Callable[[TableBuilder], object], *, starter: bool = False) -> list[int]:
+def _present(turn: Turn) -> tuple[State, FactTable, dict[str, tuple[int, int]]]:
+    _tidy(turn.database)
+    facts = versions.current(turn.database, turn.cache)
+    return facts.state, facts.snapshot().table(), facts.snapshot().sources
+
+
+def _next(before: State, facts: int, aliases: int) -> State:
+    """The state after gaining so many. It is counted, not read, so that others' edits meanwhile still show."""
+    counts = before.counts[0], before.counts[1] + facts, before.counts[2] + aliases
+    return replace(before, revision=str(uuid.uuid4()), counts=counts)
+
+
+def _commit(before: State, after: State) -> Row:
+    return {"before": before.revision, "revision": after.revision, "counts": after.counts}
+
+
+def load(turn: Turn, fill: Callable[[TableBuilder], object], *, starter: bool = False) -> list[int]:
     """Store the files that `fill` adds to the builder, and return how many new rows each brought.
 
     With `starter`, this is the load that a new managed database is owed, and it happens only once.
     """
-    with _changing(database):
-        if starter and not database.state()["starter"]:
-            return []
-        snapshot, before = mirror.current(database)
-        builder = TableBuilder(snapshot.table())
-        fill(builder)
-        merged = builder.finish()
-        del builder
-        changed = int(merged.added.sum() + merged.raised.sum())
-        if not changed and not starter:
-            return merged.new
-        if not bulk.rebuild(database, merged.table, before, changed, {"starter": False} if starter else {}):
-            after = replace(before, revision=str(uuid.uuid4()))
-            _write(database, merged, after.revision, starter=starter)
-            mirror.keep(after, merged.table)
+    if starter and not schema.state(turn.database).starter:
+        return []
+    before, old, _ = _present(turn)
+    builder = TableBuilder(old)
+    fill(builder)
+    merged = builder.finish()
+    del builder
+    changed = int(merged.added.sum() + merged.raised.sum())
+    if not changed and not starter:
         return merged.new
+    aliases = int((merged.added & merged.table.are_aliases()).sum())
+    after = replace(_next(before, int(merged.added.sum()) - aliases, aliases), loads=before.loads + 1)
+    commit = _commit(before, after) | {"load": after.loads, "starter": starter}
+
+    def finish(database: Database) -> None:
+        database.write("knowledge/commit_load", **commit)
+
+    with versions.coming(turn.cache, after, merged.table):
+        if not bulk.rebuild(turn.database, turn.lease, before, old, merged.table, changed, finish):
+            _write(turn.database, merged, after.loads)
+            finish(turn.database)
+    return merged.new
 
 
-def _write(database: Database, merged: Merged, revision: str, *, starter: bool) -> None:
-    table, number = merged.table, database.state()["loads"] + 1
+def _write(database: Database, merged: Merged, number: int) -> None:
+    table, aliases = merged.table, merged.table.are_aliases()
     database.write("knowledge/begin_load")
-    with progress.bar("Storing", total=int(merged.added.sum()), unit="fact") as advance:
-        for batch in table.where(merged.added & ~table.are_aliases()).batches(_BATCH):
+    with progress.bar("Storing", total=int((merged.added | merged.raised).sum()), unit="fact") as advance:
+        for batch in table.where(merged.added & ~aliases).batches(_BATCH):
             places: dict[str, int] = {}
             rows = [
                 (
@@ -74,50 +92,52 @@ def _write(database: Database, merged: Merged, revision: str, *, starter: bool) 
             ]
             database.write("knowledge/add_facts", names=list(places), rows=rows, load=number)
             advance(len(batch))
-        for batch in table.where(merged.added & table.are_aliases()).batches(_BATCH):
-            database.write("knowledge/add_aliases", rows=batch, load=number)
-            advance(len(batch))
-
-    def commit(transaction: Transaction) -> None:
-        for batch in table.where(merged.raised & ~table.are_aliases()).batches(_BATCH):
-            transaction.run("knowledge/raise_counts", rows=batch)
-        transaction.run("knowledge/commit_load", load=number, revision=revision, starter=starter)
-
-    database.atomically(commit)
+        for name, wanted in (
+            ("add_aliases", merged.added & aliases),
+            ("raise_counts", merged.raised & ~aliases),
+        ):
+            for batch in table.where(wanted).batches(_BATCH):
+                database.write(f"knowledge/{name}", rows=batch, load=number)
+                advance(len(batch))
 
 
-def drop(database: Database, source: str) -> tuple[int, int]:
+def drop(turn: Turn, source: str) -> tuple[int, int]:
     """Remove a source, and return how many facts and aliases it had."""
-    resumed = database.state().get("dropping") == source
-    with _changing(database):
-        snapshot, before = mirror.current(database)
-        if source not in snapshot.sources:
-            if resumed:
-                return 0, 0
-            known = ", ".join(sorted(snapshot.sources)) or "none"
-            raise InputError(f"There is no source named {source!r}. Loaded sources: {known}.")
-        table = snapshot.table()
-        table = table.where(~table.of_source(source))
-        size = sum(snapshot.sources[source])
-        if not bulk.rebuild(database, table, before, size, {"dropping": source}):
-            after = replace(before, revision=str(uuid.uuid4()))
-            database.write("knowledge/begin_drop", source=source, revision=after.revision)
-            mirror.keep(after, table)
+    resumed = schema.state(turn.database).dropping == source
+    before, old, sources = _present(turn)
+    if source not in sources:
+        if resumed:
+            return 0, 0
+        known = ", ".join(sorted(sources)) or "none"
+        raise InputError(f"There is no source named {source!r}. Loaded sources: {known}.")
+    facts, aliases = sources[source]
+    table, after = old.where(~old.of_source(source)), _next(before, -facts, -aliases)
+
+    def finish(database: Database) -> None:
+        database.write("knowledge/begin_drop", source=source, **_commit(before, after))
         _tidy(database)
-        return snapshot.sources[source]
+
+    with versions.coming(turn.cache, after, table):
+        if not bulk.rebuild(turn.database, turn.lease, before, old, table, facts + aliases, finish):
+            finish(turn.database)
+    return facts, aliases
 
 
 def _tidy(database: Database) -> None:
-    """Delete the hidden facts, and the entities that are left with none."""
-    state = database.state()
-    if not state.get("loading") and state.get("dropping") is None:
+    """Undo an unfinished load, delete a dropped source, and delete the entities that are left with no facts."""
+    state = schema.state(database)
+    if not state.loading and state.dropping is None:
         return
-    hidden = {"loads": state["loads"], "dropping": state.get("dropping")}
+    steps = (
+        ("find_hidden", "delete_facts"),
+        ("find_raised", "lower_counts"),
+        ("find_orphans", "delete_entities"),
+    )
     with progress.bar("Removing", unit="item") as advance:
-        for find, delete in ("find_hidden", "delete_facts"), ("find_orphans", "delete_entities"):
-            ids = (row["id"] for row in database.stream(f"knowledge/{find}", **hidden))
-            while batch := list(islice(ids, _BATCH)):
-                database.write(f"knowledge/{delete}", ids=batch)
+        for find, change in steps:
+            rows = database.stream(f"knowledge/{find}", loads=state.loads, dropping=state.dropping)
+            while batch := [row["id"] for row in islice(rows, _BATCH)]:
+                database.write(f"knowledge/{change}", ids=batch)
                 advance(len(batch))
     database.write("knowledge/end_tidy")
 

@@ -33,7 +33,9 @@ def graph_parts(graph: DocumentGraph, projection: str, distance: bool) -> dict[s
         ),
         "entity_edges": _edges(graph.entity_edges(projection, distance=distance)),
         "knowledge_edges": _edges(graph.knowledge_edges()),
-        "links": ((place[own.first], place[own.second], own.relatedness, own.facts) for own in graph.links),
+        "links": (
+            (place[link.first], place[link.second], link.relatedness, link.facts) for link in graph.links
+        ),
         "matches": iter(sorted(matches)),
     }
 

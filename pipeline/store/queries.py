@@ -1,10 +1,11 @@
 """Users' own Cypher, and the named queries."""
 
 import math
-from collections.abc import Iterator, Mapping
+import re
+from collections.abc import Iterable, Iterator, Mapping
 from importlib import resources
 
-from neo4j import graph, spatial, time, vector
+from neo4j import Record, graph, spatial, time, vector
 
 from ..errors import UsageError
 from .database import Database, Row, statement
@@ -42,8 +43,31 @@ def plain(value: object) -> object:
     return value if value is None or isinstance(value, str | int | float) else str(value)
 
 
+def _rows(records: Iterable[Record]) -> list[Row]:
+    return [{key: plain(value) for key, value in dict(record).items()} for record in records]
+
+
 def run(database: Database, cypher: str, parameters: Mapping[str, object], *, write: bool) -> Iterator[Row]:
-    """The server itself refuses a write in a read session."""
-    with database.session(write=write) as session:
-        for record in session.run(cypher, dict(parameters)):
-            yield {key: plain(value) for key, value in dict(record).items()}
+    """The server itself refuses a write in a read session. A write may change facts, so it sets a new revision."""
+
+    def alone() -> list[Row]:
+        with database.session(write=write) as session:
+            return _rows(session.run(cypher, dict(parameters)))
+
+    if not write:
+        return iter(database.retried(alone))
+    if re.search(r"\bTRANSACTIONS?\b", cypher, re.IGNORECASE):
+        # CALL ... IN TRANSACTIONS commits by itself, so the revision cannot change in the same step.
+        database.write("knowledge/revise")
+        try:
+            return iter(alone())
+        finally:
+            database.write("knowledge/revise")
+    with database.session(write=True) as session:
+        transaction = session.begin_transaction()
+        result = transaction.run(cypher, dict(parameters))
+        rows = _rows(result)
+        if result.consume().query_type in ("w", "rw"):
+            transaction.run(statement("knowledge/revise"))
+        transaction.commit()
+    return iter(rows)

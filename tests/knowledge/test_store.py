@@ -7,7 +7,7 @@ from handmade import GATES, rows_of, write_facts
 import coherence
 import kb_loaders
 from coherence import folders
-from coherence.store import bookmarks, mirror
+from coherence.store import schema
 
 pytestmark = pytest.mark.usefixtures("database")
 FOUNDED = ("Bill Gates", "founded", "Microsoft")
@@ -43,9 +43,9 @@ def test_loading_twice_changes_nothing(founders, database, run):
             "reasons": {},
         }
     ]
-    before = database.last_transaction()
+    before = schema.state(database)
     assert rows_of(run("ingest-kb", founders, "--format", "jsonl")) == [first[0] | {"new": 0}]
-    assert database.last_transaction() == before
+    assert schema.state(database) == before
     assert facts() == [(*FOUNDED, "founders", 1), ("Mercury (planet)", "orbits", "Sun", "founders", 1)]
 
 
@@ -121,23 +121,6 @@ def test_an_edit_by_another_tool_is_seen_at_once(founders, database):
     assert (before.knowledge_edges, gates().knowledge_edges) == (1, 0)
     database.execute("MATCH (e:Entity {name: 'Bill Yates'}) SET e.name = 'Bill Gates'")
     assert gates() == before
-
-
-def test_our_own_writes_keep_the_mirror_and_a_damaged_one_is_rebuilt(founders, database):
-    coherence.ingest_kb(founders)
-    mark = mirror.mark(database)[0]
-    before = coherence.score(texts=GATES)
-    coherence.corpus_drop("texts")
-    assert mirror.mark(database)[0] == mark
-    (mark.folder / "degree.npy").write_bytes(b"cut")
-    assert coherence.score(texts=GATES) == before
-
-
-def test_the_bookmark_counts_transactions(database):
-    before = database.last_transaction()
-    database.execute(*["CREATE ()"] * 200)
-    assert database.last_transaction() == before + 200
-    assert [bookmarks.transaction_number(odd) for odd in ([], ["FB:"], ["FB:kswQ"], ["other"])] == [None] * 4
 
 
 def test_an_empty_base_scores_with_one_warning(run):

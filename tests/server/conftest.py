@@ -10,7 +10,7 @@ from faults.aftermath import many_facts, start, stories  # noqa: F401
 from handmade import write_facts
 
 from coherence import server
-from coherence.run import knowledge
+from coherence.run import connector, knowledge
 from coherence.store.database import Database
 
 SETTINGS = ("NEO4J_URI", "NEO4J_USERNAME", "NEO4J_PASSWORD", "NEO4J_DATABASE", "COHERENCE_IDLE_MINUTES")
@@ -45,7 +45,7 @@ def shared_home(disk):
 @pytest.fixture
 def home(shared_home, monkeypatch, tmp_path):
     choose_home(monkeypatch, shared_home)
-    monkeypatch.setattr(knowledge, "STARTER", write_facts(tmp_path / "s.tsv", ("bees", "make", "honey")))
+    monkeypatch.setattr(connector, "STARTER", write_facts(tmp_path / "s.tsv", ("bees", "make", "honey")))
     return shared_home
 
 

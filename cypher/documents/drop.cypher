@@ -1,5 +1,5 @@
-MATCH (:CoherenceCorpus {name: $corpus})-[:HAS_DOCUMENT]->(document:CoherenceDocument)
-WITH document LIMIT 100
+UNWIND $documents AS key
+MATCH (document:CoherenceDocument {corpus: key.corpus, id: key.id})
 // A long document's edges may not fit in one transaction, so its nodes are only marked here: see store/drafts.py.
 CALL (document) {
   WITH document WHERE document.sentences > 100
@@ -19,4 +19,3 @@ CALL (document) {
   DETACH DELETE part
 }
 DETACH DELETE document
-RETURN count(*) AS dropped

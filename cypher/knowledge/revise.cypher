@@ -1,0 +1,2 @@
+MATCH (store:CoherenceStore)
+SET store.revision = randomUUID()
