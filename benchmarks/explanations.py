@@ -20,7 +20,7 @@ from scipy.stats import kendalltau
 import coherence
 from coherence.explanation.search import best_order
 from coherence.options import RunOptions
-from coherence.run.choosing import settle
+from coherence.run.choosing import choose
 from coherence.run.exporting import gather_all
 
 SHORTEST, LONGEST, TIMED = 3, 60, 50
@@ -64,17 +64,17 @@ def tau(records: list[dict], rng: random.Random, options: dict) -> float:
 
 
 def seconds(records: list[dict], rng: random.Random, options: dict) -> float:
-    """The median of three searches on one thread. The API would load the model each time, so this goes below it."""
+    """The median of three searches on one thread. Parsing is not counted."""
     longest = sorted(records, key=lambda record: -len(record["sentences"]))
     sentences = [sentence for record in longest for sentence in record["sentences"]][:TIMED]
     if len(sentences) < TIMED:
         return float("nan")
     settings = RunOptions(**options)
-    scorer, times, threads = settle(settings).scorer(), [], torch.get_num_threads()
+    scorer, times, threads = choose(settings).method(), [], torch.get_num_threads()
     torch.set_num_threads(1)
     for built in gather_all([], {str(n): rng.sample(sentences, TIMED) for n in range(3)}, None, settings):
         start = time.perf_counter()
-        best_order(scorer, built.graph)
+        best_order(scorer, built.graph, scorer.value(built.graph), [range(len(built.graph))])
         times.append(time.perf_counter() - start)
     torch.set_num_threads(threads)
     return statistics.median(times)

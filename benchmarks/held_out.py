@@ -8,7 +8,7 @@ from pathlib import Path
 from coherence.evaluation import faults
 from coherence.graph import Document
 from coherence.methods.reading.planting import FAULTS
-from coherence.text import parser
+from coherence.text.parser import Parser
 from coherence.text.readers import Passage
 
 # Of a long document, only the start: its passages are not independent.
@@ -28,7 +28,7 @@ def parsed(rows: list[dict]) -> list[Document]:
         else Passage(str(row["id"]), "", row["text"])
         for row in rows
     ]
-    return [own for own in parser.parse(texts) if isinstance(own, Document)]
+    return [own for own in Parser().parse(texts) if isinstance(own, Document)]
 
 
 def _start(document: Document, size: int) -> Document:

@@ -17,8 +17,8 @@ from coherence.graph import DocumentGraph
 from coherence.graph.built import Built
 from coherence.methods.base import Method
 from coherence.methods.orders import generator, shuffles
-from coherence.options import RunOptions
-from coherence.run.choosing import settle
+from coherence.options import MethodOptions
+from coherence.run.choosing import choose
 from coherence.text.spacy_model import model_path
 
 SECTIONS, NEWS = ("wikipedia_sections/test",), ("wikinews/dev", "wikinews/test")
@@ -117,9 +117,9 @@ def main() -> None:
         "GUM": ("gum/train", "gum/dev", "gum/test"),
     }
     rated, pairs = read(("summeval/ratings",)), read(("duc2003/pairs_test",))
-    fast = settle(RunOptions(model="fast")).scorer()
+    fast = choose(MethodOptions(model="fast")).method()
     scorers = {"`fast`": fast} | {
-        f"`{name}`": settle(RunOptions(method=name)).scorer()
+        f"`{name}`": choose(MethodOptions(method=name)).method()
         for name in ("grid", "entity-graph", "reachability")
     }
     scorers["TextDescriptives"] = Peer(

@@ -50,4 +50,4 @@ class Readings:
         return [self.scorer.assess(graph, own) for graph, own in zip(graphs, self.read(graphs), strict=True)]
 
     def graphs(self, cases: Sequence[faults.Case]) -> list[DocumentGraph]:
-        return planted.graphs([case.draft for case in cases], self.space.linker("starter")[0].link)
+        return planted.graphs([case.draft for case in cases], self.space.parser, self.space.link("starter"))

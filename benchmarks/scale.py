@@ -22,7 +22,7 @@ from coherence.graph import Document
 from coherence.knowledge.linking import Linker
 from coherence.store import mirror
 from coherence.store.database import connected
-from coherence.text import parser
+from coherence.text.parser import Parser
 from coherence.text.readers import Passage, read_texts
 
 SYLLABLES = [c + v for c in "bdfgklmnprstvz" for v in "aeiou"]
@@ -117,7 +117,7 @@ def link(texts: list[Passage]) -> tuple[int, float, float, float]:
     with connected() as database:
         snapshot = mirror.current(database)[0]
     start = time.process_time()
-    documents = [d for d in parser.parse(texts) if isinstance(d, Document)]
+    documents = [d for d in Parser().parse(texts) if isinstance(d, Document)]
     parsed, linker = time.process_time(), Linker(snapshot.index)
     links = sum(len(linker.link(document).links) for document in documents)
     each = 1000 / len(documents)
@@ -141,7 +141,11 @@ def main() -> None:
         if isinstance(t, Passage)
     ]
     keys = Counter(
-        p.key for d in parser.parse(texts) if isinstance(d, Document) for s in d.sentences for p in s.phrases
+        p.key
+        for d in Parser().parse(texts)
+        if isinstance(d, Document)
+        for s in d.sentences
+        for p in s.phrases
     )
     rows = []
     for facts in given.facts:

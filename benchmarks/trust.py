@@ -16,16 +16,14 @@ import numpy as np
 from readings import Readings
 from workspace import Workspace, arguments, publish
 
+import coherence
 from coherence import process
 from coherence.evaluation import faults, statistics
 from coherence.graph import DocumentGraph
 from coherence.methods.base import Score
 from coherence.methods.orders import generator, shuffles
-from coherence.options import RunOptions
-from coherence.run.building import Job
-from coherence.run.choosing import settle
-from coherence.run.explaining import ExplainStage
-from coherence.text.readers import Passage
+from coherence.options import MethodOptions
+from coherence.run.choosing import choose
 
 Scores = Callable[[Sequence[DocumentGraph]], list[Score]]
 RATED = {"SummEval": "summeval", "HANNA": "hanna", "LMvLM": "lmvlm"}
@@ -193,18 +191,15 @@ def ablation(tests: Tests, fast: Scores) -> None:
 
 
 def speed(tests: Tests, fast: Scores) -> None:
-    """`explain` with the model loaded. The API would load it each time, so this goes below it."""
+    """`explain` with the model loaded."""
     records = held_out.records(tests.space.corpus("onestop/test"))
     words = " ".join(record["text"] for record in records).split(" ")
-    texts = [Passage("text", "", " ".join(words[start : start + 1000])) for start in range(0, 6000, 1000)]
-    stages, times = {}, defaultdict(list)
-    for model in "standard", "fast":
-        options = RunOptions(model=model, knowledge=False)
-        stages[model] = ExplainStage((Job(options), settle(options)))
-    for text in texts:
-        for model, stage in stages.items():
+    scorers = {model: coherence.Scorer(model=model, knowledge=False) for model in ("standard", "fast")}
+    times = defaultdict(list)
+    for first in range(0, 6000, 1000):
+        for model, scorer in scorers.items():
             start = time.perf_counter()
-            assert stage([text])[0].status == "ok"
+            assert scorer.explain(texts=" ".join(words[first : first + 1000]))[0].status == "ok"
             times[model].append(time.perf_counter() - start)
     ours, theirs = (np.array(own[1:]) for own in times.values())
     cells = [f"{np.median(own):.2f} s ({own.min():.2f} to {own.max():.2f})" for own in (ours, theirs)]
@@ -221,8 +216,8 @@ def main() -> None:
     asked = parser.parse_args()
     process.claim()
     space = Workspace(asked.data, asked.work)
-    tests = Tests(space, Readings(settle(RunOptions()).scorer(), space))
-    fast = settle(RunOptions(model="fast")).scorer()
+    tests = Tests(space, Readings(choose(MethodOptions()).method(), space))
+    fast = choose(MethodOptions(model="fast")).method()
     for name in asked.tables or TABLES:
         TABLES[name](tests, lambda graphs: [fast.score(graph) for graph in graphs])
 

@@ -14,11 +14,14 @@ from typing import Any
 import coherence
 import kb_loaders
 from coherence.exports import npz_file
+from coherence.graph import Document, DocumentGraph
 from coherence.graph.built import Built
 from coherence.knowledge.index import LinkIndex
 from coherence.knowledge.linking import Linker
 from coherence.knowledge.table import TableBuilder
+from coherence.resolve import resolved
 from coherence.run.knowledge import STARTER
+from coherence.text.parser import Parser
 
 ROOT = Path(__file__).parent.parent
 # Files under kb/ that hold no triples, or the same ones as a derived file beside them.
@@ -41,7 +44,7 @@ class Workspace:
     def __init__(self, data: Path, work: Path) -> None:
         self.data, self.work = data, work.absolute()
         self.work.mkdir(parents=True, exist_ok=True)
-        self.linker = cache(self._linker)
+        self.linker, self.parser = cache(self._linker), Parser()
 
     def corpus(self, name: str) -> Path:
         return self.data / "corpora" / f"{name}.jsonl.gz"
@@ -62,6 +65,9 @@ class Workspace:
             builder.add(self.source(file), kb_loaders.read(file, kb_loaders.Options(), kb_loaders.Report()))
         table = builder.finish().table
         return Linker(LinkIndex.build(table)), table.digest()
+
+    def link(self, knowledge: str) -> Callable[[Document], DocumentGraph]:
+        return lambda document: self.linker(knowledge)[0].link(resolved(document))
 
     def graphs(self, name: str, knowledge: str = "none", limit: int | None = None) -> Path:
         """An npz export of a corpus, or of its first documents."""

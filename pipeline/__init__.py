@@ -40,6 +40,7 @@ from .results import (
     Source,
     Trained,
 )
+from .scorer import Scorer
 
 __all__ = [
     "Accuracy",
@@ -61,6 +62,7 @@ __all__ = [
     "Match",
     "Reordering",
     "ScoreRow",
+    "Scorer",
     "ServerStatus",
     "Source",
     "Trained",

@@ -36,6 +36,7 @@ from .results import (
     Source,
     Trained,
 )
+from .scorer import Scorer
 
 
 def iter_scores(
@@ -50,11 +51,13 @@ def iter_scores(
     **options: Unpack[MethodKeywords],
 ) -> Iterator[ScoreRow]:
     """Like `score`, but yield each row as it is ready, in constant memory."""
-    from .run import scoring
+    checked = RunOptions(**options)
 
-    return scoring.score(
-        listed(files), texts, RunOptions(**options), store=store, corpus=corpus, keep=listed(keep), ray=ray
-    )
+    def rows() -> Iterator[ScoreRow]:
+        with Scorer(store=store, corpus=corpus, **vars(checked)) as scorer:
+            yield from scorer.iter_scores(files, texts=texts, keep=keep, ray=ray)
+
+    return rows()
 
 
 def score(
@@ -81,18 +84,16 @@ def explain(
     **options: Unpack[MethodKeywords],
 ) -> list[Explanation]:
     """Show where each document breaks and why. `html` names a report to write. Nothing is stored."""
-    from .run import explaining
-
-    return explaining.explain(listed(files), texts, RunOptions(**options), Path(html) if html else None)
+    with Scorer(**options) as scorer:
+        return scorer.explain(files, texts=texts, html=html)
 
 
 def reorder(
     files: Files | None = None, /, *, texts: Texts | None = None, **options: Unpack[MethodKeywords]
 ) -> list[Reordering]:
-    """Search for the best order of each document's sentences. Nothing is stored."""
-    from .run import explaining
-
-    return explaining.reorder(listed(files), texts, RunOptions(**options))
+    """Search for the best order of the sentences in each paragraph. Nothing is stored."""
+    with Scorer(**options) as scorer:
+        return scorer.reorder(files, texts=texts)
 
 
 def ingest_kb(

@@ -3,10 +3,9 @@
 spaCy imports this module whenever it loads a pipeline, our own parser included, so the work is imported late.
 """
 
-import math
+import os
+import sys
 from collections.abc import Iterable, Iterator
-from contextlib import closing
-from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 from spacy.language import Language
@@ -16,10 +15,7 @@ from spacy.util import minibatch
 from .options import RunOptions
 
 if TYPE_CHECKING:
-    from .graph.built import Built
-    from .methods.base import Method
-    from .run.building import Builder
-    from .text.readers import Unreadable
+    from .assessment import Assessment
 
 _SETTINGS = (
     "method",
@@ -39,82 +35,66 @@ _ON_DOC = ("score", "weakest", "sentences", "reason", "signature", "verdict")
 def _overlapping(span: Span) -> list[dict[str, Any]]:
     """The scored sentences that a span touches. The pipeline's own sentences need not be the same."""
     sentences = span.doc._.coherence_sentences or ()
-    return [own for own in sentences if own["start"] < span.end_char and span.start_char < own["end"]]
+    return [
+        scored for scored in sentences if scored["start"] < span.end_char and span.start_char < scored["end"]
+    ]
 
 
 def _strength(span: Span) -> float | None:
-    return min((own["strength"] for own in _overlapping(span) if own["strength"] is not None), default=None)
+    return min(
+        (scored["strength"] for scored in _overlapping(span) if scored["strength"] is not None), default=None
+    )
 
 
 def _is_weakest(span: Span) -> bool:
-    return any(own["index"] == span.doc._.coherence_weakest for own in _overlapping(span))
+    return any(scored["index"] == span.doc._.coherence_weakest for scored in _overlapping(span))
+
+
+def _results(assessment: "Assessment") -> dict[str, object]:
+    """Plain values, so that `Doc.to_bytes` can write them."""
+    sentences = [
+        {
+            "index": s.position,
+            "text": s.text,
+            "start": s.start,
+            "end": s.end,
+            "strength": s.strength,
+            "fault": s.fault,
+        }
+        for s in assessment.sentences()
+    ]
+    return vars(assessment.row()) | {"sentences": sentences}
 
 
 class Component:
     """Scores `doc.text` with the project's own parser, so that no number depends on the host pipeline."""
 
     def __init__(self, options: RunOptions) -> None:
-        from .run.choosing import settle
+        from .run.engine import Engine
 
-        self._method = settle(options)
+        self._options, self._engine, self._process = options, Engine(options), os.getpid()
         for name in _ON_DOC:
             Doc.set_extension(f"coherence_{name}", default=None, force=True)
         Span.set_extension("coherence_strength", getter=_strength, force=True)
         Span.set_extension("coherence_is_weakest", getter=_is_weakest, force=True)
 
     def __reduce__(self) -> tuple[type["Component"], tuple[RunOptions]]:
-        return Component, (self._method.options,)
-
-    @cached_property
-    def _scorer(self) -> "Method":
-        return self._method.scorer()
-
-    @cached_property
-    def _builder(self) -> "Builder":
-        from .graph import Document
-        from .run import building
-
-        with (
-            building.job(self._method.options) as job,
-            closing(building.Builder(job, as_written=True)) as builder,
-        ):
-            # Linking once reads the facts in, and after that the database is not needed.
-            builder.link(Document("", ()))
-        return builder
-
-    def _results(self, built: "Built | Unreadable") -> dict[str, object]:
-        from .run.scoring import NOT_FINITE, too_short
-        from .text.readers import Unreadable
-
-        if isinstance(built, Unreadable):
-            return {"reason": built.reason, "sentences": []}
-        graph = built.graph
-        score = self._scorer.score(graph) if len(graph) > 1 else None
-        if score and not math.isfinite(score.value):
-            return {"reason": NOT_FINITE, "sentences": []}
-        strengths = score.strengths if score and score.strengths else [None] * len(graph)
-        # Plain values, so that `Doc.to_bytes` can write them.
-        faults = {mark.index: mark.fault for mark in score.marks} if score else {}
-        sentences = [
-            {"index": i, "text": own.text, "start": own.start, "end": own.end, "strength": strengths[i]}
-            | {"fault": faults.get(i)}
-            for i, own in enumerate(graph.sentences)
-        ]
-        if score is None:
-            return {"reason": too_short(len(graph)), "sentences": sentences}
-        found = {"weakest": score.weakest, "verdict": score.verdict, "reason": score.reason}
-        return {"score": score.value, "sentences": sentences, **found}
+        return Component, (self._options,)
 
     def pipe(self, docs: Iterable[Doc], *, batch_size: int = 64) -> Iterator[Doc]:
+        from .run.inputs import Input
         from .text.readers import Passage
 
+        if os.getpid() != self._process and (torch := sys.modules.get("torch")):
+            # spaCy forks its workers, and a fork has none of the threads that torch would wait for.
+            torch.set_num_threads(1)
         for batch in minibatch(docs, batch_size):  # type: ignore[no-untyped-call]
-            signature = self._method.signature(self._builder.job.settings)
-            graphs = self._builder([Passage("doc", "texts", doc.text) for doc in batch])
-            for doc, built in zip(batch, graphs, strict=True):
-                results = self._results(built) | {"signature": signature}
+            assessments = list(
+                self._engine.assess(Input([Passage("doc", "texts", doc.text) for doc in batch]))
+            )
+            for doc, results in zip(batch, map(_results, assessments), strict=True):
                 for name in _ON_DOC:
-                    doc._.set(f"coherence_{name}", results.get(name))
+                    doc._.set(f"coherence_{name}", results[name])
                 yield doc
 
     def __call__(self, doc: Doc) -> Doc:
@@ -141,4 +121,4 @@ def make_component(
     backend: str,
 ) -> Component:
     given = locals()
-    return Component(RunOptions(**{setting: given[setting] for setting in _SETTINGS}))
+    return Component(RunOptions(jobs=1, **{setting: given[setting] for setting in _SETTINGS}))

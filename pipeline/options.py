@@ -3,10 +3,11 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, fields
 from os import PathLike
-from typing import TypedDict
+from typing import TypedDict, TypeVar
 
 from .errors import UsageError
 
+Part = TypeVar("Part")
 File = str | PathLike[str]
 Files = File | Sequence[File]
 # Texts held in memory: one, several (numbered from 1), or by id. A text may be given as its sentences.
@@ -27,10 +28,13 @@ CHOICES = {
 }
 
 
-class ReadKeywords(TypedDict, total=False):
+class ColumnKeywords(TypedDict, total=False):
     text_column: str | None
     id_column: str | None
     sentence_per_line: bool
+
+
+class ReadKeywords(ColumnKeywords, total=False):
     jobs: int | None
 
 
@@ -62,22 +66,32 @@ def check_choice(name: str, value: object) -> None:
 
 
 @dataclass(frozen=True)
-class RunOptions:
-    text_column: str | None = None
-    id_column: str | None = None
-    sentence_per_line: bool = False
-    jobs: int | None = None
+class LinkOptions:
     knowledge: bool = True
     match: str = "partial"
     relatedness: str = "specific"
+
+
+@dataclass(frozen=True)
+class MethodOptions:
+    # With no method, the model's is used, and with no model either, the RGCN.
+    method: str | None = None
+    model: File | None = None
     device: str = "auto"
     backend: str = "torch"
     projection: str = "roles"
     distance: bool = True
     paths: str = "all"
-    # With no method, the model's is used, and with no model either, the RGCN.
-    method: str | None = None
-    model: File | None = None
+
+
+@dataclass(frozen=True)
+class RunOptions(LinkOptions, MethodOptions):
+    """All that a caller chose, checked once. A stage is given only its `part`."""
+
+    text_column: str | None = None
+    id_column: str | None = None
+    sentence_per_line: bool = False
+    jobs: int | None = None
 
     def __post_init__(self) -> None:
         for field in fields(self):
@@ -86,6 +100,10 @@ class RunOptions:
                 check_choice(field.name, value)
         if self.jobs is not None and self.jobs < 1:
             raise UsageError(f"jobs is {self.jobs}. Give 1 or more, or leave it out to use every core.")
+
+    def part(self, kind: type[Part]) -> Part:
+        names = (field.name for field in fields(kind))  # type: ignore[arg-type]
+        return kind(**{name: getattr(self, name) for name in names if hasattr(self, name)})
 
 
 def listed(files: Files | None) -> list[str]:

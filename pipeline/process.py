@@ -6,14 +6,14 @@ import os
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from contextvars import ContextVar
 
-_ours = False
+_claimed: ContextVar[bool] = ContextVar("claimed", default=False)
 _M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3
 
 
 def claim(threads: int | None = None) -> None:
-    global _ours
-    _ours = True
+    _claimed.set(True)
     # The parser's matrices are too small for threads; cores are used by running several processes.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     # Threads that spin while they wait make torch many times slower on a machine that has other work.
@@ -32,17 +32,29 @@ def claim(threads: int | None = None) -> None:
 
 def limit_threads(threads: int) -> None:
     """Call this before torch is imported."""
-    if _ours:
+    if _claimed.get():
         os.environ["OMP_NUM_THREADS"] = os.environ["MKL_NUM_THREADS"] = str(threads)
 
 
 @contextmanager
 def hiding(*modules: str) -> Iterator[None]:
     """Keep a library from importing these just because they are installed, which takes seconds."""
-    hidden = [name for name in modules if _ours and name not in sys.modules]
+    hidden = [name for name in modules if _claimed.get() and name not in sys.modules]
     sys.modules.update(dict.fromkeys(hidden))  # type: ignore[arg-type]
     try:
         yield
     finally:
         for name in hidden:
             del sys.modules[name]
+
+
+@contextmanager
+def defaults(**variables: str) -> Iterator[None]:
+    """For a library that takes its settings only from the environment, which is left as it was found."""
+    missing = {name: value for name, value in variables.items() if name not in os.environ}
+    os.environ.update(missing)
+    try:
+        yield
+    finally:
+        for name in missing:
+            os.environ.pop(name, None)

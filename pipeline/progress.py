@@ -1,9 +1,11 @@
 """Progress bars. The library is silent; the command line turns them on."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
+from typing import TypeVar
 
+Item = TypeVar("Item")
 shown: ContextVar[bool] = ContextVar("shown", default=False)
 
 
@@ -17,3 +19,10 @@ def bar(label: str, *, total: int | None = None, unit: str = "B") -> Iterator[Ca
 
     with tqdm(desc=label, total=total, unit=unit, unit_scale=unit == "B", leave=False, disable=None) as drawn:
         yield drawn.update
+
+
+def counted(label: str, items: Iterable[Item], unit: str = "doc") -> Iterator[Item]:
+    with bar(label, unit=unit) as advance:
+        for item in items:
+            advance(1)
+            yield item

@@ -32,7 +32,7 @@ def check_writable(path: Path, inputs: Sequence[str] = ()) -> None:
         if _is_stream(path):
             return
         if path.exists():
-            if any(Path(own).is_file() and path.samefile(own) for own in inputs):
+            if any(Path(given).is_file() and path.samefile(given) for given in inputs):
                 raise UsageError(f"{path} is also an input, and would be overwritten. Choose another name.")
             path.open("ab").close()
         draft = _draft(path.resolve())

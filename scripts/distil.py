@@ -13,7 +13,6 @@ from coherence.methods.examples import Examples
 from coherence.methods.model_file import ModelFile, read_model, write_model
 from coherence.methods.rgcn import faults
 from coherence.methods.rgcn.edge_aware import EdgeAwareNetwork
-from coherence.methods.rgcn.fitting import calibrate
 from coherence.methods.rgcn.method import Rgcn, load_network
 from coherence.methods.rgcn.training import Plan, Trainer
 from coherence.methods.rgcn.trimming import trim
@@ -60,6 +59,6 @@ def distil(model: Path, train: Examples, dev: Examples, output: Path) -> float:
     [accuracy] = Trainer(student, plan, model.with_suffix(".distilling")).fit(
         documents, partial(loss, student, teacher), lambda: dev.accuracy(Rgcn(student))
     )
-    calibrate(student, dev, SEED)
+    student.calibrate(dev, SEED)
     write_model(output, ModelFile(student.settings(), student.arrays()))
     return accuracy

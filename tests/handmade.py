@@ -3,13 +3,17 @@
 import json
 import random
 
+from coherence.assessment import Assessment
+from coherence.explanation import analysis
 from coherence.graph import Document, DocumentGraph, Link, Mention, Phrase, Sentence
 from coherence.graph.names import phrase_key
 from coherence.knowledge.index import LinkIndex
 from coherence.knowledge.linking import Linker
 from coherence.knowledge.table import TableBuilder
+from coherence.text.parser import Parser
 from kb_loaders import Alias, Fact
 
+parser = Parser()
 BOAT = "Ana bought a boat. The boat left the harbour. Ana sold the boat."
 GATES = "Gates dropped out of college. Microsoft grew quickly."
 NOUNS = [
@@ -53,6 +57,11 @@ def random_graph(seed, size):
     rows = [[(noun, rng.randint(1, 3)) for noun in rng.sample(NOUNS, rng.randint(0, 3))] for _ in range(size)]
     pairs = sorted({tuple(sorted(rng.sample(NOUNS, 2))) for _ in range(5)})
     return DocumentGraph(document(*rows, id=str(seed)), tuple(link(*pair, rng.random()) for pair in pairs))
+
+
+def explained(graph, method, score=None, find=None):
+    blank = Assessment(graph.document.id, "entity-graph", "s")
+    return analysis.explained(blank.scored(graph, score or method.score(graph)), lambda: method, find)
 
 
 def table(*rows):

@@ -58,17 +58,17 @@ def command(files: tuple[str, ...], html: Path | None, form: str | None, **optio
     coherence explain draft.md --html report.html
     """
     explanations = api.explain(files, html=html, **options)
-    readable = [own for own in explanations if own.status != "error"]
+    readable = [found for found in explanations if found.status != "error"]
     if form in ("jsonl", "csv"):
-        print_rows((sentence for own in readable for sentence in own.sentences), form)
+        print_rows((sentence for found in readable for sentence in found.sentences), form)
     # A corpus is for reading in the page, and would flood the terminal.
     elif form or not html or len(explanations) == 1:
         for number, explanation in enumerate(readable):
             click.echo(nl=number > 0)
             _show(explanation)
-    for own in explanations:
-        if own.status == "error":
-            log.error("%s", own.reason)
+    for found in explanations:
+        if found.status == "error":
+            log.error("%s", found.reason)
     if html:
         log.info("Wrote %s.", html)
     shared.end(len(explanations) - len(readable))

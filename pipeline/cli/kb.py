@@ -41,7 +41,7 @@ def lookup(phrase: str, other: str | None, form: str | None, **options: Any) -> 
     found = api.kb_lookup(phrase, other, **options)
     print_rows(found.matches if other is None else found.facts, form)
     if other is not None:
-        counts = (sum(match.phrase == own for match in found.matches) for own in (phrase, other))
+        counts = (sum(match.phrase == asked for match in found.matches) for asked in (phrase, other))
         click.echo(
             "Entities matched: {} and {}. ".format(*counts) + f"Relatedness: {found.relatedness:.3f}.",
             err=True,

@@ -53,9 +53,9 @@ def _width(text: str) -> int:
     return sum(0 if unicodedata.combining(c) else 1 + (unicodedata.east_asian_width(c) in "WF") for c in text)
 
 
-def _table(rows: Iterator[Row], out: TextIO) -> None:
+def _table(rows: Iterator[Row], out: TextIO, prompt: bool) -> None:
     """Signatures are long and mostly alike, so they go under the table."""
-    first = list(islice(rows, _ROWS_THAT_SET_WIDTHS))
+    first = list(islice(rows, 1 if prompt else _ROWS_THAT_SET_WIDTHS))
     if not first:
         print("(no rows)", file=out)
         return
@@ -91,8 +91,10 @@ def _destination(path: Path | None) -> Iterator[TextIO]:
         yield file
 
 
-def print_rows(results: Iterable[Any], form: str | None, path: Path | None = None) -> None:
-    """With no format named, a file's suffix chooses it."""
+def print_rows(
+    results: Iterable[Any], form: str | None, path: Path | None = None, *, prompt: bool = False
+) -> None:
+    """With no format named, a file's suffix chooses it. A `prompt` table does not wait to see its widths."""
     form = form or {".jsonl": "jsonl", ".json": "jsonl", ".csv": "csv"}.get(
         path.suffix.lower() if path else ""
     )
@@ -111,4 +113,4 @@ def print_rows(results: Iterable[Any], form: str | None, path: Path | None = Non
                 writer.writerow(map(_csv_cell, row.values()))
                 out.flush()
         else:
-            _table(rows, out)
+            _table(rows, out, prompt)

@@ -1,4 +1,5 @@
 import logging
+import sys
 from typing import Any
 
 import click
@@ -22,16 +23,22 @@ def _show(found: Reordering) -> None:
     else:
         click.echo(f"{name}: {found.before:.3f} before, {found.after:.3f} after, by {found.method}\n")
     digits = len(str(len(found.order) - 1))
-    for index, text in zip(found.order, found.sentences, strict=True):
-        click.echo(wrapped(f"  {index:>{digits}}  ", text))
+    for i, (index, text) in enumerate(zip(found.order, found.sentences, strict=True)):
+        click.echo(nl=i > 0 and found.paragraphs[i] != found.paragraphs[i - 1])
+        click.echo(wrapped(f"  {index:>{digits}}  ", " ".join(text.split())))
 
 
 @click.command("reorder")
 @shared.files()
 @shared.method
-@shared.rows
+@click.option(
+    "--format",
+    "form",
+    type=click.Choice(["table", "jsonl", "csv", "text"]),
+    help="text gives the document back as it was written, in the new order.  [default: table]",
+)
 def command(files: tuple[str, ...], form: str | None, **options: Any) -> None:
-    """Find the best order for a text's sentences.
+    """Find the best order for the sentences of each paragraph.
 
     \b
     coherence reorder notes.txt --sentence-per-line
@@ -39,11 +46,15 @@ def command(files: tuple[str, ...], form: str | None, **options: Any) -> None:
     results = api.reorder(files, **options)
     if form in ("jsonl", "csv"):
         print_rows(results, form)
+    elif form == "text":
+        text = "\n\n".join(found.text for found in results if found.text)
+        lines = map(harmless, text.expandtabs(4).splitlines())
+        click.echo("\n".join(lines) if sys.stdout.isatty() else text, nl=sys.stdout.isatty())
     else:
-        for number, found in enumerate(own for own in results if own.status != "error"):
+        for number, found in enumerate(result for result in results if result.status != "error"):
             click.echo(nl=number > 0)
             _show(found)
-    failed = [own for own in results if own.status == "error"]
-    for own in failed:
-        log.error("%s", own.reason)
+    failed = [result for result in results if result.status == "error"]
+    for found in failed:
+        log.error("%s", found.reason)
     shared.end(len(failed))

@@ -4,6 +4,7 @@ import atexit
 import errno
 import logging
 import os
+import signal
 import sys
 from contextlib import suppress
 from io import TextIOWrapper
@@ -26,6 +27,10 @@ class _Notes(logging.Handler):
         click.echo(wipe + _PREFIXES.get(record.levelno, "") + harmless(record.getMessage()), err=True)
 
 
+class _Terminated(KeyboardInterrupt):
+    """A SIGTERM, which unwinds as Ctrl-C does, so that no draft of an output file is left."""
+
+
 class _Group(click.Group):
     def invoke(self, ctx: click.Context) -> Any:
         log, handler = logging.getLogger("coherence"), _Notes()
@@ -34,6 +39,9 @@ class _Group(click.Group):
         log.setLevel(logging.INFO)
         try:
             return super().invoke(ctx)
+        except _Terminated:
+            signal.signal(signal.SIGTERM, signal.SIG_DFL)
+            signal.raise_signal(signal.SIGTERM)
         except UsageError as error:
             raise click.UsageError(harmless(str(error), lines=True)) from None
         except CoherenceError as error:
@@ -85,17 +93,28 @@ for _module in (
     cli.add_command(_module.command)
 
 
+def _leave(status: list[int]) -> None:
+    """Taking torch and spaCy apart object by object costs a second, and prints leak reports."""
+    for stream in sys.stdout, sys.stderr:
+        with suppress(OSError):
+            stream.flush()
+    os._exit(status[0])
+
+
+def _terminate(_number: int, _frame: object) -> None:
+    raise _Terminated
+
+
 def main() -> None:
+    status = [1]
+    # Handlers run last to first, so the libraries' own come before this one.
+    atexit.register(_leave, status)
     process.claim()
+    signal.signal(signal.SIGTERM, _terminate)
     for stream in sys.stdout, sys.stderr:
         if isinstance(stream, TextIOWrapper):
             stream.reconfigure(encoding="utf-8", errors="backslashreplace")
     try:
         cli(prog_name="coherence")
     except SystemExit as end:
-        # Taking torch and spaCy apart object by object costs a second, and prints leak reports.
-        atexit._run_exitfuncs()
-        for stream in sys.stdout, sys.stderr:
-            with suppress(OSError):
-                stream.flush()
-        os._exit(end.code if isinstance(end.code, int) else 1)
+        status[0] = end.code if isinstance(end.code, int) else 1

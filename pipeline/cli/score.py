@@ -8,6 +8,7 @@ from typing import Any
 import click
 
 from .. import api
+from ..pipes import is_pipe
 from ..results import ScoreRow
 from ..writing import check_writable
 from . import shared
@@ -52,7 +53,7 @@ def command(
             later = {name: fields.pop(name) for name in ("verdict", "weak_sentences")}
             yield fields | kept | later | kept
 
-    print_rows(flat(api.iter_scores(files, **options)), form, output)
+    print_rows(flat(api.iter_scores(files, **options)), form, output, prompt=any(map(is_pipe, files)))
     if seen["error"]:
         raise click.ClickException(f"{seen['error']} of the documents failed; each row gives its reason.")
     if seen["under"]:

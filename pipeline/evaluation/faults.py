@@ -57,7 +57,7 @@ def cases(documents: Sequence[Document], seed: int, faults: Sequence[str] = FAUL
     for document in documents:
         rng = generator(seed, document.id)
         donors = rng.sample(documents, min(len(documents), _DONORS))
-        foreign = [sentence for own in donors if own is not document for sentence in own.sentences]
+        foreign = [sentence for donor in donors if donor is not document for sentence in donor.sentences]
         for draft, opens in passages(document):
             yield Case(NONE, draft, opens)
             for fault in faults:
@@ -67,8 +67,8 @@ def cases(documents: Sequence[Document], seed: int, faults: Sequence[str] = FAUL
 
 def outcome(case: Case, score: Score) -> Outcome:
     # A passage cut from the middle of a text does start in mid-story, so that mark is neither right nor wrong.
-    marks = [own for own in score.marks if case.opens or own.index or 0 in case.spoilt]
-    right = [own for own in marks if own.index in case.spoilt]
+    marks = [mark for mark in score.marks if case.opens or mark.index or 0 in case.spoilt]
+    right = [mark for mark in marks if mark.index in case.spoilt]
     named = bool(right) and right[0].fault == case.fault
     return Outcome(case.fault, score.value, bool(right), named, len(marks) > len(right[:1]), score.verdict)
 
@@ -79,13 +79,13 @@ def _percent(flags: Sequence[bool]) -> float | None:
 
 def _auc(sound: Sequence[Outcome], faulty: Sequence[Outcome]) -> float:
     """How often a sound passage scores above a faulty one, with ties as half."""
-    wins = stats.mannwhitneyu([own.value for own in sound], [own.value for own in faulty]).statistic
+    wins = stats.mannwhitneyu([tried.value for tried in sound], [tried.value for tried in faulty]).statistic
     return float(wins / len(sound) / len(faulty))
 
 
 def detections(outcomes: Sequence[Outcome], **labels: Any) -> Iterator[Detection]:
-    groups = {name: [own for own in outcomes if own.fault == name] for name in (NONE, *FAULTS)}
-    groups[ALL] = [own for own in outcomes if own.fault != NONE]
+    groups = {name: [tried for tried in outcomes if tried.fault == name] for name in (NONE, *FAULTS)}
+    groups[ALL] = [tried for tried in outcomes if tried.fault != NONE]
     for name, some in groups.items():
         if not some:
             continue
@@ -93,12 +93,12 @@ def detections(outcomes: Sequence[Outcome], **labels: Any) -> Iterator[Detection
         yield Detection(
             fault=name,
             passages=len(some),
-            found=_percent([own.found for own in faulty]),
-            alone=_percent([own.found and not own.false_marks for own in faulty]),
-            named=_percent([own.named for own in faulty if own.found]),
-            false_marks=_percent([own.false_marks for own in some]),
+            found=_percent([tried.found for tried in faulty]),
+            alone=_percent([tried.found and not tried.false_marks for tried in faulty]),
+            named=_percent([tried.named for tried in faulty if tried.found]),
+            false_marks=_percent([tried.false_marks for tried in some]),
             auc=_auc(groups[NONE], faulty) if faulty else None,
-            sound=_percent([own.verdict == "sound" for own in some if own.verdict]),
-            broken=_percent([own.verdict == "broken" for own in some if own.verdict]),
+            sound=_percent([tried.verdict == "sound" for tried in some if tried.verdict]),
+            broken=_percent([tried.verdict == "broken" for tried in some if tried.verdict]),
             **labels,
         )

@@ -19,10 +19,10 @@ def plot(rows: Sequence[Accuracy | Correlation], path: Path) -> None:
     figure = Figure(figsize=(7, 4), layout="constrained")
     axes = figure.subplots()
     for method in dict.fromkeys(row.method for row in rows):
-        own = [row for row in rows if row.method == method and row.length != "all"]
-        lengths = [f"{row.length}\nn = {row.documents}" for row in own]
-        axes.plot(lengths, [_value(row) for row in own], marker="o", label=method.replace("$", r"\$"))
-        axes.fill_between(lengths, [row.low for row in own], [row.high for row in own], alpha=0.15)
+        points = [row for row in rows if row.method == method and row.length != "all"]
+        lengths = [f"{row.length}\nn = {row.documents}" for row in points]
+        axes.plot(lengths, [_value(row) for row in points], marker="o", label=method.replace("$", r"\$"))
+        axes.fill_between(lengths, [row.low for row in points], [row.high for row in points], alpha=0.15)
     axes.set(xlabel="Sentences", ylabel="Accuracy (%)" if isinstance(rows[0], Accuracy) else "Spearman's rho")
     axes.grid(alpha=0.3)
     axes.legend()

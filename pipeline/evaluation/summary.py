@@ -79,10 +79,10 @@ def correlations(trials: Sequence[Trial], length: str, contest: Contest) -> Iter
     members = defaultdict(list)
     for i, trial in enumerate(trials):
         members[trial.group].append(i)
-    groups = [own for name, own in members.items() if name is not None and np.ptp(ratings[own])]
+    groups = [indices for name, indices in members.items() if name is not None and np.ptp(ratings[indices])]
     first = None
     for number, scores in enumerate(np.array([[*trial.scores, trial.sentences] for trial in trials]).T):
-        within = np.array([statistics.spearman(scores[own], ratings[own]) for own in groups])
+        within = np.array([statistics.spearman(scores[group], ratings[group]) for group in groups])
         draws = statistics.resamples(len(groups) or len(trials), contest.seed)
         estimates = np.array(
             [
@@ -92,7 +92,7 @@ def correlations(trials: Sequence[Trial], length: str, contest: Contest) -> Iter
         )
         first = estimates if first is None else first
         low, high = statistics.interval(estimates)
-        taus = [statistics.kendall(scores[own], ratings[own]) for own in groups]
+        taus = [statistics.kendall(scores[group], ratings[group]) for group in groups]
         yield Correlation(
             spearman=statistics.spearman(scores, ratings),
             kendall=statistics.kendall(scores, ratings),

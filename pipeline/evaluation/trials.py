@@ -65,16 +65,16 @@ def _given_orders(built: Built) -> list[list[int]]:
     return [order for order in orders if order != whole]
 
 
-def _shuffled(graph: DocumentGraph, scorer: Method, wrong: Sequence[Order]) -> Outcome:
-    values = scorer.values(graph, [range(len(graph)), *wrong])
+def _shuffled(graph: DocumentGraph, method: Method, wrong: Sequence[Order]) -> Outcome:
+    values = method.values(graph, [range(len(graph)), *wrong])
     return Outcome.of(compare(values[0], values[1:]))
 
 
-def _inserted(graph: DocumentGraph, scorer: Method, sentences: Sequence[int]) -> Outcome:
+def _inserted(graph: DocumentGraph, method: Method, sentences: Sequence[int]) -> Outcome:
     """For each sentence, whether its own place beats every other."""
-    size, signs = len(graph), []
+    size, signs, values_of = len(graph), [], method.values_of(graph)
     for sentence in sentences:
-        values = scorer.values(graph, [moved(size, sentence, place) for place in range(size)])
+        values = values_of([moved(size, sentence, place) for place in range(size)])
         signs.append(compare(values[sentence], np.delete(values, sentence).max()))
     return Outcome.of(np.array(signs))
 
@@ -88,15 +88,19 @@ def rating_of(built: Built, name: str) -> float:
     raise InputError(f"{built.id} has no number in {name!r}. Name the ratings' field with --rating-field.")
 
 
-def trial(built: Built, scorers: Sequence[Method], task: Task) -> Trial:
+def trial(built: Built, methods: Sequence[Method], task: Task) -> Trial:
     graph, size, settings = built.graph, len(built.graph), dict(built.settings)
     if size < 2:
         return Trial(size, settings)
     rng = generator(task.seed, built.id)
-    orders = math.inf if task.exhaustive else _WORDS / sum(len(own.text.split()) for own in graph.sentences)
+    orders = (
+        math.inf
+        if task.exhaustive
+        else _WORDS / sum(len(sentence.text.split()) for sentence in graph.sentences)
+    )
     if task.name == "insertion":
         tried = rng.sample(range(size), math.ceil(min(size, orders / size)))
-        return Trial(size, settings, [_inserted(graph, scorer, tried) for scorer in scorers])
+        return Trial(size, settings, [_inserted(graph, method, tried) for method in methods])
     if task.name == "shuffle":
         count = math.ceil(min(task.shuffles, orders))
         wrong = (
@@ -104,8 +108,8 @@ def trial(built: Built, scorers: Sequence[Method], task: Task) -> Trial:
             if task.permutations
             else shuffles(size, count, rng, fix_first=task.fix_first, block=task.block)
         )
-        return Trial(size, settings, [_shuffled(graph, scorer, wrong) for scorer in scorers if wrong])
+        return Trial(size, settings, [_shuffled(graph, method, wrong) for method in methods if wrong])
     rating = rating_of(built, task.rating_field) if task.name == "ratings" else 0.0
     group = built.fields.get(task.group_field)
-    scores = [scorer.value(graph) for scorer in scorers]
+    scores = [method.value(graph) for method in methods]
     return Trial(size, settings, [], scores, rating, None if group is None else str(group))

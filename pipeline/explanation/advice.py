@@ -27,10 +27,18 @@ def _opening_words(sentence: Sentence) -> str:
 def _leaning(graph: DocumentGraph, index: int) -> tuple[str, bool] | None:
     """The word that most likely dangles, and whether it is a connective."""
     text = graph.sentences[index].text
-    said = {word.lower() for own in graph.sentences[max(0, index - _MEMORY) : index] for word in own.tokens}
+    said = {
+        word.lower()
+        for sentence in graph.sentences[max(0, index - _MEMORY) : index]
+        for word in sentence.tokens
+    }
     pointers, connective = cues.pointers(text), cues.connective(text)
-    unheard = [own for own in pointers if not any(own[0].lower() in kin and kin & said for kin in _FAMILIES)]
-    leading = [own for own in unheard if text.count(" ", 0, own.start()) < 4]
+    unheard = [
+        pointer
+        for pointer in pointers
+        if not any(pointer[0].lower() in kin and kin & said for kin in _FAMILIES)
+    ]
+    leading = [pointer for pointer in unheard if text.count(" ", 0, pointer.start()) < 4]
     if connective and not leading:
         return connective, True
     return ((unheard or pointers)[0][0], False) if pointers else None
@@ -52,7 +60,7 @@ def _opening(graph: DocumentGraph, index: int) -> str:
 def _stray(graph: DocumentGraph, index: int) -> str:
     sentence = graph.sentences[index]
     around = (*graph.sentences[max(0, index - 10) : index], *graph.sentences[index + 1 : index + 11])
-    known = {mention.entity for own in around for mention in own.mentions}
+    known = {mention.entity for neighbour in around for mention in neighbour.mentions}
     new = [mention.entity for mention in sentence.mentions if mention.entity not in known]
     brought = f": nothing around it speaks of {quoted(sentence, new, 'or')}" if new else ""
     return f"It is off the subject{brought}. Cut it, or say how it bears on the rest."
@@ -73,7 +81,7 @@ def _garbled(graph: DocumentGraph, index: int) -> str:
 
 
 def _repeat(graph: DocumentGraph, index: int, echoes: int) -> str:
-    said, texts = graph.sentences[echoes], [own.text for own in graph.sentences]
+    said, texts = graph.sentences[echoes], [sentence.text for sentence in graph.sentences]
     how = "word for word" if said.text == texts[index] else "in other words"
     loops = index + 1 < len(texts) and texts[index + 1] in texts[echoes : index + 1]
     advice = "The text loops from here on: cut the copies." if loops else "Cut one, or merge the two."

@@ -1,7 +1,10 @@
-"""From a graph and its score to an explanation."""
+"""From an assessment to an explanation."""
 
-from ..graph import DocumentGraph
-from ..methods.base import Method, Score
+from collections.abc import Callable
+from dataclasses import replace
+
+from ..assessment import Assessment, Judged
+from ..methods.base import Method
 from . import advice, evidence, trials, wording
 from .drawing import drawing
 from .results import ExplainedSentence, Explanation
@@ -10,59 +13,76 @@ from .results import ExplainedSentence, Explanation
 MOST_REMEDIES = 10
 
 
+def _row(assessment: Assessment, sentence: Judged) -> ExplainedSentence:
+    passage = assessment.passage
+    return ExplainedSentence(
+        id=assessment.id,
+        index=sentence.position,
+        text=sentence.text,
+        start=sentence.start,
+        end=sentence.end,
+        strength=sentence.strength,
+        weak=sentence.weak,
+        entities={},
+        facts=[],
+        better_index=None,
+        note=None,
+        fault=sentence.fault,
+        paragraph=sentence.paragraph,
+        path=passage.path if passage else None,
+        **(passage.place(sentence.start, sentence.end)._asdict() if passage else {}),
+    )
+
+
 def explained(
-    graph: DocumentGraph,
-    scorer: Method,
-    score: Score,
-    lookup: evidence.Lookup | None,
+    assessment: Assessment,
+    method: Callable[[], Method],
+    find: evidence.FactFinder | None = None,
     *,
-    method: str,
-    signature: str,
+    shuffling: bool = True,
 ) -> Explanation:
-    by_model = score.strengths is not None
-    trial = trials.shuffled(scorer.quick, graph)
+    graph, score = assessment.graph, assessment.score
+    bare = Explanation(
+        id=assessment.id,
+        status=assessment.status,
+        sentences=[_row(assessment, sentence) for sentence in assessment.sentences()],
+        method=assessment.method,
+        reason=assessment.reason,
+        signature=assessment.signature,
+    )
+    if graph is None or score is None:
+        return bare
+    by_model, quick = score.strengths is not None, method().quick
+    trial = trials.shuffled(quick, graph) if shuffling else None
     movable = [mark.index for mark in score.marks if mark.fault in (None, "order")]
-    remedies = trials.remedies(scorer.quick, graph, movable[:MOST_REMEDIES])
+    remedies = trials.remedies(quick, graph, movable[:MOST_REMEDIES])
     places = {i: remedy.place for i, remedy in remedies.items()}
-    shared, bridges = evidence.shared_entities(graph), evidence.bridges(graph, lookup)
+    shared, bridges = evidence.shared_entities(graph), evidence.bridges(graph, find)
     notes = {
-        own.index: advice.note(graph, own, places.get(own.index))
-        if own.fault
-        else wording.note(graph, own.index, shared[own.index], remedies.get(own.index), by_model=by_model)
-        for own in score.marks
+        mark.index: advice.note(graph, mark, places.get(mark.index))
+        if mark.fault
+        else wording.note(graph, mark.index, shared[mark.index], remedies.get(mark.index), by_model=by_model)
+        for mark in score.marks
     }
-    faults, paragraphs = {mark.index: mark.fault for mark in score.marks}, graph.document.paragraphs()
     sentences = [
-        ExplainedSentence(
-            id=graph.document.id,
-            index=i,
-            text=sentence.text,
-            start=sentence.start,
-            end=sentence.end,
-            strength=score.strengths[i] if score.strengths else None,
-            weak=i in notes,
+        replace(
+            row,
             entities=shared[i],
             facts=[fact for bridge in bridges[i] for fact in bridge.facts],
             better_index=places.get(i),
             note=notes.get(i),
-            fault=faults.get(i),
-            paragraph=paragraphs[i],
         )
-        for i, sentence in enumerate(graph.sentences)
+        for i, row in enumerate(bare.sentences)
     ]
-    return Explanation(
-        id=graph.document.id,
-        status="ok",
+    return replace(
+        bare,
         score=score.value,
         weakest=score.weakest,
-        shuffles=trial.shuffles,
-        beaten=trial.beaten,
+        shuffles=trial.shuffles if trial else None,
+        beaten=trial.beaten if trial else None,
         summary=score.reason
         or wording.summary(len(graph), len(notes), trial, by_model=by_model, verdict=score.verdict),
         sentences=sentences,
-        method=method,
-        reason=score.reason,
-        signature=signature,
         verdict=score.verdict,
         _drawing=drawing(graph, sentences, bridges),
     )

@@ -12,10 +12,10 @@ from .results import ExplainedSentence
 
 def _arcs(graph: DocumentGraph, row: ExplainedSentence, bridges: Sequence[Bridge]) -> list[dict[str, object]]:
     """Only the edges back to where a noun or phrase was last seen: the rest would bury them."""
-    own = graph.sentences[row.index].entity_roles()
+    roles = graph.sentences[row.index].entity_roles()
     arcs: list[dict[str, object]] = []
     for earlier in sorted({i for i in row.entities.values() if row.index - i <= WINDOW}, reverse=True):
-        common = sorted(own.keys() & graph.sentences[earlier].entity_roles().keys())
+        common = sorted(roles.keys() & graph.sentences[earlier].entity_roles().keys())
         arcs.append({"kind": "entity", "from": earlier, "to": row.index, "entities": common})
     links = defaultdict(list)
     for earlier, earlier_key, key, facts in bridges:
@@ -27,7 +27,7 @@ def _arcs(graph: DocumentGraph, row: ExplainedSentence, bridges: Sequence[Bridge
             }
         )
     return arcs + [
-        {"kind": "knowledge", "from": i, "to": row.index, "links": own} for i, own in links.items()
+        {"kind": "knowledge", "from": i, "to": row.index, "links": found} for i, found in links.items()
     ]
 
 
@@ -50,5 +50,5 @@ def drawing(
                 rows, graph.sentences, incoming_weight(graph).tolist(), strict=True
             )
         ],
-        "arcs": [arc for row, own in zip(rows, bridges, strict=True) for arc in _arcs(graph, row, own)],
+        "arcs": [arc for row, back in zip(rows, bridges, strict=True) for arc in _arcs(graph, row, back)],
     }

@@ -8,7 +8,7 @@ from ..graph import WINDOW, DocumentGraph, Link, Sentence
 from .results import Evidence
 
 # From pairs of entity names to the facts between them: subject, predicate, object and source, best first.
-Lookup = Callable[[Sequence[tuple[str, str]]], Sequence[Mapping[str, Any]]]
+FactFinder = Callable[[Sequence[tuple[str, str]]], Sequence[Mapping[str, Any]]]
 # A large base links a sentence to dozens of phrases far back, which explain nothing.
 _LINKS_A_SENTENCE, _FACTS_A_LINK = 10, 3
 
@@ -37,10 +37,10 @@ def _spelling(sentence: Sentence, key: str) -> str:
     return next(sentence.text[p.start : p.end] for p in sentence.phrases if p.key == key)
 
 
-def _facts(links: Sequence[Link], lookup: Lookup | None) -> dict[Link, list[dict[str, Any]]]:
+def _facts(links: Sequence[Link], find: FactFinder | None) -> dict[Link, list[dict[str, Any]]]:
     pairs = sorted({pair for link in links for pair in link.entities})
     stored = defaultdict(list)
-    for row in lookup(pairs) if lookup and pairs else ():
+    for row in find(pairs) if find and pairs else ():
         stored[frozenset((row["subject"], row["object"]))].append(row)
     found = {}
     for link in links:
@@ -56,7 +56,7 @@ def _facts(links: Sequence[Link], lookup: Lookup | None) -> dict[Link, list[dict
     return found
 
 
-def bridges(graph: DocumentGraph, lookup: Lookup | None) -> list[list[Bridge]]:
+def bridges(graph: DocumentGraph, find: FactFinder | None) -> list[list[Bridge]]:
     """For each sentence, its links to earlier ones: the nearest first, and then the most related."""
     partners = defaultdict(list)
     for link in sorted(graph.links, key=lambda link: -link.relatedness):
@@ -66,19 +66,21 @@ def bridges(graph: DocumentGraph, lookup: Lookup | None) -> list[list[Bridge]]:
     reached = []
     for i, sentence in enumerate(graph.sentences):
         keys = list(dict.fromkeys(phrase.key for phrase in sentence.phrases))
-        own = [
+        earlier_links = [
             (last[other], other, key, link)
             for key in keys
             for other, link in partners[key]
             if other in last and i - last[other] <= WINDOW
         ]
-        reached.append(sorted(own, key=lambda found: (-found[0], -found[3].relatedness))[:_LINKS_A_SENTENCE])
+        reached.append(
+            sorted(earlier_links, key=lambda found: (-found[0], -found[3].relatedness))[:_LINKS_A_SENTENCE]
+        )
         last.update(dict.fromkeys(keys, i))
-    facts = _facts(list({link: None for own in reached for *_, link in own}), lookup)
+    facts = _facts(list({link: None for back in reached for *_, link in back}), find)
 
     def bridge(sentence: Sentence, earlier: int, other: str, key: str, link: Link) -> Bridge:
         before, phrase = _spelling(graph.sentences[earlier], other), _spelling(sentence, key)
         found = [Evidence(earlier=earlier, earlier_phrase=before, phrase=phrase, **f) for f in facts[link]]
         return Bridge(earlier, other, key, found)
 
-    return [[bridge(s, *found) for found in own] for s, own in zip(graph.sentences, reached, strict=True)]
+    return [[bridge(s, *found) for found in back] for s, back in zip(graph.sentences, reached, strict=True)]

@@ -36,8 +36,8 @@ def _allowed(source: str) -> str:
 def page(explanations: Iterable[Mapping[str, Any]]) -> str:
     """Takes the `vars` of each explanation. Users' text enters only as JSON, which the script sets as text."""
     documents = [
-        {name: own[name] for name in _SHOWN} | (own["_drawing"] or {"sentences": [], "arcs": []})
-        for own in explanations
+        {name: fields[name] for name in _SHOWN} | (fields["_drawing"] or {"sentences": [], "arcs": []})
+        for fields in explanations
     ]
     style, script = _asset("report.css"), '"use strict";\n' + "\n".join(map(_asset, _SCRIPTS))
     policy = f"default-src 'none'; style-src {_allowed(style)}; script-src {_allowed(script)}"

@@ -25,7 +25,8 @@ class ExplainedSentence:
     """`entities` gives, for each noun seen before, the nearest earlier sentence that has it.
 
     `better_index` is the index that a weak sentence would have where it fits clearly better. `fault` names
-    what is wrong with a weak one, where the model can.
+    what is wrong with a weak one, where the model can. Its place in the file counts from 1, and ends before
+    `end_column`.
     """
 
     id: str
@@ -41,6 +42,12 @@ class ExplainedSentence:
     note: str | None
     fault: str | None = None
     paragraph: int = 0
+    path: str | None = None
+    line: int | None = None
+    column: int | None = None
+    end_line: int | None = None
+    end_column: int | None = None
+    page: int | None = None
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -73,7 +80,10 @@ class Explanation:
 
 @dataclass(frozen=True, kw_only=True)
 class Reordering:
-    """`order` lists the given sentences' indices in the best order found, and `sentences` their texts."""
+    """`order` lists the given sentences' indices in the best order found, and `sentences` them as written.
+
+    `paragraphs` gives the paragraph of each, and `text` is the whole document in that order, markup and all.
+    """
 
     id: str
     status: str
@@ -84,3 +94,5 @@ class Reordering:
     method: str
     reason: str | None = None
     signature: str
+    paragraphs: list[int] = field(default_factory=list)
+    text: str | None = None

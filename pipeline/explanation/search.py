@@ -1,19 +1,18 @@
 """The search for the best order of a document's sentences.
 
-A table of how well each sentence follows each other one proposes orders and changes to them. Only the scorer
+A table of how well each sentence follows each other one proposes orders and changes to them. Only the method
 accepts any. Effort is counted in sentences scored and not in seconds, so that a result can be repeated.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from itertools import combinations, permutations
 
 import numpy as np
 from xxhash import xxh3_64_intdigest
 
 from ..graph import DocumentGraph, Floats, Ints
-from ..methods.base import Method, Order, shares
+from ..methods.base import Method, Odds, Order, Values, shares
 from ..methods.orders import compare
-from .odds import Odds, sentence_odds
 
 MOST_SENTENCES = 200
 _EXHAUSTIVE = 5
@@ -25,8 +24,9 @@ _BEAM = 200
 _STARTS, _CLIMBS = 30, 3
 # A reader chooses among as many proposals as hold this many sentences.
 _PROPOSED = 60
+# A paragraph's orders are judged after this many sentences of the text before it.
+_CONTEXT = 3
 
-Values = Callable[[Sequence[Order]], Floats]
 # The three cuts around two adjacent runs of sentences.
 Swap = tuple[int, int, int]
 
@@ -124,13 +124,11 @@ class _Climber:
         self.judge([order])
 
 
-def _search(scorer: Method, graph: DocumentGraph) -> list[Order]:
+def _search(method: Method, graph: DocumentGraph) -> list[Order]:
     """The orders that were tried, the best first."""
-    odds = sentence_odds(scorer, graph)
-
-    def values(orders: Sequence[Order]) -> Floats:
-        return odds(orders) @ shares(len(graph)) if odds else scorer.values(graph, orders)
-
+    odds = method.odds_of(graph)
+    # Log-odds still tell orders apart where their probabilities have all reached 1.
+    values = (lambda orders: odds(orders) @ shares(len(graph))) if odds else method.values_of(graph)
     if len(graph) <= _EXHAUSTIVE:
         every = list(permutations(range(len(graph))))
         return [every[i] for i in np.argsort(-values(every), kind="stable")]
@@ -139,19 +137,31 @@ def _search(scorer: Method, graph: DocumentGraph) -> list[Order]:
     starts = _chains(follows)[: min(climber.batch, _STARTS)]
     for start in np.argsort(-climber.judge(starts), kind="stable")[:_CLIMBS]:
         climber.climb(starts[start])
-    return [order for order, _ in sorted(climber.known.items(), key=lambda own: -own[1])]
+    return [order for order, _ in sorted(climber.known.items(), key=lambda tried: -tried[1])]
 
 
-def best_order(scorer: Method, graph: DocumentGraph) -> tuple[list[int], float, float]:
-    """The best order found, and the score before and after. The given order stays unless it is beaten."""
-    given = list(range(len(graph)))
+def _proposals(method: Method, graph: DocumentGraph, run: range, count: int) -> list[list[int]]:
     # The search starts from an order that depends on the sentences alone.
-    neutral = sorted(given, key=lambda i: xxh3_64_intdigest(graph.sentences[i].text.encode(errors="replace")))
-    count = 1 if scorer.quick is scorer else max(1, _PROPOSED // len(graph))
-    proposed = [[neutral[i] for i in own] for own in _search(scorer.quick, graph.reordered(neutral))[:count]]
-    texts, before = [sentence.text for sentence in graph.sentences], scorer.value(graph)
-    if new := [order for order in proposed if [texts[i] for i in order] != texts]:
-        values = scorer.values(graph, new)
-        if compare(values.max(), before) > 0:
-            return new[int(values.argmax())], before, float(values.max())
-    return given, before, before
+    neutral = sorted(run, key=lambda i: xxh3_64_intdigest(graph.sentences[i].text.encode(errors="replace")))
+    return [[neutral[i] for i in order] for order in _search(method, graph.reordered(neutral))[:count]]
+
+
+def best_order(
+    method: Method, graph: DocumentGraph, before: float, runs: Sequence[range]
+) -> tuple[list[int], float]:
+    """The best order found within each run of sentences, and its score. The given one stays unless beaten."""
+    given, texts = list(range(len(graph))), [sentence.text for sentence in graph.sentences]
+    order = given.copy()
+    for run in runs:
+        alone = method.quick is method and len(run) == len(graph)
+        count = 1 if alone else max(1, _PROPOSED // len(graph), 3 * (len(run) < len(graph)))
+        proposed = _proposals(method.quick, graph, run, count)
+        if new := [found for found in proposed if [texts[i] for i in found] != texts[run.start : run.stop]]:
+            lead, tail = order[max(0, run.start - _CONTEXT) : run.start], order[run.stop : run.stop + 1]
+            around = sorted([*lead, *run, *tail])
+            tried = [[around.index(i) for i in (*lead, *found, *tail)] for found in (run, *new)]
+            values = method.values(graph.reordered(around), tried)
+            if compare(values[1:].max(), values[0]) > 0:
+                order[run.start : run.stop] = new[int(values[1:].argmax())]
+    after = before if order == given else method.value(graph.reordered(order))
+    return (order, after) if compare(after, before) > 0 else (given, before)

@@ -1,4 +1,4 @@
-"""What the scorer says when a document is shuffled, or one sentence is moved or left out."""
+"""What the method says when a document is shuffled, or one sentence is moved or left out."""
 
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -6,9 +6,8 @@ from typing import NamedTuple
 import numpy as np
 
 from ..graph import DocumentGraph, Floats
-from ..methods.base import Method
+from ..methods.base import Method, Odds
 from ..methods.orders import compare, generator, moved, shuffles
-from .odds import Odds, sentence_odds
 
 SHUFFLES = 20
 # Of a longer document, only this many sentences are shuffled.
@@ -33,15 +32,15 @@ class Remedy(NamedTuple):
     intrudes: bool = False
 
 
-def _with_shuffles(scorer: Method, graph: DocumentGraph) -> Floats:
+def _with_shuffles(method: Method, graph: DocumentGraph) -> Floats:
     """The score of the graph, and then of each shuffle. The seed is fixed, so a file's name plays no part."""
-    return scorer.values(graph, [range(len(graph)), *shuffles(len(graph), SHUFFLES, generator(0, ""))])
+    return method.values(graph, [range(len(graph)), *shuffles(len(graph), SHUFFLES, generator(0, ""))])
 
 
-def shuffled(scorer: Method, graph: DocumentGraph) -> Shuffled:
+def shuffled(method: Method, graph: DocumentGraph) -> Shuffled:
     if len(graph) > MOST_SHUFFLED:
         graph = graph.reordered(range(MOST_SHUFFLED))
-    values = _with_shuffles(scorer, graph)
+    values = _with_shuffles(method, graph)
     outcomes = compare(values[0], values[1:])
     return Shuffled(len(graph), len(outcomes), int((outcomes > 0).sum()), int((outcomes == 0).sum()))
 
@@ -59,9 +58,9 @@ def _by_odds(odds: Odds, size: int, sentence: int) -> Remedy:
     given, *tried = odds([stretch, *orders])
     # Taking a stray sentence out raises the score wherever it lands, so it must also be sound there.
     gains = {
-        place: own.sum() - given.sum()
-        for place, own in zip(places, tried, strict=True)
-        if own[place - stretch.start] > 0
+        place: found.sum() - given.sum()
+        for place, found in zip(places, tried, strict=True)
+        if found[place - stretch.start] > 0
     }
     best = max(gains, key=gains.__getitem__, default=None)
     if best is not None and gains[best] >= _CLEAR_ODDS:
@@ -72,7 +71,7 @@ def _by_odds(odds: Odds, size: int, sentence: int) -> Remedy:
     return Remedy(None, bool(without > 0 and without - given[at + 1] >= _CLEAR_ODDS / 2))
 
 
-def _by_values(scorer: Method, graph: DocumentGraph, sentence: int) -> Remedy:
+def _by_values(method: Method, graph: DocumentGraph, sentence: int) -> Remedy:
     stretch, places = _places(len(graph), sentence)
     part, at = graph.reordered(stretch), sentence - stretch.start
     ties = part.ties.roles[at] + part.ties.knowledge[at]
@@ -81,12 +80,12 @@ def _by_values(scorer: Method, graph: DocumentGraph, sentence: int) -> Remedy:
     places = [p for p in places if p > stretch.start and ties[orders[p][p - stretch.start - 1]]]
     if not places:
         return Remedy(None)
-    values = _with_shuffles(scorer, part)
-    tried = scorer.values(part, [orders[place] for place in places])
+    values = _with_shuffles(method, part)
+    tried = method.values(part, [orders[place] for place in places])
     clear = compare(tried.max(), values[0] + _CLEAR_SPREAD * values.std()) > 0
     return Remedy(places[int(np.argmax(tried))] if clear else None)
 
 
-def remedies(scorer: Method, graph: DocumentGraph, sentences: Sequence[int]) -> dict[int, Remedy]:
-    odds = sentence_odds(scorer, graph)
-    return {i: _by_odds(odds, len(graph), i) if odds else _by_values(scorer, graph, i) for i in sentences}
+def remedies(method: Method, graph: DocumentGraph, sentences: Sequence[int]) -> dict[int, Remedy]:
+    odds = method.odds_of(graph)
+    return {i: _by_odds(odds, len(graph), i) if odds else _by_values(method, graph, i) for i in sentences}

@@ -1,4 +1,4 @@
-"""The plain lines of an explanation. Each clause reports something found in the graph or by the scorer."""
+"""The plain lines of an explanation. Each clause reports something found in the graph or by the method."""
 
 from collections.abc import Iterable, Mapping
 
@@ -63,7 +63,7 @@ def note(
     return " ".join(parts)
 
 
-def summary(size: int, weak: int, trial: Shuffled, *, by_model: bool, verdict: str | None) -> str:
+def summary(size: int, weak: int, trial: Shuffled | None, *, by_model: bool, verdict: str | None) -> str:
     if not weak and verdict not in (None, "sound"):
         found = "No one sentence is weak, but together they follow poorly."
     elif not weak:
@@ -72,6 +72,8 @@ def summary(size: int, weak: int, trial: Shuffled, *, by_model: bool, verdict: s
         found = f"{weak:,} of {size:,} sentences {'is' if weak == 1 else 'are'} weak."
     else:
         found = f"{weak:,} of {size:,} sentences {'has' if weak == 1 else 'have'} no edge to an earlier one."
+    if trial is None:
+        return found
     order = "The order" if trial.sentences == size else f"The order of the first {trial.sentences}"
     tied = f", and ties with {trial.tied}" if trial.tied else ""
     return f"{found} {order} is better than {trial.beaten} of {_counted(trial.shuffles, 'shuffle')}{tied}."

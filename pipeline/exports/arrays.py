@@ -10,8 +10,9 @@ from numpy.typing import NDArray
 from ..errors import InputError
 from ..graph import DocumentGraph, Edges, record
 from ..graph.built import Built
+from ..release import VERSION
 
-FORMAT = 1
+FORMAT = 2
 Bytes = NDArray[np.uint8]
 RELATIONS = ("adjacent", "entity", "knowledge")
 
@@ -34,10 +35,18 @@ def _bytes(text: str) -> Bytes:
 
 def described(documents: Sequence[Built], tokens: Iterable[str]) -> dict[str, Bytes]:
     """UTF-8 JSON as bytes, since DGL keeps only tensors and NumPy would pickle strings of mixed length."""
-    about = {"format": FORMAT, "ids": [built.id for built in documents], "vocabulary": list(tokens)}
+    ids = [built.id for built in documents]
+    about = {"format": FORMAT, "written_by": VERSION, "ids": ids, "vocabulary": list(tokens)}
     lines = (
-        f"{json.dumps({'settings': dict(own.settings), 'fields': dict(own.fields)})}\t{record.to_json(own.graph)}"
-        for own in documents
+        json.dumps(
+            {
+                "settings": dict(built.settings),
+                "fields": dict(built.fields),
+                "graph": record.to_record(built.graph),
+            },
+            separators=(",", ":"),
+        )
+        for built in documents
     )
     return {"coherence": _bytes(json.dumps(about)), "records": _bytes("\n".join(lines))}
 
@@ -49,5 +58,9 @@ def restored(path: Path, about: Bytes, records: Bytes) -> Iterator[Built]:
             f"{path} has export format {found}, and this release reads up to {FORMAT}. Upgrade text-coherence."
         )
     for line in records.tobytes().splitlines():
-        origin, graph = line.split(b"\t")
-        yield Built(record.from_json(graph), **json.loads(origin))
+        # Format 1 put the graph after a tab.
+        first, _, graph = line.partition(b"\t")
+        stored = json.loads(first)
+        yield Built(
+            record.from_record(stored.get("graph") or json.loads(graph)), stored["settings"], stored["fields"]
+        )

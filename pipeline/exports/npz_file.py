@@ -22,9 +22,9 @@ def write(documents: Sequence[Built], path: Path) -> None:
     }
     found = [arrays.edges(graph) for graph in graphs]
     for name in arrays.RELATIONS:
-        ends = [np.stack(own[name][:2]) + start for own, start in zip(found, starts, strict=False)]
+        ends = [np.stack(edges[name][:2]) + start for edges, start in zip(found, starts, strict=False)]
         content[name] = np.concatenate(ends, axis=1)
-        content[f"{name}_weight"] = np.concatenate([own[name].weight for own in found])
+        content[f"{name}_weight"] = np.concatenate([edges[name].weight for edges in found])
     content |= arrays.described(documents, numbers)
     with path.open("wb") as file:
         np.savez_compressed(file, **content)

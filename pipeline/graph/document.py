@@ -69,7 +69,7 @@ class Document:
 
     def paragraphs(self) -> list[int]:
         """The number of each sentence's paragraph, from 0."""
-        return list(accumulate(int(i > 0 and own != Break.NONE) for i, own in enumerate(self.layout())))
+        return list(accumulate(int(i > 0 and before != Break.NONE) for i, before in enumerate(self.layout())))
 
     def phrase_texts(self) -> dict[str, str]:
         """The longest spelling of each phrase key, which is the full name where a short one shares the key."""

@@ -1,6 +1,6 @@
 """A DocumentGraph as JSON: the form that Neo4j and the exported files keep, so that it is read back whole.
 
-Every field has a name, so a record may lack one that has a default. Rows are kept as columns, to spell each name once.
+Every field has a name, so a record may lack one that has a default. Rows are kept as columns, which is shorter.
 """
 
 import json
@@ -57,8 +57,8 @@ def _named(old: Mapping[str, Any]) -> dict[str, Any]:
 
 
 def _sentence(fields: dict[str, Any]) -> Sentence:
-    parts = {"mentions": _rows(Mention, fields["mentions"]), "phrases": _rows(Phrase, fields["phrases"])}
-    return Sentence(**fields | parts | {"tokens": tuple(fields["tokens"])})
+    mentions, phrases = _rows(Mention, fields["mentions"]), _rows(Phrase, fields["phrases"])
+    return Sentence(**fields)._replace(tokens=tuple(fields["tokens"]), mentions=mentions, phrases=phrases)
 
 
 def from_record(record: Mapping[str, Any]) -> DocumentGraph:

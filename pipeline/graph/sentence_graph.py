@@ -91,7 +91,10 @@ class DocumentGraph:
         """A long document is taken a stretch at a time, and no stretch should have to walk all its links."""
         keys = {phrase.key for sentence in sentences for phrase in sentence.phrases}
         found = (
-            own[second] for key in keys if (own := self._link_places.get(key)) for second in own.keys() & keys
+            partners[second]
+            for key in keys
+            if (partners := self._link_places.get(key))
+            for second in partners.keys() & keys
         )
         return tuple(self.links[place] for place in sorted(found))
 

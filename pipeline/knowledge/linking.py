@@ -2,19 +2,14 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import replace
 from functools import lru_cache
 
 import numpy as np
 
 from ..graph import WINDOW, Document, DocumentGraph, Floats, Ints, Link, names
-from .generic import GENERIC
 from .index import LinkIndex, ranges
+from .matching import Matcher
 
-# A name, or a common noun, that ends more names than this says too little about which one is meant.
-MOST_NAMESAKES = {True: 200, False: 3}
-# Some sources write all names in lower case, but none has many facts about a bare surname.
-_SURNAME_FACTS = 5
 # The base is taken to hold this many facts more than it does, so that a tiny one still makes edges.
 PRIOR_FACTS = 100_000
 # Both chosen on dev data: see docs/methods.md.
@@ -35,65 +30,15 @@ def specific_relatedness(counts: Ints, first: Floats, second: Floats, total: int
     return np.maximum(surprise - THRESHOLD, 0.0) * counts / (counts + 1) * SCALE
 
 
-def resolved(document: Document) -> Document:
-    """The document with each short name and acronym keyed by the full name that it gives for it."""
-    proper = [(p.key, s.text[p.start : p.end]) for s in document.sentences for p in s.phrases if p.proper]
-    full = names.full_names((key for key, _ in proper), (key for key, text in proper if text.isupper()))
-    if not full:
-        return document
-    sentences = tuple(
-        s._replace(
-            phrases=tuple(p._replace(key=full.get(p.key, p.key)) if p.proper else p for p in s.phrases)
-        )
-        for s in document.sentences
-    )
-    return replace(document, sentences=sentences)
-
-
 class Linker:
     def __init__(self, index: LinkIndex, *, match: str = "partial", relatedness: str = "specific") -> None:
-        self.index, self._match, self._relatedness = index, match, relatedness
-        self.matches = lru_cache(maxsize=50_000)(self._matches)
+        self.index, self._relatedness = index, relatedness
+        # Not a method of this object: the cycle would keep the index mapped after its last use.
+        self.matches = lru_cache(maxsize=50_000)(Matcher(index, match))
         self._name = lru_cache(maxsize=50_000)(index.name)
-
-    def _matches(self, key: str, proper: bool) -> tuple[int, ...]:
-        """The entities that a phrase may name."""
-        index = self.index
-        if self._match == "exact":
-            found = index.named(key).tolist()
-        elif self._match == "head":
-            head = names.head(key)
-            found = [*index.named(key).tolist(), *index.named(head).tolist(), *index.ending_in(head).tolist()]
-        else:
-            found = self._partial(key, proper)
-        return tuple(set(found))
-
-    def _partial(self, key: str, proper: bool) -> list[int]:
-        """The names that are the phrase, or that it is, with leading words dropped."""
-        index = self.index
-        if key in GENERIC or len(key) == 1:
-            return []
-        found: list[int] = index.named(key).tolist()
-        longer = index.ending_in(key)
-        if len(longer) <= MOST_NAMESAKES[proper]:
-            found += longer.tolist()
-        for tail in names.tails(key):
-            # New York is not York: a name is shortened only until something is found.
-            if tail in GENERIC or (proper and found):
-                break
-            shorter = index.named(tail).tolist()
-            # Nor is Santa Maria Novella a novella: a word that the facts use as a common noun is no surname.
-            if not (proper and self._is_common_noun(tail, shorter)):
-                found += shorter
-        return found
-
-    def _is_common_noun(self, key: str, entities: list[int]) -> bool:
-        in_lower_case = sum(self.index.degree[e] for e in entities if self.index.name(e).islower())
-        return " " not in key and in_lower_case > _SURNAME_FACTS
 
     def link(self, document: Document, *, as_written: bool = False) -> DocumentGraph:
         """With `as_written`, a long document gets only the links that can make an edge in its present order."""
-        document = resolved(document)
         proper: defaultdict[str, bool] = defaultdict(bool)
         for sentence in document.sentences:
             for phrase in sentence.phrases:

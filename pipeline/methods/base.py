@@ -1,8 +1,9 @@
 """What every scoring method gives."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -10,6 +11,9 @@ from numpy.typing import ArrayLike
 from ..graph import DocumentGraph, Floats
 
 Order = Sequence[int]
+# From orders of one document's sentences to [orders], and to [orders, sentences].
+Values = Callable[[Sequence[Order]], Floats]
+Odds = Callable[[Sequence[Order]], Floats]
 
 
 @dataclass(frozen=True)
@@ -49,7 +53,7 @@ class Method(ABC):
 
     @property
     def quick(self) -> "Method":
-        """What searches ask about many orders: this scorer, unless each order costs it a whole reading."""
+        """What searches ask about many orders: this method, unless each order costs it a whole reading."""
         return self
 
     def score(self, graph: DocumentGraph) -> Score:
@@ -61,6 +65,14 @@ class Method(ABC):
     def values(self, graph: DocumentGraph, orders: Sequence[Order]) -> Floats:
         """The score of the graph in each order."""
         return np.array([self.value(graph.reordered(order)) for order in orders])
+
+    def values_of(self, graph: DocumentGraph) -> Values:
+        """`values`, for a caller that will ask about one graph many times."""
+        return partial(self.values, graph)
+
+    def odds_of(self, graph: DocumentGraph) -> Odds | None:
+        """Each sentence's log-odds, in orders of some of the sentences. None if only documents are scored."""
+        return None
 
 
 def incoming_weight(graph: DocumentGraph) -> Floats:

@@ -49,13 +49,13 @@ class Examples:
         )
         return train, dev
 
-    def accuracy(self, scorer: Method) -> float:
+    def accuracy(self, method: Method) -> float:
         outcomes = [
-            compare(scorer.value(better), scorer.value(worse)).reshape(1) for better, worse in self.pairs
+            compare(method.value(better), method.value(worse)).reshape(1) for better, worse in self.pairs
         ]
         for graph in self.documents:
             orders = shuffles(len(graph), SHUFFLES, generator(0, graph.document.id))
-            values = scorer.values(graph, [range(len(graph)), *orders])
+            values = method.values(graph, [range(len(graph)), *orders])
             outcomes.append(compare(values[0], values[1:]))
         return 100 * float(np.mean(np.concatenate(outcomes) > 0))
 

@@ -27,7 +27,7 @@ def _grids(graph: DocumentGraph) -> Iterator[tuple[bool, Ints]]:
         entities = [entity for entity, count in mentions.items() if (count > 1) == salient]
         for start in range(0, len(entities), _ENTITIES_AT_ONCE):
             some = set(entities[start : start + _ENTITIES_AT_ONCE])
-            grid, _ = incidence([{e: role for e, role in own.items() if e in some} for own in roles])
+            grid, _ = incidence([{e: role for e, role in row.items() if e in some} for row in roles])
             yield salient, grid.astype(np.int64)
 
 
@@ -104,6 +104,5 @@ def fit(train: Examples, dev: Examples, *, knowledge: bool, seed: int) -> tuple[
     tried = [_ranking_svm(differences, penalty) for penalty in _PENALTIES]
     accuracies = [100 * float(np.mean(held_out @ weights > 0)) for weights in tried]
     best = int(np.argmax(accuracies))
-    return ModelFile({"method": "grid", "penalty": _PENALTIES[best]}, {"weights": tried[best]}), accuracies[
-        best
-    ]
+    settings = {"method": "grid", "architecture": "grid", "penalty": _PENALTIES[best]}
+    return ModelFile(settings, {"weights": tried[best]}), accuracies[best]

@@ -13,23 +13,35 @@ from safetensors import SafetensorError, safe_open
 from safetensors.numpy import save
 
 from ..errors import InputError
+from ..release import VERSION
 from ..writing import replacing
 
-FORMAT = 1
+FORMAT = 2
 _KEY = "coherence"
 _DAMAGE = (SafetensorError, OSError, AttributeError, KeyError, RecursionError, TypeError, ValueError)
 
 
 @dataclass(frozen=True)
 class ModelFile:
+    """`settings` always names an `architecture`, which says what the rest mean."""
+
     settings: Mapping[str, Any]
     arrays: Mapping[str, NDArray[Any]]
 
 
 def write_model(path: Path, model: ModelFile) -> None:
-    header = json.dumps({"format": FORMAT, **model.settings}, sort_keys=True)
+    header = json.dumps({**model.settings, "format": FORMAT, "written_by": VERSION}, sort_keys=True)
     with replacing(path) as draft:
         draft.write_bytes(save(dict(model.arrays), {_KEY: header}))
+
+
+def _upgraded(settings: Mapping[str, Any]) -> dict[str, Any]:
+    """Format 1 named an architecture only for networks, and kept their sizes among the other settings."""
+    sizes = ("layers", "inner", "heads")
+    upgraded = {name: value for name, value in settings.items() if name not in sizes}
+    upgraded.setdefault("architecture", settings.get("method", "checkpoint"))
+    upgraded["shape"] = {name: settings[name] for name in sizes if name in settings}
+    return upgraded | ({"order": _upgraded(settings["order"])} if "order" in settings else {})
 
 
 def read_settings(path: Path) -> Mapping[str, Any]:
@@ -53,7 +65,7 @@ def _opened(path: Path) -> Iterator[tuple[Mapping[str, Any], Any]]:
                     f"{path} has model format {found}, and this release reads up to {FORMAT}. "
                     "Upgrade text-coherence."
                 )
-            yield settings, file
+            yield settings if found == FORMAT else _upgraded(settings), file
     except FileNotFoundError:
         raise InputError(
             f"{path}: no such model file. Name standard, careful or fast, or make one with `coherence train`."

@@ -130,12 +130,12 @@ class Embeddings(nn.Module):
 
     def __init__(self, base: Base) -> None:
         super().__init__()
-        own, self._epsilon = base.weights("embeddings."), base.epsilon
+        weights, self._epsilon = base.weights("embeddings."), base.epsilon
         frozen = {
-            "pieces": own["word_embeddings.weight"],
-            "positions": own["position_embeddings.weight"] + own["token_type_embeddings.weight"][0],
-            "scale": own["LayerNorm.weight"],
-            "shift": own["LayerNorm.bias"],
+            "pieces": weights["word_embeddings.weight"],
+            "positions": weights["position_embeddings.weight"] + weights["token_type_embeddings.weight"][0],
+            "scale": weights["LayerNorm.weight"],
+            "shift": weights["LayerNorm.bias"],
         }
         for name, value in frozen.items():
             self.register_buffer(name, value, persistent=False)

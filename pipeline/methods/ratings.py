@@ -26,17 +26,17 @@ def grouped(texts: Sequence[Rated]) -> list[list[Rated]]:
     groups = defaultdict(list)
     for text in texts:
         groups[text.group].append(text)
-    return [own for own in groups.values() if np.ptp([text.rating for text in own])]
+    return [group for group in groups.values() if np.ptp([text.rating for text in group])]
 
 
 def split(texts: Sequence[Rated], seed: int) -> tuple[list[Rated], list[Rated]]:
     """Hold out a fifth of the groups, or of the texts where there are too few groups."""
     units = grouped(texts)
     if len(units) < _FEWEST_GROUPS:
-        units = [[text] for own in units for text in own]
+        units = [[text] for unit in units for text in unit]
     units = generator(seed, "dev").sample(units, len(units))
     cut = max(1, round(len(units) / 5))
-    dev, train = ([text for own in side for text in own] for side in (units[:cut], units[cut:]))
+    dev, train = ([text for unit in side for text in unit] for side in (units[:cut], units[cut:]))
     if not grouped(train) or not grouped(dev):
         raise InputError(
             f"{len(texts)} usable rated texts are too few to learn from and to hold some out. "

@@ -1,66 +1,49 @@
-"""From options to a scorer, and to the signature of its scores."""
+"""From options to a method, and to the signature of its scores."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from importlib.metadata import version
+from functools import partial
 from pathlib import Path
 
 from ..errors import InputError, UsageError
 from ..graph.built import written
+from ..lazy import Lazy
+from ..methods.architectures import ARCHITECTURES
 from ..methods.base import Method
 from ..methods.entity_graph import EntityGraph
+from ..methods.model_file import digest, read_model, read_settings
 from ..methods.reachability import Reachability
-from ..options import RunOptions
+from ..options import MethodOptions
+from ..release import VERSION
 
 _SHIPPED = Path(__file__).parent.parent / "data"
 # No smaller model than `careful` is good enough to be the standard one.
 MODELS = {"standard": "careful", "careful": "careful", "fast": "fast"}
-_VERSION = version("text-coherence")
 
 
 @dataclass(frozen=True)
 class Choice:
-    """A method with its options settled. It is small, so that workers can be sent it."""
+    """A method with its options settled. Its model is loaded on first use, in each process."""
 
     name: str
     described: dict[str, object]  # what its scores depend on, besides the graph
-    options: RunOptions
+    method: Lazy[Method]
     model: Path | None = None
-    reads: bool = False  # Whether the model has a reader, which makes each order of a text costly.
+    reads: bool = False
 
     def signature(self, graph_settings: Mapping[str, str]) -> str:
-        return written({"coherence": _VERSION, "method": self.name, **self.described, **graph_settings})
-
-    def scorer(self) -> Method:
-        options = self.options
-        if self.model is None:
-            if self.name == "entity-graph":
-                return EntityGraph(options.projection, options.distance)
-            return Reachability(options.paths, options.projection, options.distance)
-        from ..methods.model_file import read_model
-
-        model = read_model(self.model)
-        try:
-            if self.name == "grid":
-                from ..methods.grid import Grid
-
-                return Grid(model.arrays["weights"])
-            from ..methods.rgcn.messages import choose_device
-            from ..methods.rgcn.method import Rgcn, load_network
-
-            device = choose_device(options.device, options.backend)
-            if self.reads:
-                from ..methods.reading.method import Reading
-
-                return Reading(model, device, options.backend)
-            network = load_network(model)
-        except (KeyError, RuntimeError, TypeError, ValueError) as error:
-            raise InputError(f"{self.model} is damaged ({error!r:.100}). Train or fetch it again.") from None
-        network.backend = options.backend
-        return Rgcn(network.to(device))
+        return written({"coherence": VERSION, "method": self.name, **self.described, **graph_settings})
 
 
-def _model_path(options: RunOptions) -> Path:
+def _loaded(path: Path, options: MethodOptions) -> Method:
+    model = read_model(path)
+    try:
+        return ARCHITECTURES[model.settings["architecture"]].load(model, options)
+    except (KeyError, RuntimeError, TypeError, ValueError) as error:
+        raise InputError(f"{path} is damaged ({error!r:.100}). Train or fetch it again.") from None
+
+
+def _model_path(options: MethodOptions) -> Path:
     """A file of the user's keeps its name, even if a shipped model has it too."""
     model = options.model
     if not model:
@@ -70,29 +53,44 @@ def _model_path(options: RunOptions) -> Path:
     return Path(model)
 
 
-def settle(options: RunOptions, *, elsewhere: bool = False) -> Choice:
-    """Check the method's options and its model file, before any text is read. `elsewhere` has its own GPUs."""
-    if options.device == "cuda" and not elsewhere:
-        from ..methods.rgcn.messages import choose_device
-
-        choose_device(options.device, options.backend)
-    if options.method in ("reachability", "entity-graph"):
-        if options.model:
-            raise UsageError(f"{options.method} has no model. Leave out --model, or leave out --method.")
-        described: dict[str, object] = {"paths": options.paths} if options.method == "reachability" else {}
-        described |= {"projection": options.projection, "distance": "yes" if options.distance else "no"}
-        return Choice(options.method, described, options)
-    from ..methods.model_file import digest, read_settings
-
+def _with_model(options: MethodOptions) -> Choice:
     path = _model_path(options)
-    settings = read_settings(path)
-    name = settings.get("method")
-    if name not in ("rgcn", "grid"):
+    name = str(read_settings(path).get("architecture"))
+    if name == "checkpoint":
         raise InputError(
             f"{path} is a checkpoint, not a model. Run the `coherence train` command again to finish it."
         )
-    if options.method not in (None, name):
-        raise UsageError(f"{path} is a {name} model, and the method is {options.method}. Leave out --method.")
-    return Choice(
-        name, {"model": digest(path)}, options, path.absolute(), settings.get("architecture") == "reader"
-    )
+    if name not in ARCHITECTURES:
+        raise InputError(
+            f"{path} has the architecture {name[:60]!r}, and this release knows {', '.join(ARCHITECTURES)}. "
+            "Upgrade text-coherence."
+        )
+    method, _, reads = ARCHITECTURES[name]
+    if options.method not in (None, method):
+        raise UsageError(
+            f"{path} is a {method} model, and the method is {options.method}. Leave out --method."
+        )
+    path = path.absolute()
+    return Choice(method, {"model": digest(path)}, Lazy(partial(_loaded, path, options)), path, reads)
+
+
+def choose(options: MethodOptions) -> Choice:
+    """Check the method's options and its model file, before any text is read."""
+    if options.method not in ("reachability", "entity-graph"):
+        return _with_model(options)
+    if options.model:
+        raise UsageError(f"{options.method} has no model. Leave out --model, or leave out --method.")
+    edges = options.projection, options.distance
+    described: dict[str, object] = {"projection": edges[0], "distance": "yes" if edges[1] else "no"}
+    if options.method == "entity-graph":
+        return Choice(options.method, described, Lazy(partial(EntityGraph, *edges)))
+    reachability = partial(Reachability, options.paths, *edges)
+    return Choice(options.method, {"paths": options.paths, **described}, Lazy(reachability))
+
+
+def check_device(options: MethodOptions) -> None:
+    """For work on this machine. A cluster has GPUs of its own."""
+    if options.device == "cuda":
+        from ..methods.rgcn.messages import choose_device
+
+        choose_device(options.device, options.backend)

@@ -2,55 +2,44 @@
 
 import logging
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 from .. import progress
 from ..errors import InputError, UsageError
 from ..evaluation import summary
 from ..evaluation.trials import Task, Trial, trial
-from ..options import RunOptions
+from ..options import MethodOptions, RunOptions, check_choice
 from ..results import Accuracy, Correlation, Detection
-from ..text.readers import Unreadable
+from ..text.readers import ReadOptions, Unreadable
 from ..writing import check_writable
-from . import building, inputs
-from .choosing import Choice, settle
+from . import inputs
+from .building import Builder
+from .choosing import Choice, check_device, choose
 from .spreading import spread
+from .workshop import one_run
 
 log = logging.getLogger("coherence")
 _PLOTS = (".png", ".svg", ".pdf")
 
 
-@dataclass(frozen=True)
-class _Evaluation:
-    job: building.Job
-    methods: Sequence[Choice]
-    task: Task
+def _trials(
+    builder: Builder, choices: Sequence[Choice], task: Task, chunk: Sequence[inputs.Item]
+) -> list[Trial | Unreadable]:
+    methods = [choice.method() for choice in choices]
+    return [
+        built if isinstance(built, Unreadable) else trial(built, methods, task) for built in builder(chunk)
+    ]
 
 
-class _TrialStage:
-    def __init__(self, run: _Evaluation) -> None:
-        self._task, self._builder = run.task, building.Builder(run.job)
-        self._scorers = [method.scorer() for method in run.choosing]
-
-    def close(self) -> None:
-        self._builder.close()
-
-    def __call__(self, chunk: Sequence[inputs.Item]) -> list[Trial | Unreadable]:
-        return [
-            built if isinstance(built, Unreadable) else trial(built, self._scorers, self._task)
-            for built in self._builder(chunk)
-        ]
-
-
-def _methods(names: Sequence[str], models: Sequence[str], options: RunOptions) -> dict[str, Choice]:
-    """Each method by its row's label. A model stands in for the shipped one of its method."""
-    trained = {path: settle(replace(options, model=path)) for path in models}
-    chosen: dict[str, Choice] = {}
-    for name in names or ([] if models else ["rgcn"]):
-        own = {path: method for path, method in trained.items() if method.name == name}
-        chosen |= own or {name: settle(replace(options, method=name))}
-    return chosen | trained
+def _choices(names: Sequence[str], models: Sequence[str], options: MethodOptions) -> dict[str, Choice]:
+    """Each method and each model, by its row's label."""
+    check_device(options)
+    for name in names:
+        check_choice("method", name)
+    named = {name: choose(replace(options, method=name)) for name in names or ([] if models else ["rgcn"])}
+    return named | {path: choose(replace(options, model=path)) for path in models}
 
 
 def _check(task: Task, plot: Path | None) -> None:
@@ -81,7 +70,7 @@ def evaluate(
     plot: Path | None,
 ) -> list[Accuracy] | list[Correlation] | list[Detection]:
     _check(task, plot)
-    methods = _methods(names, models, options)
+    methods = _choices(names, models, options.part(MethodOptions))
     if task.name == "faults":
         if by_length or plot:
             raise UsageError(
@@ -90,21 +79,19 @@ def evaluate(
         from . import fault_trials
 
         return fault_trials.evaluate(paths, methods, options, task.seed)
-    task = replace(task, exhaustive=task.exhaustive or not any(own.reads for own in methods.values()))
+    task = replace(task, exhaustive=task.exhaustive or not any(choice.reads for choice in methods.values()))
     if task.name in ("shuffle", "insertion") and not task.exhaustive and not task.permutations:
         log.info("This model reads each order in full, so long texts get fewer. --exhaustive tries them all.")
-    items = inputs.read_pairs(paths) if task.name == "pairs" else inputs.read(paths, options)
+    items = (
+        inputs.read_pairs(paths) if task.name == "pairs" else inputs.read(paths, options.part(ReadOptions))
+    )
     results: list[Trial | Unreadable] = []
-    with (
-        building.job(options, parsing=inputs.has_texts(paths)) as job,
-        progress.bar("Evaluating", unit="doc") as advance,
-    ):
-        run = _Evaluation(job, list(methods.values()), task)
-        for result in spread(_TrialStage, run, inputs.chunks(building.watched(items)), options.jobs):
+    with one_run(options, parsing=inputs.has_texts(paths)) as builder:
+        stage = partial(_trials, builder, list(methods.values()), task)
+        for result in progress.counted("Evaluating", spread(stage, inputs.chunks(items), options.jobs)):
             if isinstance(result, Unreadable):
                 log.error("%s", result.reason)
             results.append(result)
-            advance(1)
 
     trials = [result for result in results if isinstance(result, Trial)]
     failed = len(results) - len(trials)
@@ -115,7 +102,7 @@ def evaluate(
             for a, b in sides
             if isinstance(a, Trial) and isinstance(b, Trial)
         ]
-    usable = [own for own in trials if own.outcomes or own.scores]
+    usable = [tried for tried in trials if tried.outcomes or tried.scores]
     if not usable:
         raise InputError(f"{', '.join(paths)}: no document is long enough for this test. Give longer texts.")
     signatures = [method.signature(usable[0].settings) for method in methods.values()]

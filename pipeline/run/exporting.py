@@ -8,8 +8,9 @@ from ..graph.built import Built
 from ..methods.dgl_import import dgl
 from ..options import RunOptions, Texts
 from ..results import Exported
+from ..text.readers import ReadOptions
 from ..writing import check_writable, replacing
-from . import building, inputs
+from . import inputs, workshop
 
 
 def gather(
@@ -20,9 +21,9 @@ def gather(
         raise UsageError("Give either files or the name of a stored corpus.")
     if corpus is None:
         pairs = texts is None and all(map(inputs.holds_pairs, paths))
-        items = inputs.read_pairs(paths) if pairs else inputs.read(paths, options, texts)
-        with building.job(options, parsing=inputs.has_texts(paths, texts)) as job:
-            built = list(building.graphs(inputs.distinct(items), job))
+        items = inputs.read_pairs(paths) if pairs else inputs.read(paths, options.part(ReadOptions), texts)
+        with workshop.one_run(options, parsing=inputs.has_texts(paths, texts)) as builder:
+            built = list(workshop.graphs(inputs.distinct(items), builder, options.jobs))
         return [b for b in built if isinstance(b, Built)], [
             b.reason for b in built if not isinstance(b, Built)
         ]

@@ -1,7 +1,8 @@
 """What a command is given, as one stream of texts and ready-made graphs."""
 
+import logging
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from itertools import chain, groupby
 from pathlib import Path
 
@@ -10,36 +11,37 @@ from xxhash import xxh3_128_intdigest
 from ..errors import InputError, UsageError
 from ..exports.reading import is_export, read_export
 from ..graph.built import Built
-from ..options import RunOptions, Texts
+from ..language import looks_english
+from ..options import Texts
+from ..pipes import is_pipe, with_pauses
 from ..text.readers import Passage, ReadOptions, Unreadable, read_records, read_texts
 
+log = logging.getLogger("coherence")
 Item = Passage | Unreadable | Built
 # Enough text to fill the parser's batches, and little enough that rows come out as a run goes.
 _CHUNK_CHARACTERS = 80_000
 _CHUNK_DOCUMENTS = 200
+_MOST_LANGUAGE_WARNINGS = 10
 _SIDES = ("better", "worse")
 # The field that marks a text as one side of a rated pair.
 _SIDE = "pair_side"
 
 
-def _text(id: str, content: object, corpus: str = "texts") -> Passage | Unreadable:
-    if isinstance(content, str):
-        return Passage(id, corpus, content)
-    if isinstance(content, Sequence) and all(isinstance(sentence, str) for sentence in content):
-        return Passage(id, corpus, "\n".join(content), tuple(content))
-    return Unreadable(id, corpus, f"{id} is {type(content).__name__}. Give a string or a list of sentences.")
+def given_text(id: str, content: object, *, lines: bool = False, named: bool = True) -> Passage | Unreadable:
+    """A text held in memory, as a string or as its sentences."""
+    if isinstance(content, str) and not lines:
+        return Passage(id, "texts", content, named=named)
+    sentences = content.splitlines() if isinstance(content, str) else content
+    if isinstance(sentences, Sequence) and all(isinstance(sentence, str) for sentence in sentences):
+        return Passage(id, "texts", "\n".join(sentences), tuple(sentences), named=named)
+    return Unreadable(id, "texts", f"{id} is {type(content).__name__}. Give a string or a list of sentences.")
 
 
-def _given(texts: Texts, options: RunOptions) -> Iterator[Item]:
-    named: Iterable[tuple[object, object]]
-    named = (
-        texts.items()
-        if isinstance(texts, Mapping)
-        else enumerate([texts] if isinstance(texts, str) else texts, 1)
-    )
-    for id, content in named:
-        lines = options.sentence_per_line and isinstance(content, str)
-        yield _text(str(id), str(content).splitlines() if lines else content)
+def _given(texts: Texts, lines: bool) -> Iterator[Item]:
+    if isinstance(texts, Mapping):
+        return (given_text(str(id), content, lines=lines) for id, content in texts.items())
+    numbered = enumerate([texts] if isinstance(texts, str) else texts, 1)
+    return (given_text(str(number), content, lines=lines, named=False) for number, content in numbered)
 
 
 def has_texts(paths: Sequence[str], texts: Texts | None = None) -> bool:
@@ -47,16 +49,15 @@ def has_texts(paths: Sequence[str], texts: Texts | None = None) -> bool:
     return texts is not None or not all(map(is_export, paths))
 
 
-def read(paths: Sequence[str], options: RunOptions, texts: Texts | None = None) -> Iterator[Item]:
+def read(paths: Sequence[str], reading: ReadOptions, texts: Texts | None = None) -> Iterator[Item]:
     """A path that is missing fails here, before any work is done."""
     if not paths and texts is None:
         raise UsageError("Nothing to read. Give files or folders, or in Python `texts=`.")
-    reading = ReadOptions(options.text_column, options.id_column, options.sentence_per_line)
     streams: list[Iterable[Item]] = []
     for exported, group in groupby(paths, is_export):
-        own = list(group)
-        streams += map(read_export, map(Path, own)) if exported else [read_texts(own, reading)]
-    return chain(*streams, () if texts is None else _given(texts, options))
+        alike = list(group)
+        streams += map(read_export, map(Path, alike)) if exported else [read_texts(alike, reading)]
+    return chain(*streams, () if texts is None else _given(texts, reading.sentence_per_line))
 
 
 def holds_pairs(path: str) -> bool:
@@ -86,7 +87,7 @@ def read_pairs(paths: Sequence[str]) -> Iterator[Item]:
                     raise InputError(
                         f"{path}, record {number}, has no {side!r}. A pair needs `better` and `worse`."
                     )
-                text = _text(f"{Path(path).name}:{number}:{side}", content)
+                text = given_text(f"{Path(path).name}:{number}:{side}", content)
                 yield replace(text, fields={_SIDE: side}) if isinstance(text, Passage) else text
 
 
@@ -105,17 +106,54 @@ def distinct(items: Iterable[Item], corpus: str | None = None) -> Iterator[Item]
         seen.add(key)
 
 
-def chunks(items: Iterable[Item]) -> Iterator[list[Item]]:
+def _watched(items: Iterable[Item]) -> Iterator[Item]:
+    """The items, with a warning about those that are not English."""
+    foreign = 0
+    for item in items:
+        if isinstance(item, Passage) and not looks_english(item.content):
+            foreign += 1
+            if foreign <= _MOST_LANGUAGE_WARNINGS:
+                log.warning("%s does not look like English, so its score means little.", item.id)
+        yield item
+    if foreign > _MOST_LANGUAGE_WARNINGS:
+        log.warning("In all, %d documents do not look like English.", foreign)
+
+
+def chunks(items: Iterable[Item], *, piped: bool = False) -> Iterator[list[Item]]:
+    """From a pipe, an empty chunk says that nothing more is at hand for the moment."""
     chunk: list[Item] = []
     size = 0
-    for item in items:
-        chunk.append(item)
+    for item in with_pauses(_watched(items), _CHUNK_DOCUMENTS) if piped else _watched(items):
+        if item is not None:
+            chunk.append(item)
         if isinstance(item, Built):
             size += sum(len(sentence.text) for sentence in item.graph.sentences)
         elif isinstance(item, Passage):
             size += len(item.content)
-        if size >= _CHUNK_CHARACTERS or len(chunk) == _CHUNK_DOCUMENTS:
+        if chunk and (item is None or size >= _CHUNK_CHARACTERS or len(chunk) == _CHUNK_DOCUMENTS):
             yield chunk
             chunk, size = [], 0
+        if item is None:
+            yield []
     if chunk:
         yield chunk
+
+
+@dataclass(frozen=True)
+class Input:
+    """The documents of one run. `lines` says that each line of a text was taken as a sentence."""
+
+    items: Iterable[Item]
+    has_texts: bool = True
+    lines: bool = False
+    piped: bool = False
+
+    @classmethod
+    def of(
+        cls, paths: Sequence[str], texts: Texts | None, reading: ReadOptions, corpus: str | None = None
+    ) -> "Input":
+        items = distinct(read(paths, reading, texts), corpus)
+        return cls(items, has_texts(paths, texts), reading.sentence_per_line, any(map(is_pipe, paths)))
+
+    def chunks(self) -> Iterator[list[Item]]:
+        return chunks(self.items, piped=self.piped)

@@ -1,7 +1,7 @@
 """What `train` is given, as examples to learn from and examples to hold out."""
 
 import logging
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 
 from ..errors import InputError, UsageError
@@ -10,9 +10,11 @@ from ..graph.built import Built
 from ..methods import ratings
 from ..methods.examples import Examples
 from ..methods.ratings import Rated
-from . import building, inputs
+from ..text.readers import ReadOptions, Unreadable
+from . import inputs
 
 log = logging.getLogger("coherence")
+Build = Callable[[Iterable[inputs.Item]], Iterable[Built | Unreadable]]
 _RATING_WORDS = ("coherence", "rating", "score", "grade", "quality")
 
 
@@ -24,7 +26,7 @@ class Side:
     rated: Sequence[Rated] = ()
 
 
-def _read(paths: Sequence[str], job: building.Job) -> tuple[list[Built | None], bool, int]:
+def _read(paths: Sequence[str], reading: ReadOptions, build: Build) -> tuple[list[Built | None], bool, int]:
     """Each input, or None if it is unusable; whether they are pairs; how many failed. A file is read once."""
     pairs = {inputs.holds_pairs(path) for path in paths}
     if len(pairs) > 1:
@@ -32,11 +34,11 @@ def _read(paths: Sequence[str], job: building.Job) -> tuple[list[Built | None], 
     read: dict[str, list[Built | None]] = {}
     failed = 0
     for path in dict.fromkeys(paths):
-        items = inputs.read_pairs([path]) if True in pairs else inputs.read([path], job.options)
-        built = list(building.graphs(items, job))
-        failed += sum(not isinstance(own, Built) for own in built)
-        read[path] = [own if isinstance(own, Built) and len(own.graph) > 1 else None for own in built]
-    return [own for path in paths for own in read[path]], True in pairs, failed
+        items = inputs.read_pairs([path]) if True in pairs else inputs.read([path], reading)
+        built = list(build(items))
+        failed += sum(not isinstance(made, Built) for made in built)
+        read[path] = [made if isinstance(made, Built) and len(made.graph) > 1 else None for made in built]
+    return [made for path in paths for made in read[path]], True in pairs, failed
 
 
 def _of_pairs(examples: Examples) -> Side:
@@ -45,28 +47,29 @@ def _of_pairs(examples: Examples) -> Side:
         for i, pair in enumerate(examples.pairs)
         for side, graph in enumerate(pair)
     )
-    return Side(examples, [Rated(*own) for own in sides])
+    return Side(examples, [Rated(*text) for text in sides])
 
 
 def _of_rated(texts: Sequence[Rated], seed: int) -> Side:
     return Side(
-        Examples(pairs=ratings.pairs(texts, seed)), [text for own in ratings.grouped(texts) for text in own]
+        Examples(pairs=ratings.pairs(texts, seed)),
+        [text for group in ratings.grouped(texts) for text in group],
     )
 
 
 def _rated(texts: Sequence[Built], rating_field: str, group_field: str | None) -> list[Rated]:
-    if group_field and (lacking := [own.id for own in texts if group_field not in own.fields]):
+    if group_field and (lacking := [text.id for text in texts if group_field not in text.fields]):
         raise InputError(
             f"{lacking[0]} has no field {group_field!r}. Name the groups' field with --group-field."
         )
     return [
-        Rated(own.graph, rating_of(own, rating_field), str(own.fields.get(group_field or "group")))
-        for own in texts
+        Rated(text.graph, rating_of(text, rating_field), str(text.fields.get(group_field or "group")))
+        for text in texts
     ]
 
 
 def _warn_of_ratings(texts: Sequence[Built]) -> None:
-    names = (name for own in texts[:1] for name in own.fields)
+    names = (name for text in texts[:1] for name in text.fields)
     if name := next((name for name in names if any(word in name.lower() for word in _RATING_WORDS)), None):
         log.warning(
             "Every text is taken as coherent. If %r holds ratings, add --rating-field to learn them.", name
@@ -76,19 +79,22 @@ def _warn_of_ratings(texts: Sequence[Built]) -> None:
 def gather(
     paths: Sequence[str],
     dev_paths: Sequence[str],
-    job: building.Job,
+    reading: ReadOptions,
+    build: Build,
     rating_field: str | None,
     group_field: str | None,
     seed: int,
 ) -> tuple[Side, Side, int]:
     """What to learn from, what to hold out, and how many inputs failed."""
-    read = [_read(own, job) for own in (paths, dev_paths)]
-    texts = [[own for own in built if own] for built, _, _ in read]
+    read = [_read(side, reading, build) for side in (paths, dev_paths)]
+    texts = [[made for made in built if made] for built, _, _ in read]
     if rating_field:
         if any(paired for _, paired, _ in read):
             raise UsageError("Pairs of `better` and `worse` are their own ratings. Leave out --rating-field.")
-        rated = [_rated(own, rating_field, group_field) for own in texts]
-        train, dev = (_of_rated(own, seed) for own in (rated if dev_paths else ratings.split(rated[0], seed)))
+        rated = [_rated(side, rating_field, group_field) for side in texts]
+        train, dev = (
+            _of_rated(side, seed) for side in (rated if dev_paths else ratings.split(rated[0], seed))
+        )
     else:
         if not read[0][1]:
             _warn_of_ratings(texts[0])
@@ -97,8 +103,8 @@ def gather(
                 pairs=[(a.graph, b.graph) for a, b in zip(built[::2], built[1::2], strict=True) if a and b]
             )
             if paired
-            else Examples([text.graph for text in own])
-            for (built, paired, _), own in zip(read, texts, strict=True)
+            else Examples([text.graph for text in usable])
+            for (built, paired, _), usable in zip(read, texts, strict=True)
         ]
         train, dev = map(_of_pairs, examples if dev_paths else examples[0].split(seed))
     if not train.examples or not dev.examples:

@@ -6,13 +6,15 @@ from dataclasses import replace
 from ..errors import InputError
 from ..graph import Document, DocumentGraph
 from ..methods.reading.planting import Draft
-from ..text import parser
+from ..text.parser import Parser
 from ..text.readers import Passage
 
 
-def graphs(drafts: Sequence[Draft], link: Callable[[Document], DocumentGraph]) -> list[DocumentGraph]:
+def graphs(
+    drafts: Sequence[Draft], parser: Parser, link: Callable[[Document], DocumentGraph]
+) -> list[DocumentGraph]:
     sentences = [tuple(line.text for line in draft.lines) for draft in drafts]
-    documents = parser.parse([Passage("A planted text", "", "\n".join(own), own) for own in sentences])
+    documents = parser.parse([Passage("A planted text", "", "\n".join(given), given) for given in sentences])
     made = []
     for draft, document in zip(drafts, documents, strict=True):
         if isinstance(document, InputError):

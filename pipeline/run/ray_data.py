@@ -2,11 +2,10 @@
 
 import logging
 import math
-import os
 import pickle
 import sys
 import warnings
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, redirect_stdout
 from importlib.util import find_spec
 from ipaddress import ip_address
@@ -18,7 +17,7 @@ from .. import process
 from ..errors import CoherenceError, UsageError
 from ..server.lifecycle import is_listening
 from ..server.settings import is_managed
-from .spreading import Result, Setup, Stage, cores
+from .spreading import Result, Stage, cores
 
 # One Ray Data job is this many chunks for each actor, which bounds the driver's memory on any corpus.
 _CHUNKS_AN_ACTOR = 500
@@ -63,8 +62,8 @@ def _is_here(host: str) -> bool:
         found = {str(entry[4][0]) for entry in getaddrinfo(host, None)}
     except (OSError, UnicodeError):
         return False
-    own = {entry.address for card in psutil.net_if_addrs().values() for entry in card}
-    return any(address in own or ip_address(address).is_loopback for address in found)
+    local = {entry.address for card in psutil.net_if_addrs().values() for entry in card}
+    return any(address in local or ip_address(address).is_loopback for address in found)
 
 
 def _pool(nodes: Sequence[Mapping[str, float]], jobs: int | None, *, gpu: bool) -> tuple[int, float]:
@@ -84,8 +83,7 @@ def _pool(nodes: Sequence[Mapping[str, float]], jobs: int | None, *, gpu: bool) 
 class _Actor:
     def __init__(self, pickled: bytes) -> None:
         process.claim(threads=1)
-        make, setup = pickle.loads(pickled)
-        self._stage = make(setup)
+        self._stage = pickle.loads(pickled)
 
     def __call__(self, row: dict[str, Any]) -> dict[str, bytes]:
         try:
@@ -101,16 +99,16 @@ def _last_line(error: Exception) -> str:
 
 @contextmanager
 def _connected(address: str) -> Iterator[Any]:
-    os.environ.setdefault("RAY_USAGE_STATS_ENABLED", "0")
     # Under `uv run`, Ray would upload the working folder and build a new environment for every worker.
-    os.environ.setdefault("RAY_ENABLE_UV_RUN_RUNTIME_ENV", "0")
+    settings = {"RAY_ENABLE_UV_RUN_RUNTIME_ENV": "0", "RAY_USAGE_STATS_ENABLED": "0"}
     # `max_restarts` has no named parameter to take its place.
     warnings.filterwarnings("ignore", "`ray_remote_args` is deprecated")
     if address == "local":
         # This keeps a cluster of one machine on loopback.
-        os.environ.setdefault("RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER", "0")
-    import ray
-    import ray.data
+        settings["RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER"] = "0"
+    with process.defaults(**settings):
+        import ray
+        import ray.data
 
     ours = not ray.is_initialized()
     try:
@@ -121,7 +119,7 @@ def _connected(address: str) -> Iterator[Any]:
             )
             # Ray reports a dead worker on stdout, among the rows, and has no public switch for that.
             ray._private.worker._worker_logs_enabled = False
-            with redirect_stdout(sys.stderr):
+            with process.defaults(**settings), redirect_stdout(sys.stderr):
                 ray.init(address, log_to_driver=False, logging_level=logging.ERROR, **local)
             logging.getLogger("ray.data").setLevel(logging.CRITICAL)
         yield ray
@@ -142,8 +140,7 @@ def _connected(address: str) -> Iterator[Any]:
 
 
 def spread(
-    make: Callable[[Setup], Stage[Result]],
-    setup: Setup,
+    stage: Stage[Result],
     chunks: Iterable[object],
     address: str,
     *,
@@ -151,7 +148,7 @@ def spread(
     gpu: bool,
     database: bool,
 ) -> Iterator[Result]:
-    """The results of `make(setup)(chunk)` for each chunk, in order. Each actor makes the stage once."""
+    """The stage's results for each chunk, in order."""
     with _connected(address) as ray:
         nodes = [node for node in ray.nodes() if node["Alive"]]
         if database and is_managed() and not all(_is_here(node["NodeManagerAddress"]) for node in nodes):
@@ -159,7 +156,7 @@ def spread(
         actors, share = _pool([node["Resources"] for node in nodes], jobs, gpu=gpu)
         # A cluster that can add nodes does so only when more actors are asked for than fit.
         most = jobs or actors
-        chunks = iter(chunks)
+        chunks = filter(None, chunks)
         while rows := [{"chunk": pickle.dumps(chunk)} for chunk in islice(chunks, _CHUNKS_AN_ACTOR * most)]:
             dataset = ray.data.from_items(rows, override_num_blocks=len(rows))
             # The dataset's own copy of the settings: the global ones belong to the user's program.
@@ -168,7 +165,7 @@ def spread(
             dataset.context.print_on_execution_start = False
             done = dataset.map(
                 _Actor,
-                fn_constructor_args=(pickle.dumps((make, setup)),),
+                fn_constructor_args=(pickle.dumps(stage),),
                 compute=ray.data.ActorPoolStrategy(
                     min_size=1, initial_size=min(actors, len(rows)), max_size=min(most, len(rows))
                 ),

@@ -1,43 +1,37 @@
 """Running a stage over chunks on this machine's cores, in order and in bounded memory."""
 
 import os
+import pickle
 import signal
 import threading
 import time
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from concurrent.futures import BrokenExecutor, Future
-from contextlib import closing, suppress
+from concurrent.futures import BrokenExecutor, Executor, Future
+from contextlib import contextmanager, suppress
+from contextvars import ContextVar
 from itertools import chain, islice
-from typing import Any, Protocol, TypeVar
+from typing import Any, TypeVar
 
 from .. import process
 from ..errors import CoherenceError
 
-Setup = TypeVar("Setup")
 Result = TypeVar("Result")
-Out = TypeVar("Out", covariant=True)
+# From a chunk to its results. Each worker gets one copy, which loads what it needs when first called.
+Stage = Callable[[Any], Sequence[Result]]
 # A worker takes seconds to start, which fewer chunks than this do not repay.
 _CHUNKS_A_WORKER = 3
-
-
-class Stage(Protocol[Out]):
-    def __call__(self, chunk: Any, /) -> Sequence[Out]: ...
-
-    def close(self) -> None: ...
-
-
-_stage: Stage[Any] | None = None
+_workers_stage: ContextVar[Stage[Any]] = ContextVar("stage")
 
 
 def cores() -> int:
     """The cores that this process may use, which a container may limit."""
-    from joblib import cpu_count
+    from loky import cpu_count
 
     return int(cpu_count())
 
 
-def _start_worker(parent: int) -> None:
+def _start_worker(parent: int, stage: bytes) -> None:
     def end_with_parent() -> None:
         import psutil
 
@@ -53,48 +47,54 @@ def _start_worker(parent: int) -> None:
     # Ctrl-C reaches every process of the command; only the first should answer it.
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     threading.Thread(target=end_with_parent, daemon=True).start()
+    # Unpickling imports NumPy and the driver, which must come after the claim.
+    _workers_stage.set(pickle.loads(stage))
 
 
-def _work(make: Callable[[Setup], Stage[Result]], setup: Setup, chunk: object) -> Sequence[Result]:
-    global _stage
-    _stage = _stage or make(setup)
-    return _stage(chunk)
+def _work(chunk: object) -> Sequence[Any]:
+    return _workers_stage.get()(chunk)
 
 
-def spread(
-    make: Callable[[Setup], Stage[Result]], setup: Setup, chunks: Iterable[object], jobs: int | None
-) -> Iterator[Result]:
-    """The results of `make(setup)(chunk)` for each chunk. Each worker makes the stage once."""
-    chunks = iter(chunks)
-    ahead = list(islice(chunks, 1 if jobs == 1 else 2 * _CHUNKS_A_WORKER))
-    workers = 1
-    if len(ahead) == 2 * _CHUNKS_A_WORKER:
-        workers = jobs or cores()
-        ahead += islice(chunks, max(0, workers - 2) * _CHUNKS_A_WORKER)
-        workers = min(workers, len(ahead) // _CHUNKS_A_WORKER)
-    if workers == 1:
-        with closing(make(setup)) as stage:
-            for chunk in chain(ahead, chunks):
-                yield from stage(chunk)
-        return
-
+@contextmanager
+def _pool(stage: Stage[Any], workers: int) -> Iterator[Executor]:
     # Unlike multiprocessing, loky neither forks a process that has threads nor runs the user's script again.
-    from joblib.externals.loky import ProcessPoolExecutor
+    from loky import ProcessPoolExecutor
 
+    arguments = os.getpid(), pickle.dumps(stage)
     pool = ProcessPoolExecutor(
-        workers, initializer=_start_worker, initargs=(os.getpid(),), env={"OPENBLAS_NUM_THREADS": "1"}
+        workers, initializer=_start_worker, initargs=arguments, env={"OPENBLAS_NUM_THREADS": "1"}
     )
-    waiting: deque[Future[Sequence[Result]]] = deque()
     try:
-        for chunk in chain(ahead, chunks):
-            waiting.append(pool.submit(_work, make, setup, chunk))
-            while len(waiting) > 3 * workers or (waiting and waiting[0].done()):
-                yield from waiting.popleft().result()
-        while waiting:
-            yield from waiting.popleft().result()
+        yield pool
     except BrokenExecutor:
         raise CoherenceError(
             "A worker process was killed, perhaps for lack of memory. Run the command again with fewer --jobs."
         ) from None
     finally:
         pool.shutdown(kill_workers=True)
+
+
+def _in_workers(stage: Stage[Result], chunks: Iterable[Sequence[Any]], workers: int) -> Iterator[Result]:
+    waiting: deque[Future[Sequence[Result]]] = deque()
+    with _pool(stage, workers) as pool:
+        for chunk in chain(chunks, [()]):
+            if chunk:
+                waiting.append(pool.submit(_work, chunk))
+            while waiting and (not chunk or len(waiting) > 3 * workers or waiting[0].done()):
+                yield from waiting.popleft().result()
+
+
+def spread(stage: Stage[Result], chunks: Iterable[Sequence[Any]], jobs: int | None) -> Iterator[Result]:
+    """The stage's results for each chunk. At an empty chunk, all the results so far come out."""
+    chunks, ahead = iter(chunks), []
+    for chunk in chain(chunks, [()]):
+        if chunk:
+            ahead.append(chunk)
+        if len(ahead) == 2 * _CHUNKS_A_WORKER and (workers := jobs or cores()) > 1:
+            ahead += islice(chunks, (workers - 2) * _CHUNKS_A_WORKER)
+            yield from _in_workers(stage, chain(ahead, chunks), len(ahead) // _CHUNKS_A_WORKER)
+            return
+        if not chunk or jobs == 1 or len(ahead) == 2 * _CHUNKS_A_WORKER:
+            for ready in ahead:
+                yield from stage(ready)
+            ahead.clear()

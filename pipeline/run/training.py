@@ -2,7 +2,6 @@
 
 import logging
 from collections.abc import Sequence
-from contextlib import closing
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
@@ -15,11 +14,13 @@ from ..methods import ratings
 from ..methods.base import Method
 from ..methods.examples import Examples
 from ..methods.model_file import ModelFile, read_model, write_model
-from ..options import CHOICES, File, RunOptions
+from ..options import CHOICES, File, MethodOptions, RunOptions
 from ..results import Trained
+from ..text.readers import ReadOptions
 from ..writing import check_writable
-from . import building, inputs, material
-from .choosing import Choice, settle
+from . import inputs, material, workshop
+from .building import Builder
+from .choosing import Choice, choose
 from .material import Side
 
 if TYPE_CHECKING:
@@ -87,41 +88,40 @@ def _check(
         choose_device(options.device, options.backend)
 
 
-def _agreement(scorer: Method, dev: Side, asked: Training) -> tuple[float, float]:
+def _agreement(method: Method, dev: Side, asked: Training) -> tuple[float, float]:
     """The held-out accuracy in percent, and the figure to report: for ratings, the mean rho within groups."""
     if not asked.rating_field:
-        return (accuracy := dev.examples.accuracy(scorer)), accuracy
+        return (accuracy := dev.examples.accuracy(method)), accuracy
     from ..evaluation.statistics import spearman
 
     rhos, right = [], []
     for group in ratings.grouped(dev.rated):
-        scores, rated = np.array([[scorer.value(own.graph), own.rating] for own in group]).T
+        scores, rated = np.array([[method.value(text.graph), text.rating] for text in group]).T
         rhos.append(spearman(scores, rated))
         right += list((scores[:, None] > scores)[rated[:, None] > rated])
     return 100 * float(np.mean(right)), float(np.mean(rhos))
 
 
-def _adapt_reader(start: Choice, train: Side, dev: Side, asked: Training, job: building.Job) -> _Fitted:
+def _adapt_reader(start: Choice, train: Side, dev: Side, asked: Training, builder: Builder) -> _Fitted:
     from ..methods.reading import adapting
     from ..methods.reading.method import Reading
     from . import planted
 
-    scorer = start.scorer()
-    assert isinstance(scorer, Reading)
+    method = start.method()
+    assert isinstance(method, Reading)
     if bool(train.rated) != bool(dev.rated):
         raise UsageError("--dev must hold what the other files do: documents, or rated pairs.")
     if train.rated:
-        before = _agreement(scorer, dev, asked)[1]
-        scorer.model = adapting.to_ratings(scorer, *zip(*train.rated, strict=True))
-        accuracy, after = _agreement(scorer, dev, asked)
-        return _Fitted(scorer.model, None, accuracy, before, after)
+        before = _agreement(method, dev, asked)[1]
+        method.model = adapting.to_ratings(method, *zip(*train.rated, strict=True))
+        accuracy, after = _agreement(method, dev, asked)
+        return _Fitted(method.model, None, accuracy, before, after)
     given = {name: getattr(asked, name) for name in ("epochs", "batch_size", "learning_rate", "seed")}
     schedule = adapting.Schedule(**{name: value for name, value in given.items() if value is not None})
-    with closing(building.Builder(job)) as builder:
-        realise = partial(planted.graphs, link=builder.link)
-        model, epoch, before, after = adapting.to_texts(
-            scorer, train.examples.documents, dev.examples.documents, realise, schedule
-        )
+    realise = partial(planted.graphs, parser=builder.parser, link=builder.graph)
+    model, epoch, before, after = adapting.to_texts(
+        method, train.examples.documents, dev.examples.documents, realise, schedule
+    )
     return _Fitted(model, epoch, after, before, after)
 
 
@@ -131,12 +131,12 @@ def _fit(
     examples = train.examples
     # With no edge to learn from, the knowledge weights would stay random and harm later scores.
     knowledge = "knowledge" not in asked.without and any(graph.links for graph in examples.graphs())
-    scorer: Method
+    method: Method
     if asked.method == "grid":
         from ..methods import grid
 
         model, accuracy = grid.fit(examples, dev.examples, knowledge=knowledge, seed=asked.seed)
-        epoch, scorer = None, grid.Grid(model.arrays["weights"])
+        epoch, method = None, grid.Grid(model.arrays["weights"])
     else:
         from ..methods.rgcn.fitting import Recipe, fit
         from ..methods.rgcn.method import Rgcn, load_network
@@ -151,9 +151,9 @@ def _fit(
             examples, dev.examples, recipe, partial(_word_vectors, asked.vectors, examples), checkpoint
         )
         accuracy, epoch = max((value, number) for number, value in enumerate(accuracies, 1))
-        scorer = Rgcn(load_network(model))
-    before = _agreement(start.scorer(), dev, asked)[1] if start else None
-    after = _agreement(scorer, dev, asked)[1] if asked.rating_field else accuracy
+        method = Rgcn(load_network(model))
+    before = _agreement(start.method(), dev, asked)[1] if start else None
+    after = _agreement(method, dev, asked)[1] if asked.rating_field else accuracy
     return _Fitted(model, epoch, accuracy, before, after)
 
 
@@ -161,7 +161,7 @@ def _start(asked: Training, options: RunOptions, output: Path) -> Choice | None:
     """The model to adapt."""
     if asked.from_model is None:
         return None
-    start = settle(replace(options, model=asked.from_model))
+    start = choose(replace(options.part(MethodOptions), model=asked.from_model))
     if "grid" in (start.name, asked.method):
         raise UsageError("A grid model is always trained afresh. Leave out --from.")
     if asked.without or asked.vectors or asked.architecture == "paper":
@@ -176,12 +176,19 @@ def train(
     _check(paths, dev_paths, output, asked, options)
     start, checkpoint = _start(asked, options, output), output.with_name(f"{output.name}.checkpoint")
     parsing = inputs.has_texts([*paths, *dev_paths]) or bool(start and start.reads)
-    with building.job(options, parsing=parsing) as job:
-        own, dev, failed = material.gather(
-            paths, dev_paths, job, asked.rating_field, asked.group_field, asked.seed
+    with workshop.one_run(options, parsing=parsing) as builder:
+        build = partial(workshop.graphs, builder=builder, jobs=options.jobs)
+        taught, dev, failed = material.gather(
+            paths,
+            dev_paths,
+            options.part(ReadOptions),
+            build,
+            asked.rating_field,
+            asked.group_field,
+            asked.seed,
         )
-        adapted = _adapt_reader(start, own, dev, asked, job) if start and start.reads else None
-    fitted = adapted or _fit(start, own, dev, asked, options, checkpoint)
+        adapted = _adapt_reader(start, taught, dev, asked, builder) if start and start.reads else None
+    fitted = adapted or _fit(start, taught, dev, asked, options, checkpoint)
     if fitted.before is not None and fitted.after <= fitted.before:
         log.warning(
             "On the held-out texts it is no better than %s. Give more, or keep that.", asked.from_model
@@ -191,7 +198,7 @@ def train(
     return Trained(
         model=str(output),
         method=asked.method,
-        examples=len(own.rated) if asked.rating_field else len(own.examples),
+        examples=len(taught.rated) if asked.rating_field else len(taught.examples),
         failed=failed,
         epoch=fitted.epoch,
         dev_accuracy=fitted.accuracy,

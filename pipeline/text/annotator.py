@@ -70,7 +70,7 @@ class Annotator:
         sizes = np.array([len(doc) for doc in docs])
         vectors = self._convolved(self._embedded(docs), sizes)
         tags = np.split(_affine(self._tags, vectors).argmax(1), np.cumsum(sizes[:-1]))
-        self._tagger.set_annotations(docs, [own.tolist() for own in tags])
+        self._tagger.set_annotations(docs, [found.tolist() for found in tags])
         self._parse(docs, vectors)
         return docs
 

@@ -1,9 +1,9 @@
-"""Texts to Documents, with spaCy."""
+"""Passages to Documents, with spaCy."""
 
 import json
 import re
-from collections.abc import Iterator, Sequence
-from functools import cache, lru_cache
+import threading
+from collections.abc import Callable, Iterator, Sequence
 from importlib import import_module
 from importlib.metadata import version
 from typing import Any, NamedTuple
@@ -11,6 +11,7 @@ from typing import Any, NamedTuple
 from .. import process
 from ..errors import InputError
 from ..graph import Document, Sentence
+from ..lazy import Lazy
 from . import prose, syntax
 from .annotator import Annotator
 from .breaks import breaks
@@ -18,12 +19,12 @@ from .extraction import Extraction, extractions
 from .readers import Passage
 from .spacy_model import model_path
 
-MOST_SENTENCES = 20_000
 MOST_TOKENS = 2_000
 # Longer paragraphs are parsed in pieces, since the parser's memory grows with what it is given at once.
 _PIECE_CHARACTERS = 20_000
 _BATCH_CHARACTERS = 100_000
 _SENTENCE_END = re.compile(r"[a-z]{3}[.?!] (?=[A-Z])")
+_PLAIN_END = re.compile(r"[a-z]{3}[.?!](?: [A-Z]|$)")
 _WORD = re.compile(r"\w")
 # spaCy keeps every word it has met; a fresh model now and then keeps memory flat on a large corpus.
 _MOST_STRINGS = 400_000
@@ -38,14 +39,30 @@ class _Piece(NamedTuple):
     block: prose.Block | None
 
 
-def name() -> str:
+_Parsed = list[tuple[_Piece, syntax.Parse]]
+Lemma = Callable[[str], str]
+
+
+class Limit(NamedTuple):
+    """The most sentences that a document may have, and what to tell whoever gives more."""
+
+    sentences: int
+    advice: str
+
+    def passed(self, id: str, count: str) -> InputError:
+        return InputError(f"{id}: {count} sentences, and {self.advice.format(self.sentences)}")
+
+
+LIMIT = Limit(20_000, "the limit is {:,}. Split it, by chapter for example.")
+
+
+def _name() -> str:
     """What the signature calls the parser."""
     meta = json.loads((model_path() / "meta.json").read_text(encoding="utf-8"))
     return f"{meta['lang']}_{meta['name']}-{meta['version']}+spacy-{version('spacy')}"
 
 
-@cache
-def load() -> Annotator:
+def _load() -> Annotator:
     """The pipeline, without the parts whose output is not used."""
     with process.hiding("torch"):
         import spacy
@@ -65,15 +82,6 @@ def load() -> Annotator:
     return Annotator(nlp)
 
 
-@lru_cache(maxsize=50_000)
-def lemma(plural: str) -> str:
-    from spacy.tokens import Doc
-
-    nlp = load().nlp
-    doc = Doc(nlp.vocab, words=[plural], pos=["NOUN"], morphs=["Number=Plur"])
-    return nlp.get_pipe("lemmatizer")(doc)[0].lemma_
-
-
 def _pieces(text: Passage) -> Iterator[_Piece]:
     if text.sentences is not None:
         start = 0
@@ -91,7 +99,7 @@ def _pieces(text: Passage) -> Iterator[_Piece]:
             start = end
 
 
-def _sentences(piece: _Piece, parse: syntax.Parse) -> Iterator[Sentence]:
+def _sentences(piece: _Piece, parse: syntax.Parse, lemma: Lemma) -> Iterator[Sentence]:
     if piece.block is None:
         yield syntax.sentence(parse, piece.text, (0, len(parse.words)), (piece.start, piece.end), lemma)
         return
@@ -102,17 +110,6 @@ def _sentences(piece: _Piece, parse: syntax.Parse) -> Iterator[Sentence]:
             yield syntax.sentence(parse, piece.text, (first, last), source, lemma)
 
 
-def _parses(pieces: Sequence[_Piece]) -> Iterator[syntax.Parse]:
-    batch: list[str] = []
-    size = 0
-    for i, piece in enumerate(pieces, 1):
-        batch.append(piece.text)
-        size += len(piece.text)
-        if size >= _BATCH_CHARACTERS or i == len(pieces):
-            yield from map(syntax.Parse, load()(batch))
-            batch, size = [], 0
-
-
 def _overlong(text: Passage, start: str) -> InputError:
     return InputError(
         f"{text.id}: the sentence that starts {start[:40]!r} has more than {MOST_TOKENS:,} tokens. "
@@ -120,57 +117,89 @@ def _overlong(text: Passage, start: str) -> InputError:
     )
 
 
-def _document(text: Passage, parsed: Sequence[tuple[_Piece, syntax.Parse]]) -> Document | InputError:
+def _document(passage: Passage, parsed: _Parsed, lemma: Lemma, limit: Limit) -> Document | InputError:
     sentences: list[Sentence] = []
     blocks = set()
-    for piece, own in parsed:
+    for piece, parse in parsed:
         if piece.block and piece.start == 0:
             blocks.add(len(sentences))
-        sentences += _sentences(piece, own)
-    if len(sentences) > MOST_SENTENCES:
-        return InputError(
-            f"{text.id}: {len(sentences):,} sentences, and the limit is {MOST_SENTENCES:,}. "
-            "Split it, by chapter for example."
-        )
+        sentences += _sentences(piece, parse, lemma)
+    if len(sentences) > limit.sentences:
+        return limit.passed(passage.id, f"{len(sentences):,}")
     for sentence in sentences:
         if len(sentence.tokens) > MOST_TOKENS:
-            return _overlong(text, sentence.text)
-    return Document(text.id, tuple(sentences), breaks(text, sentences, blocks - {len(sentences)}))
+            return _overlong(passage, sentence.text)
+    return Document(passage.id, tuple(sentences), breaks(passage, sentences, blocks - {len(sentences)}))
 
 
-def _unbroken(pieces: Sequence[_Piece]) -> str | None:
-    """A stretch with no end punctuation that no sentence could fill, found before the parser meets it."""
+def _refusal(passage: Passage, pieces: Sequence[_Piece], limit: Limit | None) -> InputError | None:
+    """What can be told without parsing."""
     for piece in pieces:
         if len(piece.text) > _PIECE_CHARACTERS:
             longest = piece.text if piece.block is None else max(re.split(r"[.?!] ", piece.text), key=len)
             if len(longest) > _PIECE_CHARACTERS:
-                return longest
+                return _overlong(passage, longest)
+    if limit and passage.sentences is not None:
+        return limit.passed(passage.id, f"{len(pieces):,}") if len(pieces) > limit.sentences else None
+    # A few of these stops may end abbreviations.
+    if limit and sum(len(_PLAIN_END.findall(piece.text)) for piece in pieces) > 1.1 * limit.sentences + 20:
+        return limit.passed(passage.id, f"more than {limit.sentences:,}")
     return None
 
 
-def _parsed(texts: Sequence[Passage]) -> Iterator[list[tuple[_Piece, syntax.Parse]] | InputError]:
-    if len(load().nlp.vocab.strings) > _MOST_STRINGS:
-        load.cache_clear()
-    pieces = [list(_pieces(text)) for text in texts]
-    unbroken = [_unbroken(own) for own in pieces]
-    parses = _parses([p for own, bad in zip(pieces, unbroken, strict=True) if not bad for p in own])
-    for text, own, bad in zip(texts, pieces, unbroken, strict=True):
-        yield _overlong(text, bad) if bad else [(piece, next(parses)) for piece in own]
+class Parser:
+    """Loads spaCy when it is first used. Threads take turns with it, and a worker gets one of its own."""
 
+    def __init__(self) -> None:
+        self.annotator, self.name, self._turn = Lazy(_load), Lazy(_name), threading.Lock()
+        self._lemmas: dict[str, str] = {}
 
-def parse(texts: Sequence[Passage]) -> list[Document | InputError]:
-    """Parse the texts together. One that is past a limit gives its error in place of a Document."""
-    return [
-        parsed if isinstance(parsed, InputError) else _document(text, parsed)
-        for text, parsed in zip(texts, _parsed(texts), strict=True)
-    ]
+    def __reduce__(self) -> tuple[type["Parser"], tuple[()]]:
+        return Parser, ()
 
+    def lemma(self, plural: str) -> str:
+        if plural not in self._lemmas:
+            from spacy.tokens import Doc
 
-def extract(texts: Sequence[Passage]) -> list[list[Extraction] | InputError]:
-    """The facts stated in each text."""
-    return [
-        parsed
-        if isinstance(parsed, InputError)
-        else [f for piece, p in parsed for f in extractions(p, piece.text)]
-        for parsed in _parsed(texts)
-    ]
+            nlp = self.annotator().nlp
+            doc = Doc(nlp.vocab, words=[plural], pos=["NOUN"], morphs=["Number=Plur"])
+            self._lemmas[plural] = nlp.get_pipe("lemmatizer")(doc)[0].lemma_
+        return self._lemmas[plural]
+
+    def _parses(self, pieces: Sequence[_Piece]) -> Iterator[syntax.Parse]:
+        if len(self.annotator().nlp.vocab.strings) > _MOST_STRINGS:
+            self.annotator.forget()
+            self._lemmas.clear()
+        batch: list[str] = []
+        size = 0
+        for i, piece in enumerate(pieces, 1):
+            batch.append(piece.text)
+            size += len(piece.text)
+            if size >= _BATCH_CHARACTERS or i == len(pieces):
+                yield from map(syntax.Parse, self.annotator()(batch))
+                batch, size = [], 0
+
+    def _parsed(self, passages: Sequence[Passage], limit: Limit | None) -> Iterator[_Parsed | InputError]:
+        split = [(passage, list(_pieces(passage))) for passage in passages]
+        checked = [_refusal(passage, pieces, limit) or pieces for passage, pieces in split]
+        parses = self._parses([piece for pieces in checked if isinstance(pieces, list) for piece in pieces])
+        for pieces in checked:
+            yield [(piece, next(parses)) for piece in pieces] if isinstance(pieces, list) else pieces
+
+    def parse(self, passages: Sequence[Passage], limit: Limit = LIMIT) -> list[Document | InputError]:
+        """Parse the passages together. One that is past a limit gives its error in place of a Document."""
+        with self._turn:
+            return [
+                parsed if isinstance(parsed, InputError) else _document(passage, parsed, self.lemma, limit)
+                for passage, parsed in zip(passages, self._parsed(passages, limit), strict=True)
+            ]
+
+    def extract(self, passages: Sequence[Passage]) -> list[list[Extraction] | InputError]:
+        """The facts stated in each passage."""
+        with self._turn:
+            return [
+                parsed
+                if isinstance(parsed, InputError)
+                else [fact for piece, parse in parsed for fact in extractions(parse, piece.text)]
+                for parsed in self._parsed(passages, None)
+            ]

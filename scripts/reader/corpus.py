@@ -7,7 +7,7 @@ from held_out import records
 
 from coherence.graph import Document, DocumentGraph
 from coherence.graph.record import from_json, to_json
-from coherence.text import parser
+from coherence.text.parser import Parser
 from coherence.text.readers import Passage
 from coherence.writing import replacing
 
@@ -23,7 +23,7 @@ def parsed(data: Path, work: Path, genre: str) -> list[Document]:
     if not path.exists():
         rows = records(data / "corpora" / genre / "train.jsonl.gz")
         rows = random.Random(0).sample(rows, min(len(rows), DOCUMENTS))
-        documents = parser.parse([Passage(row["id"], genre, row["text"]) for row in rows])
+        documents = Parser().parse([Passage(row["id"], genre, row["text"]) for row in rows])
         usable = [own for own in documents if isinstance(own, Document) and len(own.sentences) >= 4]
         with replacing(path) as draft:
             draft.write_text("\n".join(to_json(DocumentGraph(own)) for own in usable))

@@ -11,7 +11,8 @@ from coherence.graph import Break, Document
 from coherence.methods.orders import shuffles
 from coherence.methods.reading import cues, lessons
 from coherence.methods.reading.planting import DRIFT, Draft, Line, plant
-from coherence.text import parser, prose
+from coherence.text import prose
+from coherence.text.parser import Parser
 from coherence.text.readers import Passage
 
 
@@ -39,7 +40,7 @@ class Curriculum:
             ]
             for name in ("continuations.jsonl", "rewordings.jsonl")
         )
-        written = parser.parse([Passage("", "", row["text"]) for row in self.continuations])
+        written = Parser().parse([Passage("", "", row["text"]) for row in self.continuations])
         for row, document in zip(self.continuations, written, strict=True):
             # The last sentence was cut off, which would give it away.
             row["sentences"] = [sentence.text for sentence in document.sentences[:-1]]

@@ -50,7 +50,7 @@ def _recorded(path: Path, scorer: Reading, space: Workspace) -> list[Lesson]:
             Draft([Line(text, None, *label) for text, *label in row["lines"]], [*map(Break, row["breaks"])])
             for row in rows
         ]
-        graphs = [_thinned(own, rng) for own in planted.graphs(drafts, space.linker("open")[0].link)]
+        graphs = [_thinned(own, rng) for own in planted.graphs(drafts, space.parser, space.link("open"))]
         made = [
             Lesson.of(torch.tensor(row["logits"]), evidence, draft.lines)
             for row, evidence, draft in zip(rows, scorer.evidence(graphs), drafts, strict=True)

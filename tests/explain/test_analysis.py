@@ -6,10 +6,10 @@ import pickle
 import numpy as np
 import pandas
 import pytest
-from handmade import document, link, random_graph
+from handmade import document, explained, link, random_graph
 
 from coherence.explanation import trials
-from coherence.explanation.analysis import MOST_REMEDIES, explained
+from coherence.explanation.analysis import MOST_REMEDIES
 from coherence.graph import DocumentGraph
 from coherence.methods.base import Mark, Score
 from coherence.methods.entity_graph import EntityGraph
@@ -25,7 +25,7 @@ def explain(graph, scorer=None, *, strengths=None, lookup=None):
     scorer = scorer or EntityGraph()
     marks = tuple(Mark(i) for i, strength in enumerate(strengths or ()) if strength < 0.25)
     score = Score(0.5, 1, strengths, marks) if strengths else scorer.score(graph)
-    return explained(graph, scorer, score, lookup, method="test", signature="test")
+    return explained(graph, scorer, score, lookup)
 
 
 def test_a_linked_text_has_no_marks():
@@ -89,7 +89,7 @@ def test_the_model_offers_a_place_only_where_the_sentence_is_sound(monkeypatch, 
         pairs = [zip([None, *order], order, strict=False) for order in orders]
         return np.array([[2.0 if pair in {(None, 0), *follows} else -2.0 for pair in own] for own in pairs])
 
-    monkeypatch.setattr(trials, "sentence_odds", lambda *_: odds)
+    monkeypatch.setattr(EntityGraph, "odds_of", lambda *_: odds)
     assert trials.remedies(EntityGraph(), graph_of("a", "b", "c", "d"), [1]) == {1: remedy}
 
 
@@ -121,5 +121,5 @@ def test_an_explanation_is_plain_data():
 
 def test_a_poor_verdict_with_no_mark_is_accounted_for():
     score = Score(0.5, 1, (0.5, 0.5), verdict="uneven")
-    found = explained(graph_of("boat", "mill"), EntityGraph(), score, None, method="test", signature="test")
+    found = explained(graph_of("boat", "mill"), EntityGraph(), score, None)
     assert found.summary.startswith("No one sentence is weak, but together they follow poorly.")

@@ -4,11 +4,10 @@ import re
 import shutil
 
 import pytest
-from handmade import document, link, random_graph
+from handmade import document, explained, link, random_graph
 from playwright.sync_api import expect, sync_playwright
 
 from coherence import Explanation
-from coherence.explanation.analysis import explained
 from coherence.explanation.page import page
 from coherence.graph import DocumentGraph
 from coherence.methods.entity_graph import EntityGraph
@@ -19,9 +18,7 @@ MARKUP = '</script><img src="x.png"><b>$style & "more"</b>'
 def explanation(graph, predicate="shelters"):
     fact = {"subject": "harbour", "predicate": predicate, "object": "boat", "source": "port"}
     scorer = EntityGraph()
-    return explained(
-        graph, scorer, scorer.score(graph), lambda _: [fact], method="entity-graph", signature="s"
-    )
+    return explained(graph, scorer, scorer.score(graph), lambda _: [fact])
 
 
 def short(id="short", noun="tax"):
@@ -112,9 +109,7 @@ def test_markup_is_shown_as_text(opened):
 
 def test_a_corpus_sorts_filters_and_opens_its_documents(opened):
     found = [explanation(random_graph(seed, 4 + seed)) for seed in (2, 10, 1)]
-    failed = Explanation(
-        id="bad", status="error", reason="It is broken.", method="entity-graph", signature="s"
-    )
+    failed = Explanation(id="bad", status="error", reason="It is broken.")
     tab = opened(failed, *found)
     names, rising = tab.locator("tbody th"), [own.id for own in sorted(found, key=lambda own: own.score)]
     assert sum(map(int, tab.locator(".spread small").all_inner_texts())) == 3

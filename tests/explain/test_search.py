@@ -5,14 +5,20 @@ import numpy as np
 import pytest
 from handmade import document, random_graph
 
-from coherence.explanation.odds import sentence_odds
-from coherence.explanation.search import _follows, best_order
+from coherence.explanation import search
+from coherence.explanation.search import _follows
 from coherence.graph import DocumentGraph
 from coherence.methods.entity_graph import EntityGraph
 from coherence.methods.grid import TRANSITIONS, Grid
 from coherence.methods.reachability import Reachability
-from coherence.options import RunOptions
-from coherence.run.choosing import settle
+from coherence.options import MethodOptions
+from coherence.run.choosing import choose
+
+
+def best_order(method, graph):
+    before = method.value(graph)
+    order, after = search.best_order(method, graph, before, [range(len(graph))])
+    return order, before, after
 
 
 def chain(size):
@@ -25,7 +31,7 @@ def shuffled(graph, seed):
 
 @pytest.fixture(scope="module")
 def rgcn():
-    return settle(RunOptions(device="cpu", model="fast")).scorer()
+    return choose(MethodOptions(device="cpu", model="fast")).method()
 
 
 @pytest.mark.parametrize("size", [4, 12, 70])
@@ -70,5 +76,5 @@ def test_every_pair_of_sentences_is_measured(size):
 
 def test_the_odds_are_those_behind_the_strengths(rgcn):
     graph, order = chain(6), [4, 1, 2]
-    odds = sentence_odds(rgcn, graph)([order])[0]
+    odds = rgcn.odds_of(graph)([order])[0]
     assert 1 / (1 + np.exp(-odds)) == pytest.approx(rgcn.score(graph.reordered(order)).strengths, abs=1e-4)

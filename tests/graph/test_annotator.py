@@ -3,8 +3,8 @@ from pathlib import Path
 
 import pytest
 import spacy
+from handmade import parser
 
-from coherence.text import parser
 from coherence.text.spacy_model import model_path
 
 PARAGRAPHS = [
@@ -30,7 +30,7 @@ def test_the_parses_are_those_of_stock_spacy(stock, seed):
     words = [*" ".join(PARAGRAPHS).split(), "don't", "U.S.", "(€3.50)", "naïve", "a@b.example", "\n", "—"]
     texts = [*PARAGRAPHS, "Go", *(" ".join(rng.choices(words, k=size)) for size in (1, 2, 9, 700))]
     rng.shuffle(texts)
-    assert list(map(annotations, parser.load()(texts))) == list(map(annotations, stock.pipe(texts)))
+    assert list(map(annotations, parser.annotator()(texts))) == list(map(annotations, stock.pipe(texts)))
 
 
 def test_plurals_get_their_singulars():

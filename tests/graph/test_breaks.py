@@ -1,8 +1,8 @@
 import docx
 import pytest
+from handmade import parser
 
 from coherence.graph import Break, DocumentGraph, record
-from coherence.text import parser
 from coherence.text.readers import ReadOptions, read_texts
 
 SIGNS = {Break.NONE: ".", Break.PARAGRAPH: "P", Break.SECTION: "S", Break.LABEL: "L"}

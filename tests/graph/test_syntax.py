@@ -1,9 +1,10 @@
 import pytest
+from handmade import parser
 from spacy.tokens import Doc
 from spacy.vocab import Vocab
 
 from coherence.errors import InputError
-from coherence.text import parser, syntax
+from coherence.text import syntax
 from coherence.text.extraction import extractions
 from coherence.text.readers import Passage
 

@@ -12,6 +12,7 @@ from coherence.graph import Document
 from coherence.knowledge import linking
 from coherence.knowledge.index import LinkIndex
 from coherence.knowledge.table import TableBuilder
+from coherence.resolve import resolved
 from kb_loaders import Alias, Fact
 
 FACTS = [
@@ -56,7 +57,9 @@ def test_matching(phrase, match, names):
 
 
 def pairs(own, *sentences):
-    return {(link.first, link.second): link.relatedness for link in own.link(document(*sentences)).links}
+    return {
+        (link.first, link.second): link.relatedness for link in own.link(resolved(document(*sentences))).links
+    }
 
 
 def test_a_surname_takes_its_full_name_from_anywhere_in_the_document():
@@ -66,7 +69,9 @@ def test_a_surname_takes_its_full_name_from_anywhere_in_the_document():
 
 
 def test_an_acronym_takes_the_documents_own_long_form():
-    graph = linker(*FACTS).link(document([("DU", 3)], [("Melinda Gates", 2)], [("Duke University", 1)]))
+    graph = linker(*FACTS).link(
+        resolved(document([("DU", 3)], [("Melinda Gates", 2)], [("Duke University", 1)]))
+    )
     assert graph.knowledge_edges().source.tolist() == [0, 1]
 
 

@@ -3,6 +3,7 @@
 from random import Random
 
 import pytest
+from handmade import parser
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -11,7 +12,6 @@ from coherence.graph import Break
 from coherence.methods.base import Mark, Score
 from coherence.methods.reading import altering, lessons
 from coherence.methods.reading.planting import FAULTS, Draft, plant
-from coherence.text import parser
 from coherence.text.readers import Passage
 
 MILL = (

@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+from handmade import parser
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -12,7 +13,6 @@ from coherence.methods.reading import scope
 from coherence.methods.reading.planting import KINDS
 from coherence.methods.reading.reader import windows
 from coherence.methods.reading.verdicts import Opinion, Thresholds, judged
-from coherence.text import parser
 from coherence.text.readers import Passage
 
 LIMITS = Thresholds(dict.fromkeys(KINDS, 1), weak=0.3, uneven=0.7, broken=0.4)

@@ -39,6 +39,10 @@ def surface():
             yield from (f"{name}.{field.name}" for field in dataclasses.fields(public))
         elif inspect.isfunction(public):
             yield from (f"{name}({parameter})" for parameter in parameters(public))
+        elif not issubclass(public, Exception):
+            for member, function in inspect.getmembers(public, inspect.isfunction):
+                if member == "__init__" or not member.startswith("_"):
+                    yield from (f"{name}.{member}({parameter})" for parameter in parameters(function))
     for name, command in commands():
         yield name
         for parameter in command.params:

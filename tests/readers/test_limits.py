@@ -124,9 +124,10 @@ def test_a_sheet_with_too_many_rows_is_refused(tmp_path, monkeypatch):
     assert "more than Excel's 9 rows" in refusal.reason
 
 
-def test_a_document_with_too_many_sentences_is_refused(monkeypatch):
-    monkeypatch.setattr(parser, "MOST_SENTENCES", 2)
-    [refusal] = parser.parse([Passage("a", "c", "Go.\n\nCome.\n\nStay.")])
+def test_a_document_with_too_many_sentences_is_refused():
+    [refusal] = parser.Parser().parse(
+        [Passage("a", "c", "Go.\n\nCome.\n\nStay.")], parser.LIMIT._replace(sentences=2)
+    )
     assert "3 sentences, and the limit is 2" in str(refusal)
 
 

@@ -16,6 +16,7 @@ from ... import progress
 from ...graph import DocumentGraph, Floats
 from ..model_file import ModelFile
 from ..orders import generator
+from ..randomness import seeded
 from . import lessons
 from .judge import Clues
 from .method import Reading, Section, taste_features
@@ -50,7 +51,7 @@ class Lesson(NamedTuple):
     def of(cls, read: Tensor, evidence: Clues, lines: Sequence[Line]) -> "Lesson":
         kinds = [KINDS.index(line.fault) if line.fault else -1 for line in lines]
         weights = [float(line.weight) for line in lines]
-        return cls(read, evidence, *(torch.tensor(own, device=read.device) for own in (kinds, weights)))
+        return cls(read, evidence, *(torch.tensor(column, device=read.device) for column in (kinds, weights)))
 
     @classmethod
     def joined(cls, parts: Sequence["Lesson"]) -> "Lesson":
@@ -77,7 +78,6 @@ def learn(
         modules.eval()
         return loss(held_out).item(), epoch, copy.deepcopy(modules.state_dict())
 
-    torch.manual_seed(schedule.seed)
     optimiser = torch.optim.AdamW(modules.parameters(), schedule.learning_rate, weight_decay=0.02)
     held_out = Lesson.joined(dev)
     best = standing(0)
@@ -85,52 +85,55 @@ def learn(
         modules.train()
         order = generator(schedule.seed, f"epoch {epoch}").sample(train, len(train))
         optimiser.param_groups[0]["lr"] = schedule.learning_rate * (1 - epoch / schedule.epochs)
-        for start in range(0, len(order), schedule.batch_size):
-            optimiser.zero_grad()
-            loss(Lesson.joined(order[start : start + schedule.batch_size])).backward()  # type: ignore[no-untyped-call]
-            optimiser.step()
-        best = min(best, standing(epoch + 1), key=lambda own: own[0])
+        with seeded(schedule.seed + epoch):
+            for start in range(0, len(order), schedule.batch_size):
+                optimiser.zero_grad()
+                loss(Lesson.joined(order[start : start + schedule.batch_size])).backward()  # type: ignore[no-untyped-call]
+                optimiser.step()
+        best = min(best, standing(epoch + 1), key=lambda found: found[0])
     modules.load_state_dict(best[2])
     return best[1]
 
 
-def read_all(scorer: Reading, graphs: Sequence[DocumentGraph]) -> Iterator[list[Section]]:
+def read_all(method: Reading, graphs: Sequence[DocumentGraph]) -> Iterator[list[Section]]:
     with progress.bar("Encoding", total=len(graphs), unit="text") as advance:
         for start in range(0, len(graphs), _AT_ONCE):
-            yield from scorer.read(batch := graphs[start : start + _AT_ONCE])
+            yield from method.read(batch := graphs[start : start + _AT_ONCE])
             advance(len(batch))
 
 
-def lessons_of(scorer: Reading, drafts: Sequence[Draft], realise: Realise) -> list[Lesson]:
+def lessons_of(method: Reading, drafts: Sequence[Draft], realise: Realise) -> list[Lesson]:
     return [
         Lesson.of(states, evidence, [draft.lines[i] for i in indices])
-        for draft, sections in zip(drafts, read_all(scorer, realise(drafts)), strict=True)
+        for draft, sections in zip(drafts, read_all(method, realise(drafts)), strict=True)
         for indices, states, evidence in sections
     ]
 
 
 def _drafts(graphs: Sequence[DocumentGraph], count: int, rng: Random) -> Iterator[Draft]:
-    for graph in rng.choices(graphs, [len(own) for own in graphs], k=count):
-        others = (own for own in rng.sample(graphs, min(len(graphs), 12)) if own is not graph)
-        foreign = [sentence for own in others for sentence in own.sentences]
+    for graph in rng.choices(graphs, [len(source) for source in graphs], k=count):
+        others = (other for other in rng.sample(graphs, min(len(graphs), 12)) if other is not graph)
+        foreign = [sentence for other in others for sentence in other.sentences]
         yield lessons.lesson(graph.document, rng.choice(_SIZES), foreign, rng)
 
 
 @torch.no_grad()
-def _accuracy(scorer: Reading, dev: Sequence[Lesson]) -> float:
+def _accuracy(method: Reading, dev: Sequence[Lesson]) -> float:
     """The percentage of pairs of a sound and a faulty sentence in which the sound one is stronger."""
     read, evidence, kinds, weights = Lesson.joined(dev)
-    odds = scorer.logits(read, evidence)[:, 0]
+    odds = method.logits(read, evidence)[:, 0]
     sound, faulty = (odds[side & (weights > 0)] for side in (kinds < 0, kinds >= 0))
     return 100 * (sound[:, None] > faulty).sum().item() / max(1, len(sound) * len(faulty))
 
 
 def with_weights(model: ModelFile, named: Iterable[tuple[str, Tensor]]) -> ModelFile:
-    return ModelFile(model.settings, {**model.arrays, **{name: own.cpu().numpy() for name, own in named}})
+    return ModelFile(
+        model.settings, {**model.arrays, **{name: weights.cpu().numpy() for name, weights in named}}
+    )
 
 
 def to_texts(
-    scorer: Reading,
+    method: Reading,
     train: Sequence[DocumentGraph],
     dev: Sequence[DocumentGraph],
     realise: Realise,
@@ -139,18 +142,18 @@ def to_texts(
     """Learn from faults planted in the texts. Gives the model, its epoch, and the accuracy before and after."""
     rng = generator(schedule.seed, "lessons")
     count = min(_MOST_LESSONS, 8 + int(_LESSONS_A_SENTENCE * sum(map(len, train))))
-    own, held_out = (
-        lessons_of(scorer, list(_drafts(graphs, size, rng)), realise)
+    taught, held_out = (
+        lessons_of(method, list(_drafts(graphs, size, rng)), realise)
         for graphs, size in ((train, count), (dev, 8 + count // 6))
     )
-    before = _accuracy(scorer, held_out)
-    modules = nn.ModuleDict({"reader": nn.ModuleDict({"head": scorer.reader.head}), "judge": scorer.judge})
-    epoch = learn(modules, scorer.logits, own, held_out, schedule)
+    before = _accuracy(method, held_out)
+    modules = nn.ModuleDict({"reader": nn.ModuleDict({"head": method.reader.head}), "judge": method.judge})
+    epoch = learn(modules, method.logits, taught, held_out, schedule)
     return (
-        with_weights(scorer.model, modules.state_dict().items()),
+        with_weights(method.model, modules.state_dict().items()),
         epoch,
         before,
-        _accuracy(scorer, held_out),
+        _accuracy(method, held_out),
     )
 
 
@@ -162,11 +165,13 @@ def _centred(values: Floats, groups: Sequence[str]) -> Floats:
 
 
 def to_ratings(
-    scorer: Reading, graphs: Sequence[DocumentGraph], ratings: Sequence[float], groups: Sequence[str]
+    method: Reading, graphs: Sequence[DocumentGraph], ratings: Sequence[float], groups: Sequence[str]
 ) -> ModelFile:
     """Ridge regression within groups, pulled towards the score that the model gives now."""
-    read = zip(graphs, read_all(scorer, graphs), strict=True)
-    features = np.array([taste_features(scorer.untasted(graph, own).value, own) for graph, own in read])
+    read = zip(graphs, read_all(method, graphs), strict=True)
+    features = np.array(
+        [taste_features(method.untasted(graph, sections).value, sections) for graph, sections in read]
+    )
     within, wanted = _centred(features, groups), _centred(np.array(ratings), groups)
     # Ratings are put on the scale of the log-odds, which are the first feature.
     wanted *= max(within[:, 0].std(), 0.1) / wanted.std()
@@ -183,4 +188,4 @@ def to_ratings(
     weights[0] += 1
     # The mean score stays where it was.
     taste = np.append(features[:, 0].mean() - features.mean(0) @ weights, weights)
-    return ModelFile(scorer.model.settings, {**scorer.model.arrays, "taste": taste})
+    return ModelFile(method.model.settings, {**method.model.arrays, "taste": taste})

@@ -58,10 +58,10 @@ def reworded(sentence: Sentence, rng: Random) -> str | None:
 
 def merged(sentence: Sentence, other: Sentence, rng: Random) -> str | None:
     """A few words of one sentence, run into most of another: how summarisers repeat themselves."""
-    own, added = sentence.text.split(), other.text.split()
-    if len(own) < 10 or len(added) < 5:
+    kept, added = sentence.text.split(), other.text.split()
+    if len(kept) < 10 or len(added) < 5:
         return None
-    return _finished(added[: rng.randint(2, len(added) // 2)] + own[rng.randint(1, len(own) // 3) :])
+    return _finished(added[: rng.randint(2, len(added) // 2)] + kept[rng.randint(1, len(kept) // 3) :])
 
 
 def garbled(sentence: Sentence, other: Sentence, rng: Random) -> str | None:
@@ -93,12 +93,12 @@ def senseless(sentence: Sentence, nouns: Mapping[str, str]) -> str | None:
 def dangling(sentence: Sentence, before: Sequence[Sentence], rng: Random) -> str | None:
     """A pronoun or a connective with nothing to refer to."""
     text = sentence.text
-    said = {word.lower() for own in before for word in own.tokens}
+    said = {word.lower() for earlier in before for word in earlier.tokens}
     ways = []
-    for own, opposite in (_FEMININE, _MASCULINE), (_MASCULINE, _FEMININE):
+    for gendered, opposite in (_FEMININE, _MASCULINE), (_MASCULINE, _FEMININE):
         leading = {word.lower() for word in sentence.tokens[:4]}
-        if leading & {"he", "she"} & own.keys() and not (said | leading) & opposite.keys():
-            ways.append(_replaced(text, own))
+        if leading & {"he", "she"} & gendered.keys() and not (said | leading) & opposite.keys():
+            ways.append(_replaced(text, gendered))
     subject = next((p for p in sentence.phrases if p.role == SUBJECT), None)
     if subject and text[: subject.start].lower() in _ARTICLES:
         name, rest = text[subject.start : subject.end], text[subject.end :]
@@ -107,7 +107,9 @@ def dangling(sentence: Sentence, before: Sequence[Sentence], rng: Random) -> str
         ):
             plural = not subject.proper and name.endswith("s") and not name.endswith("ss")
             absent = [
-                own for own, forms in (("He", _FEMININE), ("She", _MASCULINE)) if not said & forms.keys()
+                pronoun
+                for pronoun, forms in (("He", _FEMININE), ("She", _MASCULINE))
+                if not said & forms.keys()
             ]
             ways += [rng.choice(["They", "These"] if plural else [*absent, *absent, "It"]) + rest] * 2
             if not subject.proper and rng.random() < 0.3:

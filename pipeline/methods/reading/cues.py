@@ -33,4 +33,6 @@ def pointers(text: str) -> list[re.Match[str]]:
 
 def leans_back(text: str) -> bool:
     """Whether a sentence opens with a connective, or has a pronoun among its first words."""
-    return bool(connective(text)) or any(text.count(" ", 0, own.start()) < 3 for own in pointers(text))
+    return bool(connective(text)) or any(
+        text.count(" ", 0, pointer.start()) < 3 for pointer in pointers(text)
+    )

@@ -34,7 +34,7 @@ class Meanings(nn.Module):
         found: dict[str, Floats] = {}
         for group in by_length([len(text) for text in distinct], _CHARACTERS):
             states, sizes = self.encoder([distinct[i] for i in group])
-            means = nn.functional.normalize(torch.stack([own.mean(0) for own in states.split(sizes)]))
+            means = nn.functional.normalize(torch.stack([pieces.mean(0) for pieces in states.split(sizes)]))
             found |= dict(zip((distinct[i] for i in group), np.asarray(means.cpu(), float), strict=True))
         return found
 
@@ -46,14 +46,14 @@ def _cosines(vectors: Floats, others: Floats) -> Floats:
 def _words(document: Document) -> Floats:
     """[sentences, 4]: how many of its longer words come before and after, of its pairs before, and of its names."""
     words = [[word.lower() for word in s.tokens if word[0].isalnum()] for s in document.sentences]
-    stems = [{word[:5] for word in own if len(word) > 3} for own in words]
-    pairs = [set(pairwise(own)) for own in words]
+    stems = [{word[:5] for word in row if len(word) > 3} for row in words]
+    pairs = [set(pairwise(row)) for row in words]
     rows = []
     for i, sentence in enumerate(document.sentences):
         first = max(0, i - HORIZON)
         before, after = set().union(*stems[first:i]), set().union(*stems[i + 1 : i + 1 + HORIZON])
         names = {p.key.split()[-1][:5].lower() for p in sentence.phrases if p.proper}
-        copied = max((len(pairs[i] & own) for own in pairs[first:i]), default=0)
+        copied = max((len(pairs[i] & earlier) for earlier in pairs[first:i]), default=0)
         size = len(stems[i]) + 1
         strangers = sum(len(name) > 3 for name in names - before - after)
         rows.append(
@@ -84,7 +84,7 @@ def fit(document: Document, vectors: Floats) -> tuple[Floats, Ints]:
     cosines = [
         _cosines(vectors, vectors.sum(0) - vectors),
         _cosines(vectors, totals[paragraphs] - vectors),
-        *(_cosines(vectors, own) for own in (before, after)),
+        *(_cosines(vectors, side) for side in (before, after)),
         *(near, usual, near - usual),
         *(back[:, 0], back[:, 1], back.max(1), ahead[:, 0], ahead[:, 1], ahead.max(1)),
         # How well its neighbours would join without it, and how alike are the two halves that it stands between.
@@ -101,5 +101,5 @@ def places(document: Document) -> Floats:
     """[sentences, 5]: whether each is the first or the last, opens or closes a paragraph, and its length."""
     index = np.arange(len(document.sentences))
     opens = (np.array(document.layout()) != Break.NONE) & (index > 0)
-    lengths = np.log([min(len(own.tokens), 60) / 20 for own in document.sentences])
+    lengths = np.log([min(len(sentence.tokens), 60) / 20 for sentence in document.sentences])
     return np.column_stack([index == 0, index == index[-1], opens, np.roll(opens, -1), lengths])

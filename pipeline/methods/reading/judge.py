@@ -58,9 +58,11 @@ class Clues(NamedTuple):
         starts = np.cumsum([0, *(len(part.fit) for part in parts[:-1])])
         relations = [
             Relation(
-                np.concatenate([own.sentence + start for own, start in zip(same, starts, strict=True)]),
-                np.concatenate([own.node + start for own, start in zip(same, starts, strict=True)]),
-                np.concatenate([own.weight for own in same]),
+                np.concatenate(
+                    [relation.sentence + start for relation, start in zip(same, starts, strict=True)]
+                ),
+                np.concatenate([relation.node + start for relation, start in zip(same, starts, strict=True)]),
+                np.concatenate([relation.weight for relation in same]),
             )
             for same in zip(*(part.relations for part in parts), strict=True)
         ]

@@ -56,7 +56,7 @@ def ruined(draft: Draft, foreign: Sequence[Sentence], rng: Random) -> Draft:
 def senseless(draft: Draft, foreign: Sequence[Sentence], rng: Random) -> Draft:
     """Fluent nonsense: each noun is exchanged throughout, so the text still looks well knit."""
     nouns = wrong_nouns(draft.sources(), foreign, rng)
-    texts = [altering.senseless(own, nouns) for own in draft.sources()]
+    texts = [altering.senseless(source, nouns) for source in draft.sources()]
     lines = [
         Line(text, None, "garbled") if text else line.marked(None, 0)
         for text, line in zip(texts, draft.lines, strict=True)

@@ -13,6 +13,7 @@ from torch import Tensor
 from ...graph import DocumentGraph, Floats
 from ..base import Method, Order, Score, sigmoid
 from ..model_file import ModelFile
+from ..randomness import seeded
 from ..rgcn.method import Rgcn, load_network
 from . import scope
 from .fit import Meanings
@@ -34,14 +35,16 @@ class Section(NamedTuple):
 
 def part(arrays: Mapping[str, NDArray[Any]], name: str) -> dict[str, NDArray[Any]]:
     """The arrays of one of a model file's networks."""
-    return {key.removeprefix(f"{name}."): own for key, own in arrays.items() if key.startswith(f"{name}.")}
+    return {
+        key.removeprefix(f"{name}."): array for key, array in arrays.items() if key.startswith(f"{name}.")
+    }
 
 
 def _batches(windows: Sequence[Window], pieces: int) -> Iterator[list[Window]]:
     batch: list[Window] = []
     for window in windows:
         batch.append(window)
-        if sum(own.size for own in batch) >= pieces:
+        if sum(queued.size for queued in batch) >= pieces:
             yield batch
             batch = []
     if batch:
@@ -50,7 +53,7 @@ def _batches(windows: Sequence[Window], pieces: int) -> Iterator[list[Window]]:
 
 def taste_features(value: float, sections: Sequence[Section]) -> Floats:
     """What a model that has learned ratings sees of a document: the score's log-odds, and the mean state."""
-    states = torch.cat([own.states for own in sections]).mean(0).cpu()
+    states = torch.cat([section.states for section in sections]).mean(0).cpu()
     return np.append(np.log(value / max(1 - value, 1e-6)), np.asarray(states, float))
 
 
@@ -58,15 +61,17 @@ class Reading(Method):
     def __init__(self, model: ModelFile, device: torch.device, backend: str = "torch") -> None:
         self.model, self.backend, self.device = model, backend, device
         self.thresholds = Thresholds(**model.settings["thresholds"])
-        self.reader, self.meanings, self.judge = Reader(), Meanings().to(device), Judge()
-        self.reader.restore({name: torch.tensor(own) for name, own in part(model.arrays, "reader").items()})
+        with seeded():
+            self.reader, self.meanings, self.judge = Reader(), Meanings().to(device), Judge()
+        self.reader.restore(
+            {name: torch.tensor(array) for name, array in part(model.arrays, "reader").items()}
+        )
         self.judge.load_state_dict(
-            {name: torch.tensor(own) for name, own in part(model.arrays, "judge").items()}
+            {name: torch.tensor(array) for name, array in part(model.arrays, "judge").items()}
         )
         self.reader.to(device)
         self.judge.to(device).eval()
-        order = load_network(ModelFile(model.settings["order"], part(model.arrays, "order")))
-        order.backend = backend
+        order = load_network(ModelFile(model.settings["order"], part(model.arrays, "order")), backend)
         self._order = Rgcn(order.to(device))
 
     @property
@@ -77,7 +82,7 @@ class Reading(Method):
     def states(self, windows: Sequence[Window]) -> dict[Window, Tensor]:
         found: dict[Window, Tensor] = {}
         for batch in _batches(list(dict.fromkeys(windows)), _PIECES[self.device.type]):
-            sizes = [len(own.sentences) - own.context for own in batch]
+            sizes = [len(window.sentences) - window.context for window in batch]
             found |= dict(zip(batch, self.reader(batch).split(sizes), strict=True))
         return found
 
@@ -93,20 +98,21 @@ class Reading(Method):
         spans = [scope.sections(graph.document) for graph in graphs]
         parts = [
             graph if len(indices) == len(graph) else graph.reordered(indices)
-            for graph, own in zip(graphs, spans, strict=True)
-            for indices in own
+            for graph, runs in zip(graphs, spans, strict=True)
+            for indices in runs
         ]
         windows = [
-            self.reader.windows(([s.text for s in own.sentences], own.document.layout())) for own in parts
+            self.reader.windows(([s.text for s in stretch.sentences], stretch.document.layout()))
+            for stretch in parts
         ]
-        states = self.states([window for own in windows for window in own])
+        states = self.states([window for run in windows for window in run])
         sections = (
-            Section(indices, torch.cat([states[window] for window in own]), evidence)
-            for indices, own, evidence in zip(
-                (indices for own in spans for indices in own), windows, self.evidence(parts), strict=True
+            Section(indices, torch.cat([states[window] for window in run]), evidence)
+            for indices, run, evidence in zip(
+                (indices for runs in spans for indices in runs), windows, self.evidence(parts), strict=True
             )
         )
-        return [list(islice(sections, len(own))) for own in spans]
+        return [list(islice(sections, len(runs))) for runs in spans]
 
     def logits(self, states: Tensor, evidence: Clues) -> Tensor:
         logits: Tensor = self.judge(self.reader.head(states), evidence, self.backend)
@@ -130,7 +136,9 @@ class Reading(Method):
         )
 
     def score_all(self, graphs: Sequence[DocumentGraph]) -> list[Score]:
-        return [self.assess(graph, own) for graph, own in zip(graphs, self.read(graphs), strict=True)]
+        return [
+            self.assess(graph, sections) for graph, sections in zip(graphs, self.read(graphs), strict=True)
+        ]
 
     def score(self, graph: DocumentGraph) -> Score:
         return self.score_all([graph])[0]
@@ -139,4 +147,6 @@ class Reading(Method):
         return self.score(graph).value
 
     def values(self, graph: DocumentGraph, orders: Sequence[Order]) -> Floats:
-        return np.array([own.value for own in self.score_all([graph.reordered(order) for order in orders])])
+        return np.array(
+            [score.value for score in self.score_all([graph.reordered(order) for order in orders])]
+        )

@@ -35,7 +35,7 @@ class Draft:
 
     @classmethod
     def of(cls, document: Document, start: int = 0, end: int | None = None) -> "Draft":
-        lines = [Line(own.text, own) for own in document.sentences[start:end]]
+        lines = [Line(sentence.text, sentence) for sentence in document.sentences[start:end]]
         return cls(lines, list(document.layout()[start:end]))
 
     def copy(self) -> "Draft":
@@ -47,8 +47,8 @@ class Draft:
 
     def whole(self, start: int, end: int) -> list[Sentence]:
         """These sentences, or none if any is missing, is a label or has been touched."""
-        own = zip(self.lines[start:end], self.breaks[start:end], strict=True)
-        found = [line.source for line, kind in own if line.source and kind != Break.LABEL]
+        stretch = zip(self.lines[start:end], self.breaks[start:end], strict=True)
+        found = [line.source for line, kind in stretch if line.source and kind != Break.LABEL]
         return found if start >= 0 and len(found) == end - start else []
 
     def sources(self, end: int | None = None) -> list[Sentence]:
@@ -90,12 +90,12 @@ def _order(draft: Draft, at: int, foreign: Sequence[Sentence], rng: Random) -> b
     end = at + rng.choice([2, 2, 3, 4])
     if not draft.whole(at, end) or (at and not draft.whole(at - 1, at)):
         return False
-    own = draft.lines[at:end]
-    if len(own) == 2 or rng.random() < 0.5:
-        own = [own[-1].marked("order"), own[0].marked("order", 0.5), *own[1:-1]]
+    moved = draft.lines[at:end]
+    if len(moved) == 2 or rng.random() < 0.5:
+        moved = [moved[-1].marked("order"), moved[0].marked("order", 0.5), *moved[1:-1]]
     else:
-        own = [own[1].marked("order", 0.5), *own[2:], own[0].marked("order")]
-    draft.lines[at:end] = own
+        moved = [moved[1].marked("order", 0.5), *moved[2:], moved[0].marked("order")]
+    draft.lines[at:end] = moved
     if draft.whole(end, end + 1):
         draft.lines[end] = draft.lines[end].marked(None, 0)
     return True
@@ -115,22 +115,22 @@ def _repeat(draft: Draft, at: int, foreign: Sequence[Sentence], rng: Random) -> 
 
 
 def _garbled(draft: Draft, at: int, foreign: Sequence[Sentence], rng: Random) -> bool:
-    own = draft.whole(at, at + 1)
-    if not own:
+    window = draft.whole(at, at + 1)
+    if not window:
         return False
     if foreign and rng.random() < 0.12:
-        text = altering.senseless(own[0], wrong_nouns(own, foreign, rng))
+        text = altering.senseless(window[0], wrong_nouns(window, foreign, rng))
     else:
-        others = [other for other in draft.sources() if other is not own[0]]
-        text = altering.garbled(own[0], rng.choice(others or own), rng)
+        others = [other for other in draft.sources() if other is not window[0]]
+        text = altering.garbled(window[0], rng.choice(others or window), rng)
     if text:
         draft.lines[at] = Line(text, None, "garbled")
     return bool(text)
 
 
 def _reference(draft: Draft, at: int, foreign: Sequence[Sentence], rng: Random) -> bool:
-    own = draft.whole(at - 1, at + 1)
-    text = altering.dangling(own[1], draft.sources(at), rng) if own else None
+    window = draft.whole(at - 1, at + 1)
+    text = altering.dangling(window[1], draft.sources(at), rng) if window else None
     if text:
         draft.lines[at] = Line(text, None, "reference")
     return bool(text)
@@ -158,7 +158,7 @@ def wrong_nouns(sentences: Sequence[Sentence], foreign: Sequence[Sentence], rng:
 
     stock = nouns([rng.choice(foreign) for _ in range(30)])
     alike = {plural: [word for word in stock if word.endswith("s") == plural] for plural in (False, True)}
-    return {word: rng.choice(own) for word in nouns(sentences) if (own := alike[word.endswith("s")])}
+    return {word: rng.choice(options) for word in nouns(sentences) if (options := alike[word.endswith("s")])}
 
 
 def plant(draft: Draft, fault: str, foreign: Sequence[Sentence], rng: Random) -> bool:

@@ -39,7 +39,7 @@ def windows(sentences: Sequence[tuple[int, ...]]) -> Iterator[Window]:
     """Windows of about one size that judge each sentence once."""
     ends = list(accumulate(map(len, sentences)))
     share = ends[-1] / math.ceil(ends[-1] / _WINDOW)
-    owners = [int((end - len(own) / 2) / share) for end, own in zip(ends, sentences, strict=True)]
+    owners = [int((end - len(pieces) / 2) / share) for end, pieces in zip(ends, sentences, strict=True)]
     starts = [i for i, owner in enumerate(owners) if i == 0 or owner != owners[i - 1]]
     for start, end in zip(starts, [*starts[1:], len(sentences)], strict=True):
         first = max(0, start - 1)
@@ -47,7 +47,9 @@ def windows(sentences: Sequence[tuple[int, ...]]) -> Iterator[Window]:
             first -= 1
         # Very long sentences may leave room for only the end of the context.
         room = (_MOST_PIECES - sum(map(len, sentences[start:end]))) // max(1, start - first)
-        yield Window((*(own[-room:] for own in sentences[first:start]), *sentences[start:end]), start - first)
+        yield Window(
+            (*(pieces[-room:] for pieces in sentences[first:start]), *sentences[start:end]), start - first
+        )
 
 
 class LowRank(nn.Module):
@@ -86,13 +88,13 @@ class Reader(nn.Module):
             setattr(layer, part, LowRank(getattr(layer, part)))
 
     def trained(self) -> dict[str, nn.Parameter]:
-        return {name: own for name, own in self.named_parameters() if own.requires_grad}
+        return {name: weight for name, weight in self.named_parameters() if weight.requires_grad}
 
     @torch.no_grad()
     def restore(self, weights: Mapping[str, Tensor]) -> None:
         """Take what `trained` gave. The updates are folded into the base's layers, so they cost nothing."""
-        for name, own in self.trained().items():
-            own.copy_(weights[name].view(own.shape))
+        for name, weight in self.trained().items():
+            weight.copy_(weights[name].view(weight.shape))
         for name, layer, part in self._tuned():
             up, down = (weights[f"{name}.{half}.weight"].float() for half in ("up", "down"))
             getattr(layer, part).weight.addmm_(up, down)
@@ -111,10 +113,10 @@ class Reader(nn.Module):
         spans = []
         for window in batch:
             rows.append((_START, 0))
-            for i, own in enumerate(window.sentences):
+            for i, sentence in enumerate(window.sentences):
                 if i >= window.context:
-                    spans.append((len(rows), len(rows) + len(own)))
-                rows += [(piece, 2 * (i % 2) + (k == 0)) for k, piece in enumerate(own)]
+                    spans.append((len(rows), len(rows) + len(sentence)))
+                rows += [(piece, 2 * (i % 2) + (k == 0)) for k, piece in enumerate(sentence)]
             rows.append((_END, 0))
             places += range(_FIRST_PLACE, _FIRST_PLACE + window.size)
         device = self.markers.device

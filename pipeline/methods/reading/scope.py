@@ -33,9 +33,11 @@ def is_code(sentence: Sentence) -> bool:
 def unjudgeable(document: Document) -> str | None:
     """Why a verdict on this document would mean nothing."""
     sentences = document.sentences
-    text = " ".join(own.text for own in sentences)
+    text = " ".join(sentence.text for sentence in sentences)
     words, small, signs = _counts(text)
-    if signs > max(10, small) or 2 * sum(len(own.text) for own in sentences if is_code(own)) > len(text):
+    if signs > max(10, small) or 2 * sum(
+        len(sentence.text) for sentence in sentences if is_code(sentence)
+    ) > len(text):
         return "No verdict: it is mostly code or figures, and the model judges prose."
     if not looks_english(text):
         return "No verdict: it does not look like English, which is all that the model reads."
@@ -60,4 +62,4 @@ def sections(document: Document) -> list[list[int]]:
             found[-1].append(i)
     if sum(map(len, found)) < 2:
         return [list(range(len(document.sentences)))]
-    return [own for own in found if own]
+    return [section for section in found if section]

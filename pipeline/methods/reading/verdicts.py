@@ -54,7 +54,7 @@ def _fault(text: str, odds: Floats, *, opens: bool) -> str:
     impossible = {"gap", "repeat", "reference"} if opens else {"opening"}
     if not cues.connective(text) and not cues.pointers(text):
         impossible.add("reference")
-    return max((own for own in FAULTS if own not in impossible), key=lambda own: odds[KINDS.index(own)])
+    return max((name for name in FAULTS if name not in impossible), key=lambda name: odds[KINDS.index(name)])
 
 
 def _one_for_each_cause(suspects: Sequence[Mark]) -> list[Mark]:
@@ -96,7 +96,11 @@ def judged(document: Document, opinions: Sequence[Opinion], limits: Thresholds) 
     value, all_strengths = combined(strengths[read]), tuple(strengths.tolist())
     if reason := scope.unjudgeable(document):
         return Score(value, weakest(strengths), all_strengths, reason=reason)
-    echoes = {i: own.indices[k] for own in opinions for i, k in zip(own.indices, own.echoes, strict=True)}
+    echoes = {
+        i: opinion.indices[k]
+        for opinion in opinions
+        for i, k in zip(opinion.indices, opinion.echoes, strict=True)
+    }
     starts = {opinion.indices[0] for opinion in opinions}
     suspects = []
     for i in sorted((i for i in read if strengths[i] < limits.weak), key=strengths.__getitem__):

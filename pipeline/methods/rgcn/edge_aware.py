@@ -2,22 +2,28 @@
 
 import math
 import random
-from collections.abc import Sequence
-from typing import Any, NamedTuple
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 import torch
 from numpy.typing import NDArray
 from torch import Tensor, nn
 
-from ...graph import DocumentGraph, Sentence
-from ..base import Order, shares
+from ...graph import DocumentGraph, Floats, Sentence
+from ..base import Mark, Order, Score, shares, sigmoid, weakest
+from ..examples import Examples
+from ..model_file import ModelFile
+from ..orders import generator
 from ..pretrained import HEADS, MINILM, Layer
 from . import faults, features
 from .arrangement import Arrangement, Relation
+from .calibration import platt
 from .encoder import Encoder
 from .messages import convolve
 from .network import Network
+from .trimming import trim
+from .word_vectors import WordVectors
 
 # How many sentences back a sentence's strength can depend on.
 HORIZON = 32
@@ -30,6 +36,8 @@ _HEADS, _KEY, _READINGS, _MATCHED = 3, 48, 6, 64
 _MATCH = _HEADS * _READINGS
 _SHARPNESS = 12.0
 _QUERIES = {"cpu": 128, "cuda": 1 << 20}
+# Strengths are calibrated probabilities: below this, the model puts the odds of a fault at over 3 to 1.
+_WEAK = 0.25
 _RELATION_COUNT = {"adjacent": 4, "entity": 1, "knowledge": 1}
 
 
@@ -47,6 +55,8 @@ class EdgeAwareNetwork(Network):
 
     architecture = "edge-aware"
     margin = 1.0
+    schedule = (2, 4, 2e-3)
+    by_sentence = True
     calibration: Tensor
 
     def __init__(
@@ -73,6 +83,20 @@ class EdgeAwareNetwork(Network):
         )
         self.register_buffer("calibration", torch.tensor([1.0, 0.0]))
 
+    @classmethod
+    def shaped_as(cls, model: ModelFile) -> Self:
+        return cls(model.settings["relations"], **model.settings["shape"])
+
+    @classmethod
+    def untrained(
+        cls, relations: Sequence[str], train: Examples, words: Callable[[], WordVectors], seed: int
+    ) -> Self:
+        network = cls(relations)
+        trim(
+            network.encoder, [MINILM.layer(number) for number in range(network.shape["layers"])], train, seed
+        )
+        return network
+
     def encode(self, sentences: Sequence[Sentence]) -> list[Encoded]:
         states, sizes = self.encoder([sentence.text for sentence in sentences])
         counts = self.tensor(sizes)
@@ -95,8 +119,8 @@ class EdgeAwareNetwork(Network):
         Returns [later, earlier, _MATCH] for each pair, and [nodes, 3 * _MATCH] for the last two sentences,
         the last five, and all that precede.
         """
-        count, sizes = len(encoded), self.tensor([len(own.pieces) for own in encoded])
-        pieces = torch.cat([own.pieces for own in encoded]).transpose(0, 1)
+        count, sizes = len(encoded), self.tensor([len(sentence.pieces) for sentence in encoded])
+        pieces = torch.cat([sentence.pieces for sentence in encoded]).transpose(0, 1)
         queries, keys, readings = torch.split(pieces, [_KEY, _KEY, _READINGS], 2)
         owner = torch.repeat_interleave(sizes)
         member = nn.functional.one_hot(owner, count).to(pieces.dtype)
@@ -141,7 +165,7 @@ class EdgeAwareNetwork(Network):
     def logits(self, graph: DocumentGraph, encoded: Sequence[Encoded], orders: Sequence[Order]) -> Tensor:
         """[nodes]: z for each sentence of each order, end to end. No order may hold a sentence twice."""
         layout, count = Arrangement.of(orders, HORIZON), len(graph)
-        vectors = torch.stack([own.vector for own in encoded])
+        vectors = torch.stack([sentence.vector for sentence in encoded])
         matched, given = self._matches(encoded, layout)
         last = layout.position == np.array(layout.sizes)[layout.order] - 1
         place = np.where(layout.position == 0, 0, np.where(last, 2, 1))
@@ -159,7 +183,7 @@ class EdgeAwareNetwork(Network):
                 features.pair_features(graph).reshape(count * count, -1)[pairs], vectors.dtype
             )
             messages = self._messages(vectors, matched, counted, *map(self.tensor, np.divmod(pairs, count)))
-            rows = [np.searchsorted(pairs, own) for own in keys]
+            rows = [np.searchsorted(pairs, key) for key in keys]
             nodes = nodes + convolve(messages, rows, relations, len(layout), self.backend)
         logits: Tensor = self.output(nodes)[:, 0]
         return logits
@@ -199,8 +223,10 @@ class EdgeAwareNetwork(Network):
         for start in range(0, len(order), HORIZON):
             # One sentence past the end keeps the stretch's last from being taken for the document's.
             first = max(0, start - HORIZON)
-            own = order[first : start + HORIZON + 1]
-            logits = self.logits(graph.reordered(own), [encoded[i] for i in own], [range(len(own))])
+            stretch = order[first : start + HORIZON + 1]
+            logits = self.logits(
+                graph.reordered(stretch), [encoded[i] for i in stretch], [range(len(stretch))]
+            )
             found.append(logits[start - first :][:HORIZON])
         return torch.cat(found)
 
@@ -209,13 +235,38 @@ class EdgeAwareNetwork(Network):
             shares(len(orders[0])), torch.float32
         )
 
+    def log_odds(self, graph: DocumentGraph, encoded: Sequence[Encoded], orders: Sequence[Order]) -> Floats:
+        scale, shift = self.calibration.tolist()
+        logits = np.asarray(self.sentence_logits(graph, encoded, orders).cpu(), float)
+        return np.asarray(logits * scale + shift)
+
+    def values(self, graph: DocumentGraph, encoded: Sequence[Encoded], orders: Sequence[Order]) -> Floats:
+        return sigmoid(self.log_odds(graph, encoded, orders) @ shares(len(orders[0])))
+
+    def score(self, graph: DocumentGraph, encoded: Sequence[Encoded]) -> Score:
+        [odds] = self.log_odds(graph, encoded, [range(len(graph))])
+        strengths, value = sigmoid(odds), float(sigmoid(odds @ shares(len(odds))))
+        marks = tuple(Mark(int(i)) for i in np.argsort(strengths, kind="stable") if strengths[i] < _WEAK)
+        return Score(value, weakest(odds), tuple(strengths.tolist()), marks)
+
+    @torch.no_grad()
+    def calibrate(self, dev: Examples, seed: int) -> None:
+        """On held-out documents and their faulty versions."""
+        rng = generator(seed, "calibration")
+        batches = (dev.documents[i : i + 4] for i in range(0, len(dev.documents), 4))
+        if rows := [(z, *self.targets(made)) for batch in batches for made, z in self.versions(batch, rng)]:
+            self.calibration.copy_(platt(*(torch.cat(column) for column in zip(*rows, strict=True))))
+
     def versions(
         self, graphs: Sequence[DocumentGraph], rng: random.Random
     ) -> list[tuple[faults.Versions, Tensor]]:
         """Faulty versions of each document, with z for all their sentences."""
         made = faults.of_batch(graphs, rng)
-        encoded = self.encode_all([own.pool for own in made])
-        return [(own, self.logits(own.pool, e, own.orders)) for own, e in zip(made, encoded, strict=True)]
+        encoded = self.encode_all([variants.pool for variants in made])
+        return [
+            (variants, self.logits(variants.pool, e, variants.orders))
+            for variants, e in zip(made, encoded, strict=True)
+        ]
 
     def targets(self, made: faults.Versions) -> tuple[Tensor, Tensor]:
         """For each sentence of each version: whether it is sound, and its weight. Sound ones weigh half."""
@@ -237,7 +288,7 @@ class EdgeAwareNetwork(Network):
         return 4 * marked + lost[0] / 2 + sum(lost[1:]) / 4
 
     def loss(self, graphs: Sequence[DocumentGraph], rng: random.Random) -> Tensor:
-        return torch.stack([self.document_loss(*own) for own in self.versions(graphs, rng)]).mean()
+        return torch.stack([self.document_loss(*version) for version in self.versions(graphs, rng)]).mean()
 
     def optimiser(self, learning_rate: float) -> torch.optim.Optimizer:
         rest = [p for name, p in self.named_parameters() if not name.startswith("encoder.")]
@@ -251,7 +302,7 @@ class EdgeAwareNetwork(Network):
         return min(progress / 0.03, 1 - progress)
 
     def settings(self) -> dict[str, Any]:
-        return super().settings() | self.shape
+        return super().settings() | {"shape": self.shape}
 
     def arrays(self) -> dict[str, NDArray[Any]]:
         return {name: value.astype(np.float16) for name, value in super().arrays().items()}

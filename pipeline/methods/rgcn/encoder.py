@@ -26,9 +26,9 @@ class Encoder(nn.Module):
         runs, sizes = [], []
         for text in texts:
             ids = self.tokenizer(text)
-            own = [[_START, *ids[i : i + _RUN], _END] for i in range(0, max(len(ids), 1), _RUN)]
-            runs += own
-            sizes.append(sum(map(len, own)))
+            cut = [[_START, *ids[i : i + _RUN], _END] for i in range(0, max(len(ids), 1), _RUN)]
+            runs += cut
+            sizes.append(sum(map(len, cut)))
         lengths = np.array([len(run) for run in runs])
         order = np.argsort(np.repeat(lengths, lengths), kind="stable")
         pieces = np.fromiter(chain.from_iterable(runs), np.int64)

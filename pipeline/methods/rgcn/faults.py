@@ -116,9 +116,9 @@ def versions(graph: DocumentGraph, opens: bool, foreign: Sequence[Sentence], rng
 
     def add(order: list[int], wrong: int, *, first: int | None = None) -> int:
         marks = []
-        for before, own in zip([None, *order], order, strict=False):
-            follows = own == (0 if before is None else stands_for[before] + 1)
-            marks.append(FAULTY if own >= size else SOUND if follows else wrong)
+        for before, sentence in zip([None, *order], order, strict=False):
+            follows = sentence == (0 if before is None else stands_for[before] + 1)
+            marks.append(FAULTY if sentence >= size else SOUND if follows else wrong)
         if first is not None or (order[0] == 0 and not opens):
             marks[0] = UNKNOWN
         made.orders.append(order)

@@ -27,7 +27,7 @@ def choose_device(name: str, backend: str = "torch") -> torch.device:
             raise UsageError(
                 "--device cuda: this build of DGL is CPU only. Use --backend torch, which gives the same scores."
             ) from None
-    # TF32 keeps three digits, which would make a score depend on the device.
+    # TF32 keeps three digits, which would make the paper's LSTM's score depend on the device.
     torch.backends.cudnn.allow_tf32 = False
     return torch.device("cuda")
 
@@ -80,10 +80,12 @@ class RelationalConvolution(nn.Module):
 
     def forward(self, sentences: Tensor, nodes: Ints, relations: Sequence[Relation], backend: str) -> Tensor:
         """[nodes, width] from [sentences, width]. `nodes` gives the sentence of each node."""
-        own = (sentences @ self.root + self.bias).index_select(
+        summed = (sentences @ self.root + self.bias).index_select(
             0, torch.as_tensor(nodes, device=self.bias.device)
         )
         if relations:
             messages = (sentences @ self.weight).transpose(0, 1)
-            own = own + convolve(messages, [r.sentence for r in relations], relations, len(nodes), backend)
-        return own.relu()
+            summed = summed + convolve(
+                messages, [r.sentence for r in relations], relations, len(nodes), backend
+            )
+        return summed.relu()

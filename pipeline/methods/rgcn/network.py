@@ -1,17 +1,20 @@
-"""What the trainer and the scorer need of either architecture."""
+"""What the trainer and the method need of either architecture."""
 
 import random
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Mapping, Sequence
-from typing import Any
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from typing import Any, Self
 
 import numpy as np
 import torch
 from numpy.typing import NDArray
 from torch import Tensor, nn
 
-from ...graph import DocumentGraph, Sentence
-from ..base import Order
+from ...graph import DocumentGraph, Floats, Sentence
+from ..base import Order, Score
+from ..examples import Examples
+from ..model_file import ModelFile
+from .word_vectors import WordVectors
 
 RELATIONS = ("adjacent", "entity", "knowledge")
 
@@ -35,10 +38,25 @@ class Network(nn.Module, ABC):
     backend = "torch"
     # Of the margin ranking loss on rated pairs.
     margin: float
+    # Epochs, batch size and learning rate.
+    schedule: tuple[int, int, float]
+    # Whether it has `log_odds`.
+    by_sentence = False
 
     def __init__(self, relations: Sequence[str]) -> None:
         super().__init__()
         self.relations = tuple(name for name in RELATIONS if name in relations)
+
+    @classmethod
+    @abstractmethod
+    def shaped_as(cls, model: ModelFile) -> Self:
+        """A network that can `restore` this model's arrays."""
+
+    @classmethod
+    @abstractmethod
+    def untrained(
+        cls, relations: Sequence[str], train: Examples, words: Callable[[], WordVectors], seed: int
+    ) -> Self: ...
 
     @property
     def device(self) -> torch.device:
@@ -61,6 +79,24 @@ class Network(nn.Module, ABC):
 
     @abstractmethod
     def optimiser(self, learning_rate: float) -> torch.optim.Optimizer: ...
+
+    def log_odds(self, graph: DocumentGraph, encoded: Sequence[Any], orders: Sequence[Order]) -> Floats:
+        """[orders, sentences]: that each sentence is sound."""
+        raise NotImplementedError
+
+    def values(self, graph: DocumentGraph, encoded: Sequence[Any], orders: Sequence[Order]) -> Floats:
+        """[orders]: the score that users see."""
+        return np.asarray(self(graph, encoded, orders).cpu(), float)
+
+    def score(self, graph: DocumentGraph, encoded: Sequence[Any]) -> Score:
+        return Score.by_edges(float(self.values(graph, encoded, [range(len(graph))])[0]), graph)
+
+    def calibrate(self, dev: Examples, seed: int) -> None:
+        """The last step of training, for a network whose scores are probabilities."""
+
+    def fingerprint(self) -> str:
+        """What training depends on, besides the data and the schedule."""
+        return str(self.settings())
 
     def rate(self, progress: float) -> float:
         """The share of the learning rate to use when this much of the training is done."""

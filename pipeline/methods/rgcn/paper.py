@@ -1,8 +1,8 @@
 """The neural graph-based coherence model of Mesgar, Ribeiro and Gurevych (2021)."""
 
 import random
-from collections.abc import Sequence
-from typing import Any
+from collections.abc import Callable, Sequence
+from typing import Any, Self
 
 import numpy as np
 import torch
@@ -11,7 +11,8 @@ from torch import Tensor, nn
 
 from ...graph import WINDOW, DocumentGraph, Sentence
 from ..base import Order
-from ..examples import SHUFFLES
+from ..examples import SHUFFLES, Examples
+from ..model_file import ModelFile
 from ..orders import shuffles
 from .arrangement import Arrangement, Relation
 from .messages import RelationalConvolution
@@ -27,6 +28,7 @@ class PaperNetwork(Network):
 
     architecture = "paper"
     margin = 5.0
+    schedule = (5, 5, 1e-4)
     vectors: Tensor
 
     def __init__(self, relations: Sequence[str], words: WordVectors) -> None:
@@ -41,6 +43,19 @@ class PaperNetwork(Network):
             nn.Linear(_WIDTH, _WIDTH, bias=False) for _ in range(4)
         )
         self.output = nn.Linear(_WIDTH, 1)
+
+    @classmethod
+    def shaped_as(cls, model: ModelFile) -> Self:
+        return cls(model.settings["relations"], WordVectors.from_arrays(model.arrays))
+
+    @classmethod
+    def untrained(
+        cls, relations: Sequence[str], train: Examples, words: Callable[[], WordVectors], seed: int
+    ) -> Self:
+        return cls(relations, words())
+
+    def fingerprint(self) -> str:
+        return f"{super().fingerprint()} {self.words.digest()}"
 
     def _last_states(self, lstm: nn.LSTM, rows: Sequence[Sequence[int]]) -> Tensor:
         padded = np.zeros((len(rows), max(map(len, rows))), np.int64)
@@ -76,8 +91,8 @@ class PaperNetwork(Network):
     def _long(self, graph: DocumentGraph, encoded: Sequence[Tensor], order: Order) -> Tensor:
         found = []
         for part, first, context in graph.reordered(order).parts():
-            own = [encoded[i] for i in order[first : first + len(part)]]
-            found.append(self._nodes(part, own, [range(len(part))])[:, context:])
+            states = [encoded[i] for i in order[first : first + len(part)]]
+            found.append(self._nodes(part, states, [range(len(part))])[:, context:])
         return torch.cat(found, 1)
 
     def forward(self, graph: DocumentGraph, encoded: Sequence[Tensor], orders: Sequence[Order]) -> Tensor:

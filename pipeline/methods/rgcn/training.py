@@ -18,6 +18,7 @@ from ... import progress
 from ..examples import Pair
 from ..model_file import ModelFile, read_model, write_model
 from ..orders import generator
+from ..randomness import seeded
 from .network import Network
 
 log = logging.getLogger("coherence")
@@ -81,9 +82,9 @@ class Trainer:
                     if time.monotonic() - saved > CHECKPOINT_SECONDS:
                         self._save()
                         saved = time.monotonic()
-                    torch.manual_seed(plan.seed + state.step)
                     batch = [examples[i] for i in order[start : start + plan.batch_size]]
-                    value = loss(batch, generator(plan.seed, f"step {state.step}"))
+                    with seeded(plan.seed + state.step):
+                        value = loss(batch, generator(plan.seed, f"step {state.step}"))
                     self._step(value, (state.step + 0.5) / (steps * plan.epochs))
                     advance(1)
                 self._end_epoch(dev_accuracy())
@@ -116,7 +117,7 @@ class Trainer:
         for number, moments in self.optimiser.state_dict()["state"].items():
             arrays |= {f"adam.{number}.{name}": value.cpu().numpy() for name, value in moments.items()}
         settings = {"plan": asdict(self.plan), "step": self.state.step, "accuracies": self.state.accuracies}
-        write_model(self.checkpoint, ModelFile(settings, arrays))
+        write_model(self.checkpoint, ModelFile({"architecture": "checkpoint", **settings}, arrays))
 
     def _resumed(self) -> State:
         if not self.checkpoint.exists():

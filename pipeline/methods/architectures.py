@@ -1,0 +1,42 @@
+"""The kinds of model file, and how each is loaded. Torch is imported only for one that needs it."""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+from ..options import MethodOptions
+from .base import Method
+from .model_file import ModelFile
+
+
+class Architecture(NamedTuple):
+    method: str
+    load: Callable[[ModelFile, MethodOptions], Method]
+    reads: bool = False  # A reader sees order, which makes each order of a text costly.
+
+
+def _grid(model: ModelFile, _: MethodOptions) -> Method:
+    from .grid import Grid
+
+    return Grid(model.arrays["weights"])
+
+
+def _network(model: ModelFile, options: MethodOptions) -> Method:
+    from .rgcn.messages import choose_device
+    from .rgcn.method import Rgcn, load_network
+
+    return Rgcn(load_network(model, options.backend).to(choose_device(options.device, options.backend)))
+
+
+def _reader(model: ModelFile, options: MethodOptions) -> Method:
+    from .reading.method import Reading
+    from .rgcn.messages import choose_device
+
+    return Reading(model, choose_device(options.device, options.backend), options.backend)
+
+
+ARCHITECTURES = {
+    "grid": Architecture("grid", _grid),
+    "paper": Architecture("rgcn", _network),
+    "edge-aware": Architecture("rgcn", _network),
+    "reader": Architecture("rgcn", _reader, reads=True),
+}

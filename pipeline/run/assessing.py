@@ -1,0 +1,41 @@
+"""The stage that every view of a document starts from."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+from ..assessment import FEWEST_SENTENCES, Assessment
+from ..graph.built import Built
+from ..text.readers import Passage, Unreadable
+from .building import Builder, separately
+from .choosing import Choice
+from .inputs import Item
+
+
+@dataclass(frozen=True)
+class Assessor:
+    builder: Builder
+    choice: Choice
+
+    def blank(self, item: Item, settings: Mapping[str, str] | None = None) -> Assessment:
+        """What is known of a document before it is scored."""
+        signature = self.choice.signature(self.builder.settings if settings is None else settings)
+        fields = {} if isinstance(item, Unreadable) else item.fields
+        return Assessment(
+            item.id, self.choice.name, signature, fields, item if isinstance(item, Passage) else None
+        )
+
+    def __call__(self, chunk: Sequence[Item]) -> list[Assessment]:
+        built = self.builder(chunk)
+        graphs = {
+            i: b.graph
+            for i, b in enumerate(built)
+            if isinstance(b, Built) and len(b.graph) >= FEWEST_SENTENCES
+        }
+        found = separately(self.choice.method().score_all, list(graphs.values())) if graphs else []
+        scores = dict(zip(graphs, found, strict=True))
+        return [
+            self.blank(item, made.settings).scored(made.graph, scores.get(i))
+            if isinstance(made, Built)
+            else self.blank(item).failed(made.reason)
+            for i, (item, made) in enumerate(zip(chunk, built, strict=True))
+        ]

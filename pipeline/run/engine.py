@@ -1,0 +1,87 @@
+"""Runs the stages over a batch of input, with a parser, a model and facts that stay loaded."""
+
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import replace
+from typing import TypeVar
+
+from .. import progress
+from ..assessment import Assessment
+from ..explanation.results import Explanation, Reordering
+from ..explanation.search import MOST_SENTENCES
+from ..options import LinkOptions, MethodOptions, RunOptions
+from ..results import ScoreRow
+from ..text.parser import LIMIT, Limit
+from . import scoring
+from .assessing import Assessor
+from .choosing import check_device, choose
+from .explaining import Explanations, Reorderings
+from .inputs import Input, Item
+from .spreading import spread
+from .workshop import Workshop
+
+Result = TypeVar("Result")
+_REORDER_LIMIT = Limit(MOST_SENTENCES, "reorder takes at most {:,}. Give it one section at a time.")
+
+
+class Engine:
+    def __init__(self, options: RunOptions) -> None:
+        self._method, self._jobs = options.part(MethodOptions), options.jobs
+        self._knowledge = options.knowledge
+        self.choice, self.workshop = choose(self._method), Workshop(options.part(LinkOptions))
+
+    def close(self) -> None:
+        self.workshop.close()
+        self.choice.method.forget()
+
+    @contextmanager
+    def _assessor(self, given: Input, *, store: bool = False, limit: Limit = LIMIT) -> Iterator[Assessor]:
+        with self.workshop.builder(parsing=given.has_texts, lines=given.lines, store=store) as builder:
+            yield Assessor(replace(builder, as_written=True, limit=limit), self.choice)
+
+    def _run(
+        self,
+        label: str,
+        stage: Callable[[Assessor], Callable[[Sequence[Item]], Sequence[Result]]],
+        given: Input,
+        limit: Limit = LIMIT,
+    ) -> Iterator[Result]:
+        check_device(self._method)
+        with self._assessor(given, limit=limit) as assess:
+            yield from progress.counted(label, spread(stage(assess), given.chunks(), self._jobs))
+
+    def assess(self, given: Input) -> Iterator[Assessment]:
+        return self._run("Scoring", lambda assess: assess, given)
+
+    def explain(self, given: Input, *, shuffling: bool = True) -> Iterator[Explanation]:
+        return self._run("Explaining", lambda assess: Explanations(assess, shuffling), given)
+
+    def reorder(self, given: Input) -> Iterator[Reordering]:
+        return self._run("Reordering", Reorderings, given, _REORDER_LIMIT)
+
+    def score(
+        self, given: Input, *, store: bool, keep: tuple[str, ...] = (), ray: str | None = None
+    ) -> Iterator[ScoreRow]:
+        scoring.check_kept(keep)
+        store, options = store and given.has_texts, self._method
+        uses_database = store or (given.has_texts and self._knowledge)
+        if ray:
+            from . import ray_data
+
+            ray_data.check(ray, database=uses_database)
+        else:
+            check_device(options)
+        with self._assessor(given, store=store) as assess:
+            stage: scoring.Rows | scoring.StoredRows = scoring.Rows(assess, keep)
+            if store and assess.builder.database:
+                stage = scoring.StoredRows(
+                    assess, keep, assess.builder.database, options.projection, options.distance
+                )
+            if ray:
+                gpu = self.choice.name == "rgcn" and options.device != "cpu"
+                rows = ray_data.spread(
+                    stage, given.chunks(), ray, jobs=self._jobs, gpu=gpu, database=uses_database
+                )
+            else:
+                rows = spread(stage, given.chunks(), self._jobs)
+            yield from progress.counted("Scoring", rows)
