@@ -5,6 +5,8 @@ from enum import IntEnum
 from itertools import accumulate
 from typing import NamedTuple
 
+from .referents import Referent
+
 SUBJECT, OBJECT, OTHER = 3, 2, 1
 ROLE_NAMES = {SUBJECT: "subject", OBJECT: "object", OTHER: "other"}
 
@@ -37,6 +39,7 @@ class Sentence(NamedTuple):
     tokens: tuple[str, ...]
     mentions: tuple[Mention, ...]
     phrases: tuple[Phrase, ...]
+    referents: tuple[Referent, ...] = ()
 
     def entity_roles(self) -> dict[str, int]:
         """The best role of each entity."""

@@ -1,6 +1,7 @@
 """A DocumentGraph as JSON: the form that Neo4j and the exported files keep, so that it is read back whole.
 
 Every field has a name, so a record may lack one that has a default. Rows are kept as columns, which is shorter.
+Referents, which are many and all numbers, are one flat list.
 """
 
 import json
@@ -8,6 +9,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any, TypeVar
 
 from .document import Break, Document, Link, Mention, Phrase, Sentence
+from .referents import flattened, unflattened
 from .sentence_graph import DocumentGraph
 
 FORMAT = 2
@@ -35,6 +37,7 @@ def to_record(graph: DocumentGraph) -> dict[str, Any]:
         | {
             "mentions": _columns(Mention._fields, sentence.mentions),
             "phrases": _columns(Phrase._fields, sentence.phrases),
+            "referents": flattened(sentence.referents),
         }
         for sentence in graph.sentences
     ]
@@ -58,7 +61,8 @@ def _named(old: Mapping[str, Any]) -> dict[str, Any]:
 
 def _sentence(fields: dict[str, Any]) -> Sentence:
     mentions, phrases = _rows(Mention, fields["mentions"]), _rows(Phrase, fields["phrases"])
-    return Sentence(**fields)._replace(tokens=tuple(fields["tokens"]), mentions=mentions, phrases=phrases)
+    tokens, referents = tuple(fields["tokens"]), unflattened(fields.get("referents", ()))
+    return Sentence(**fields)._replace(tokens=tokens, mentions=mentions, phrases=phrases, referents=referents)
 
 
 def from_record(record: Mapping[str, Any]) -> DocumentGraph:

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 
 from ..graph import OBJECT, OTHER, SUBJECT, Mention, Phrase, Sentence
 from ..graph.names import phrase_key
+from .referents import referents
 from .sentences import sentence_spans
 
 if TYPE_CHECKING:
@@ -94,7 +95,7 @@ def sentence(
     """The sentence over a token range of `text`. `lemma` gives the singular of a plural common noun."""
     first, last = span
     starts, ends, origin = parse.starts, parse.ends, parse.starts[first]
-    mentions, phrases = [], []
+    mentions, phrases, headed = [], [], {}
     for i in filter(parse.is_noun, range(first, last)):
         word, role = parse.words[i].lower(), parse.role(i)
         entity = lemma(word) if parse.tags[i] == "NNS" else word
@@ -104,5 +105,6 @@ def sentence(
             proper = parse.tags[i] in PROPER
             if key := phrase_key(text[start:end], proper=proper):
                 phrases.append(Phrase(key, role, start - origin, end - origin, proper))
-    words = tuple(parse.words[first:last])
-    return Sentence(text[origin : ends[last - 1]], *source, words, tuple(mentions), tuple(phrases))
+                headed[i] = start - origin, end - origin, role
+    words, found = tuple(parse.words[first:last]), referents(parse, span, headed)
+    return Sentence(text[origin : ends[last - 1]], *source, words, tuple(mentions), tuple(phrases), found)
