@@ -31,10 +31,10 @@ def _show(explanation: Explanation) -> None:
     verdict = f"{explanation.verdict}, " if explanation.verdict else ""
     click.echo(f"{name}: {verdict}{explanation.score:.3f} by {explanation.method}")
     click.echo(wrapped("", explanation.summary or "") + "\n")
-    digits = len(str(len(explanation.sentences) - 1))
+    digits = len(str(len(explanation.sentences)))
     for sentence in explanation.sentences:
         strength = "" if sentence.strength is None else f"{sentence.strength:.2f}  "
-        lead = f"{'!' if sentence.weak else ' '} {sentence.index:>{digits}}  {strength}"
+        lead = f"{'!' if sentence.weak else ' '} {sentence.index + 1:>{digits}}  {strength}"
         click.secho(wrapped(lead, sentence.text), bold=sentence.weak or None)
         if sentence.note:
             fault = f"{sentence.fault}: " if sentence.fault else ""

@@ -22,10 +22,10 @@ def _show(found: Reordering) -> None:
         click.echo(f"{name}: {found.before:.3f} by {found.method}; no better order was found\n")
     else:
         click.echo(f"{name}: {found.before:.3f} before, {found.after:.3f} after, by {found.method}\n")
-    digits = len(str(len(found.order) - 1))
+    digits = len(str(len(found.order)))
     for i, (index, text) in enumerate(zip(found.order, found.sentences, strict=True)):
         click.echo(nl=i > 0 and found.paragraphs[i] != found.paragraphs[i - 1])
-        click.echo(wrapped(f"  {index:>{digits}}  ", " ".join(text.split())))
+        click.echo(wrapped(f"  {index + 1:>{digits}}  ", " ".join(text.split())))
 
 
 @click.command("reorder")

@@ -1,4 +1,4 @@
-"""What `explain` and `reorder` return. Sentences are numbered from 0 everywhere, notes included."""
+"""What `explain` and `reorder` return. Fields count sentences from 0, and notes from 1."""
 
 from dataclasses import InitVar, dataclass, field
 from typing import Any

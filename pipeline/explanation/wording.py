@@ -1,4 +1,7 @@
-"""The plain lines of an explanation. Each clause reports something found in the graph or by the method."""
+"""The plain lines of an explanation. Each clause reports something found in the graph or by the method.
+
+Notes are for people, so they count sentences from 1.
+"""
 
 from collections.abc import Iterable, Mapping
 
@@ -28,13 +31,15 @@ def _ties(graph: DocumentGraph, index: int, shared: Mapping[str, int]) -> str:
         return "The model finds it a poor opening."
     copies = [i for i in range(index) if graph.sentences[i].text == sentence.text]
     if copies:
-        return f"It repeats sentence {copies[-1]} word for word."
+        return f"It repeats sentence {copies[-1] + 1} word for word."
     nearest = max(shared.values(), default=None)
     nouns = quoted(sentence, (e for e, i in shared.items() if i == nearest)) if shared else ""
     if nearest == previous:
-        return f"It shares {nouns} with sentence {previous}, yet the model finds that it follows poorly."
-    if shared:
-        return f"It shares no noun with sentence {previous}, and goes back to sentence {nearest} for {nouns}."
+        return f"It shares {nouns} with sentence {index}, yet the model finds that it follows poorly."
+    if nearest is not None:
+        return (
+            f"It shares no noun with sentence {index}, and goes back to sentence {nearest + 1} for {nouns}."
+        )
     if not sentence.mentions:
         return "It has no noun to tie it to an earlier sentence."
     new = quoted(sentence, (mention.entity for mention in sentence.mentions))
@@ -44,9 +49,9 @@ def _ties(graph: DocumentGraph, index: int, shared: Mapping[str, int]) -> str:
 def _remedy(size: int, index: int, remedy: Remedy) -> str:
     if remedy.place is not None:
         after = remedy.place if remedy.place > index else remedy.place - 1
-        return "It fits better at the start." if after < 0 else f"It fits better after sentence {after}."
+        return "It fits better at the start." if after < 0 else f"It fits better after sentence {after + 1}."
     nearby = " nearby" if max(index, size - 1 - index) > REACH else ""
-    intrudes = f"Sentence {index + 1} follows better without it. " if remedy.intrudes else ""
+    intrudes = f"Sentence {index + 2} follows better without it. " if remedy.intrudes else ""
     return f"{intrudes}No clearly better place was found{nearby}."
 
 

@@ -18,7 +18,7 @@ from coherence.methods.reachability import Reachability
 
 
 def graph_of(*sentences, links=()):
-    return DocumentGraph(document(*([(noun, 3) for noun in own.split()] for own in sentences)), links)
+    return DocumentGraph(document(*([(noun, 3) for noun in nouns.split()] for nouns in sentences)), links)
 
 
 def explain(graph, scorer=None, *, strengths=None, lookup=None):
@@ -49,7 +49,7 @@ def test_a_misplaced_sentence_is_sent_to_its_place():
         graph_of("boat", "horse cart", "boat mill", "mill river", "river farm", "farm horse cart")
     )
     assert found.sentences[1].better_index == 5
-    assert found.sentences[1].note.endswith("It fits better after sentence 5.")
+    assert found.sentences[1].note.endswith("It fits better after sentence 6.")
 
 
 @pytest.mark.parametrize("scorer", [EntityGraph(), Reachability()])
@@ -60,7 +60,7 @@ def test_every_move_that_is_offered_raises_the_score(scorer):
     for graph, sentence in moves:
         order = moved(len(graph), sentence.index, sentence.better_index)
         assert scorer.value(graph.reordered(order)) > scorer.value(graph)
-        assert sentence.note.endswith(f"after sentence {order[sentence.better_index - 1]}.")
+        assert sentence.note.endswith(f"after sentence {order[sentence.better_index - 1] + 1}.")
 
 
 def test_marks_with_no_fault_get_notes_about_nouns():
@@ -68,10 +68,10 @@ def test_marks_with_no_fault_get_notes_about_nouns():
     notes = [s.note for s in explain(graph, strengths=(0.1, 0.2, 0.9, 0.1, 0.1)).sentences]
     assert [note and note.partition(". ")[0] for note in notes] == [
         "The model finds it a poor opening",
-        "It shares “boat” with sentence 0, yet the model finds that it follows poorly",
+        "It shares “boat” with sentence 1, yet the model finds that it follows poorly",
         None,
-        "It shares no noun with sentence 2, and goes back to sentence 1 for “mill”",
-        "It repeats sentence 3 word for word",
+        "It shares no noun with sentence 3, and goes back to sentence 2 for “mill”",
+        "It repeats sentence 4 word for word",
     ]
     assert explain(graph, strengths=(0.3,) * 5).summary.startswith("No sentence is weak.")
 
@@ -87,7 +87,7 @@ def test_marks_with_no_fault_get_notes_about_nouns():
 def test_the_model_offers_a_place_only_where_the_sentence_is_sound(monkeypatch, follows, remedy):
     def odds(orders):
         pairs = [zip([None, *order], order, strict=False) for order in orders]
-        return np.array([[2.0 if pair in {(None, 0), *follows} else -2.0 for pair in own] for own in pairs])
+        return np.array([[2.0 if pair in {(None, 0), *follows} else -2.0 for pair in row] for row in pairs])
 
     monkeypatch.setattr(EntityGraph, "odds_of", lambda *_: odds)
     assert trials.remedies(EntityGraph(), graph_of("a", "b", "c", "d"), [1]) == {1: remedy}

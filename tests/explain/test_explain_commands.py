@@ -24,12 +24,12 @@ def test_the_terminal_view(run, stray, monkeypatch):
     assert head == "stray.txt: 3.333 by entity-graph"
     assert lines[0].startswith("1 of 4 sentences has no edge to an earlier one. The order is better than")
     assert lines[-6:] == [
-        "  0  Ana bought a boat.",
-        "  1  The boat left the harbour.",
-        "! 2  Taxes rose.",
+        "  1  Ana bought a boat.",
+        "  2  The boat left the harbour.",
+        "! 3  Taxes rose.",
         "     ^ It shares no noun with any earlier sentence, and brings in “Taxes”. No",
         "       clearly better place was found.",
-        "  3  Ana sold the boat.",
+        "  4  Ana sold the boat.",
     ]
 
 
@@ -75,7 +75,7 @@ def test_reorder_prints_both_scores_and_the_order(run, stray):
     assert run("reorder", stray, *GRAPH).stdout.splitlines() == [
         f"stray.txt: 3.333 before, {found.after:.3f} after, by entity-graph",
         "",
-        *(f"  {index}  {text}" for index, text in zip(found.order, found.sentences, strict=True)),
+        *(f"  {index + 1}  {text}" for index, text in zip(found.order, found.sentences, strict=True)),
     ]
     assert found.order.index(2) in (0, 3)
 
