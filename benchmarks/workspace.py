@@ -20,7 +20,7 @@ from coherence.knowledge.index import LinkIndex
 from coherence.knowledge.linking import Linker
 from coherence.knowledge.table import TableBuilder
 from coherence.resolve import resolved
-from coherence.run.knowledge import STARTER
+from coherence.run.connector import STARTER
 from coherence.text.parser import Parser
 
 ROOT = Path(__file__).parent.parent
