@@ -17,6 +17,7 @@ from .annotator import Annotator
 from .breaks import breaks
 from .extraction import Extraction, extractions
 from .readers import Passage
+from .sentences import CITATION_SUFFIX
 from .spacy_model import model_path
 
 MOST_TOKENS = 2_000
@@ -73,6 +74,8 @@ def _load() -> Annotator:
     # The lemmatizer would search a list of 55,000 nouns for each word.
     known = nlp.get_pipe("lemmatizer").lookups.get_table("lemma_index")
     known["noun"] = set(known["noun"])
+    suffixes = [CITATION_SUFFIX, *nlp.Defaults.suffixes]
+    nlp.tokenizer.suffix_search = spacy.util.compile_suffix_regex(suffixes).search
     # By default only 10,000 words are remembered, and each gets many attributes that no layer reads.
     nlp.tokenizer.max_cache_size = _MOST_STRINGS
     read = map(

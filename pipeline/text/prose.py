@@ -7,6 +7,8 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from functools import cached_property
 
+from .sentences import AFTER_STOP
+
 # Replace text[start:end] with the string.
 _Edit = tuple[int, int, str]
 
@@ -26,7 +28,7 @@ _MARKER = re.compile(
     rf"|\(?(?P<letter>[a-z])\))(?={_GAP}|$))"
 )
 _LATER_MARKER = re.compile(rf"[{_BREAKS}]{_MARKER.pattern}")
-_SENTENCE_END = re.compile(r"""[.!?…]["'”’)\]]*(?: ?\[[0-9]+\])*$""")
+_SENTENCE_END = re.compile(rf"[.!?…]{AFTER_STOP}$")
 # A shorter line was ended by its writer, not wrapped.
 _WRAP_WIDTH = 50
 
@@ -110,7 +112,7 @@ def clean(content: str) -> str:
 
 def ends_sentence(text: str) -> bool:
     """Whether `text` ends in a stop, allowing for closing quotes and footnote marks."""
-    return _SENTENCE_END.search(text.rstrip()[-40:]) is not None
+    return _SENTENCE_END.search(text.rstrip()[-100:]) is not None
 
 
 def starts_item(line: str) -> bool:

@@ -1,36 +1,94 @@
 """Where the sentences of a parsed paragraph end."""
 
+import re
+from bisect import bisect_left
 from collections.abc import Iterator, Sequence
 
-_CLOSERS = frozenset("\"')]”’»")
+_NUMBERS = r"[0-9]{1,3}(?: ?[-–,;] ?[0-9]{1,3}){0,20}"
+_RAISED = "⁰¹²³⁴⁵⁶⁷⁸⁹"
+_BRACKETED = (
+    rf"\[(?:{_NUMBERS}(?:, ?[^\[\]]{{1,20}})?|[a-z]|(?:note|nb) [0-9]{{1,3}}|[\^@][^\[\]]{{1,80}}"
+    r"|[a-z ]{3,30}(?: needed|\?)|[A-Z][A-Za-z+]{1,6}[0-9]{2}[a-z]?)\](?::[0-9][-–0-9]{0,8})?"
+)
+# A bare number counts only after a word, so that `3.5` and `v1.2` stay whole.
+_GLUED = (
+    rf"{_BRACKETED}|[{_RAISED}][{_RAISED},⁻–-]{{0,20}}|[†‡]|\({_NUMBERS}\)"
+    rf"""|(?:(?<=[a-z]{{3}}\.)|(?<=[.!?]["'”’])|(?<=[)%]\.)){_NUMBERS.replace(" ?", "")}"""
+)
+_AUTHOR_AND_YEAR = (
+    r"[(\[](?:see |cf\. )?[A-Z][^()\[\]]{1,60}? (?:1[5-9]|20)[0-9]{2}[a-z]?(?:[,;:][^()\[\]]{1,80})?[)\]]"
+)
+# What may follow a sentence's stop: closing quotes and brackets, then citation marks.
+AFTER_STOP = (
+    rf"""["')\]”’»]*+(?:{_GLUED}){{0,20}}+(?P<apart>(?:,? ?{_BRACKETED}| {_AUTHOR_AND_YEAR}){{0,20}}+)"""
+)
+# For the tokenizer, which would take `tower.[4` for a word.
+CITATION_SUFFIX = rf"""(?:(?<=[^\s\[])(?:{_BRACKETED})|(?<=[.,;:!?"')])(?:{_GLUED}))"""
+
+_FORMULA = r"\$(?=[^\s0-9$])[^$]{0,200}?(?<=\S)\$(?![0-9])|\\\(.{1,200}?\\\)"
+_END = re.compile(rf"{_FORMULA}|(?P<stop>[.?!…]){AFTER_STOP}(?= |$)")
+_WORD_BEFORE = re.compile(r"(?:[^\W_]+\.)*[^\W_]*$")
+_LABEL = re.compile(r"[(\[§]?(?:[A-Z]{0,2}[-.]?[0-9]|[IVX]{2,}\b|[B-HJ-Z]\b)")
+_OPENER = re.compile(
+    r"""["'(]*(?:The|This|That|These|Those|There|Then|Thus|Therefore|Hence|However|Moreover|Here|It|Its|He|His"""
+    r"|She|Her|We|Our|They|Their|You|Your|In|On|At|For|From|With|But|And|If|When|While|Since|After|Although"
+    r"|As|An|A(?= [a-z])|So|Now|Let|Each|Both|Some|Many|Most|What|To|By)(?![\w.-])"
+)
+_NEVER_LAST = re.compile(
+    r"(?i:cf|e\.g|i\.e|viz|vs|approx|incl|excl|esp|w\.r\.t|a\.k\.a)|Mrs?|Ms|Drs?|Prof|Mlle|Mme|Messrs|Rev|Hon"
+)
+_BEFORE_A_LABEL = re.compile(
+    r"(?:fig|tab|tbl|eqn?|sect?|ch|chap|ref|no|vol|pp?|ca?|app|appx|alg|thm|lem|def|prop|cor|suppl?|art|para|pt"
+    r"|ex|exp|col|ed|est|ver)s?",
+    re.IGNORECASE,
+)
+_BEFORE_A_WORD = re.compile(r"al|etc|resp|ibid|spp?|var|ff|eds?|[Ff]igs?|Suppl?")
+# Also born, circa, died, married, page, reigned and versus.
+_VARIABLE = re.compile(r"(?![bcdmprv])[a-zα-ω]")
+_ITEM_NUMBER = re.compile(r"(?:^|[:;] )\(?(?:[0-9]{1,2}|[a-h])$")
 
 
 def sentence_spans(
     words: Sequence[str], starts: Sequence[int], breaks: Sequence[int]
 ) -> Iterator[tuple[int, int]]:
-    """Token ranges of the sentences. A sentence ends only at end punctuation followed by a space.
+    """Token ranges of the sentences. A sentence ends only at a stop, with its marks, followed by a space.
 
     `starts` are the words' offsets, and `breaks` is 1 where the parser begins a sentence.
     """
+    ends = [*starts[1:], 0] if words else []
+    text = "".join(word.ljust(end - start) for word, start, end in zip(words, starts, ends, strict=True))
     first = 0
-    for i in range(1, len(words)):
-        if starts[i] == starts[i - 1] + len(words[i - 1]):
+    for found in _END.finditer(text):
+        if not found["stop"]:
             continue
-        mark = i - 1
-        while mark > first and words[mark] in _CLOSERS:
-            mark -= 1
-        if words[mark][-1] in ".?!…" and _ends_sentence(words, breaks, mark, i):
-            yield first, i
-            first = i
+        stop, end = found.span()
+        # In `It fell. [3] gives the cause` the mark opens a sentence.
+        if found["apart"].startswith(" ") and text[end + 1 : end + 2].islower():
+            end = found.start("apart")
+        following = bisect_left(starts, end)
+        is_parsed = 1 in breaks[bisect_left(starts, stop + 1) : following + 1]
+        before, after = text[max(starts[first], stop - 30) : stop], text[end + 1 : end + 30]
+        if following < len(words) and _ends_sentence(before, text[stop:end], after, is_parsed):
+            yield first, following
+            first = following
     if first < len(words):
         yield first, len(words)
 
 
-def _ends_sentence(words: Sequence[str], breaks: Sequence[int], mark: int, following: int) -> bool:
-    if 1 in breaks[mark + 1 : following + 1]:
+def _ends_sentence(before: str, stop: str, after: str, is_parsed: bool) -> bool:
+    """The parser errs both ways beside abbreviations and citations, so plain cases are decided here."""
+    is_capital = after.lstrip("\"'(")[:1].isupper()
+    is_cited = bool(stop[1:].strip("\"')]”’»"))
+    if stop[0] != "." or before.endswith("."):
+        return is_parsed or (is_cited and is_capital)
+    word = found[0] if (found := _WORD_BEFORE.search(before)) else ""
+    if stop == "." and (_NEVER_LAST.fullmatch(word) or _ITEM_NUMBER.search(before)):
+        return False
+    if _OPENER.match(after):
         return True
-    # The parser misses some ends; a full stop after a word that is no abbreviation leaves no doubt.
-    before = words[mark - 1] if mark else ""
-    opening = "".join(words[following : following + 2]).lstrip("\"'(")
-    plain = len(before) > 4 or (len(before) > 2 and before.islower() and before != "etc")
-    return words[mark] == "." and plain and opening[:1].isupper()
+    if _BEFORE_A_LABEL.fullmatch(word) and (_LABEL.match(after) or stop[1:].isdigit()):
+        return False
+    if _BEFORE_A_WORD.fullmatch(word):
+        return is_parsed and after.lstrip("\"'")[:1].isupper()
+    is_plain = "." not in word and (len(word) > 4 or (len(word) > 2 and word.islower()))
+    return is_parsed or (is_capital and (is_plain or is_cited or bool(_VARIABLE.fullmatch(word))))
