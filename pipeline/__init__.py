@@ -1,6 +1,7 @@
 """Measure and explain how well a text hangs together. Only what `__all__` lists is public."""
 
 from .api import (
+    compare,
     corpus_drop,
     corpus_list,
     db_start,
@@ -22,6 +23,7 @@ from .api import (
     to_py2neo,
     train,
 )
+from .comparing.results import Revision, System
 from .errors import CoherenceError, DatabaseError, DownloadError, InputError, UsageError
 from .explanation.results import Evidence, ExplainedSentence, Explanation, Reordering
 from .results import (
@@ -61,12 +63,15 @@ __all__ = [
     "Lookup",
     "Match",
     "Reordering",
+    "Revision",
     "ScoreRow",
     "Scorer",
     "ServerStatus",
     "Source",
+    "System",
     "Trained",
     "UsageError",
+    "compare",
     "corpus_drop",
     "corpus_list",
     "db_start",

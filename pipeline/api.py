@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any, Unpack
 
+from .comparing.results import Revision, System
 from .errors import UsageError
 from .explanation.results import Explanation, Reordering
 from .options import (
@@ -17,6 +18,7 @@ from .options import (
     MethodKeywords,
     ReadKeywords,
     RunOptions,
+    Systems,
     Texts,
     TuningKeywords,
     check_choice,
@@ -94,6 +96,24 @@ def reorder(
     """Search for the best order of the sentences in each paragraph. Nothing is stored."""
     with Scorer(**options) as scorer:
         return scorer.reorder(files, texts=texts)
+
+
+def compare(
+    *files: Files,
+    texts: Systems | None = None,
+    by: str | None = None,
+    pair_by: str | None = None,
+    baseline: str | None = None,
+    html: File | None = None,
+    **options: Unpack[MethodKeywords],
+) -> list[System] | list[Revision]:
+    """A row for each system, tested against the first; or one row for two drafts. Nothing is stored."""
+    from .run import comparing
+
+    paths, page = [path for given in files for path in listed(given)], Path(html) if html else None
+    return comparing.compare(
+        paths, texts, RunOptions(**options), by=by, pair_by=pair_by, baseline=baseline, html=page
+    )
 
 
 def ingest_kb(

@@ -12,6 +12,10 @@ File = str | PathLike[str]
 Files = File | Sequence[File]
 # Texts held in memory: one, several (numbered from 1), or by id. A text may be given as its sentences.
 Texts = str | Sequence[str] | Mapping[str, str | Sequence[str]]
+# What to compare: each is one draft, or a system's texts. They are numbered from 1 unless given by name.
+Systems = Sequence[Texts] | Mapping[str, Texts]
+# What a mark is called if its method names no fault.
+UNNAMED = "weak"
 
 CHOICES = {
     "method": ("rgcn", "reachability", "entity-graph", "grid"),

@@ -14,7 +14,21 @@ import click
 
 from .. import process, progress
 from ..errors import CoherenceError, UsageError
-from . import corpus, db, evaluate, explain, export, extract_kb, ingest_kb, kb, query, reorder, score, train
+from . import (
+    compare,
+    corpus,
+    db,
+    evaluate,
+    explain,
+    export,
+    extract_kb,
+    ingest_kb,
+    kb,
+    query,
+    reorder,
+    score,
+    train,
+)
 from .printing import harmless
 
 _PREFIXES = {logging.WARNING: "Warning: ", logging.ERROR: "Error: "}
@@ -79,6 +93,7 @@ def cli() -> None:
 for _module in (
     score,
     explain,
+    compare,
     reorder,
     ingest_kb,
     extract_kb,

@@ -14,7 +14,7 @@ from ..writing import check_writable
 from . import shared
 from .printing import Row, print_rows
 
-UNDER_THRESHOLD = 3
+GATE_FAILED = 3
 
 
 @click.command("score")
@@ -56,6 +56,8 @@ def command(
     print_rows(flat(api.iter_scores(files, **options)), form, output, prompt=any(map(is_pipe, files)))
     if seen["error"]:
         raise click.ClickException(f"{seen['error']} of the documents failed; each row gives its reason.")
+    if fail_under is not None and not seen["ok"]:
+        raise click.ClickException("No document could be scored, so --fail-under had nothing to test.")
     if seen["under"]:
         click.echo(f"{seen['under']} of {seen['ok']} scores fell below {fail_under}.", err=True)
-        raise click.exceptions.Exit(UNDER_THRESHOLD)
+        raise click.exceptions.Exit(GATE_FAILED)

@@ -34,6 +34,8 @@ FIELDS = {
     "Fact": "subject predicate object source count",
     "LoadedFile": "file source format facts aliases new skipped reasons",
     "Match": "phrase entity facts",
+    "Revision": "before after before_score after_score difference before_verdict after_verdict fixed new remaining worse summary sentences method signature",
+    "System": "name documents mean low high difference p_value wins ties losses pairs difference_low difference_high worse missing unscorable failed faults summary differing left_out method signature",
     "ServerStatus": "running managed uri username password_file database home version",
     "Source": "source facts aliases",
     "Trained": "model method examples failed epoch dev_accuracy measure before after",

@@ -1,0 +1,1 @@
+"""Systems against each other, and one draft against the last."""

@@ -1,0 +1,78 @@
+"""The statistics, on scores that are given."""
+
+import numpy as np
+import pytest
+
+from coherence.assessment import Judged
+from coherence.comparing.outputs import Output, Outputs
+from coherence.comparing.systems import compared, fault_shares
+
+
+def output(key, score, *faults):
+    sentences = tuple(Judged(i, "x", 0, 1, 0, 0.1, True, fault) for i, fault in enumerate(faults))
+    status = "unscorable" if score is None else "ok"
+    return Output(str(key), str(key), status, score, "short" if score is None else None, sentences, "m", "s")
+
+
+def system(name, scores, start=0):
+    return Outputs(name, [output(key, score) for key, score in enumerate(scores, start)])
+
+
+def test_a_small_steady_loss_is_found_because_the_test_is_paired():
+    scores = np.linspace(0.1, 0.9, 12)
+    first, second = compared([system("a", scores), system("b", scores - 0.01)])
+    assert (first.difference, first.p_value, first.wins, first.worse) == (None,) * 4
+    assert first.low < second.mean < first.mean == pytest.approx(0.5)
+    assert (second.wins, second.ties, second.losses, second.pairs, second.worse) == (0, 0, 12, 12, True)
+    assert second.difference_low == pytest.approx(-0.01) and second.p_value < 0.005
+    _, unpaired = compared([system("a", scores), system("b", scores - 0.01, 100)])
+    assert (unpaired.pairs, unpaired.wins, unpaired.missing, unpaired.worse) == (0, None, 0, False)
+    assert unpaired.p_value > 0.5 and "unpaired" in unpaired.summary
+
+
+def test_outputs_without_a_score_are_listed_and_left_out_of_the_pairs():
+    a, b = compared([system("a", [0.9, 0.5, 0.2, 0.4]), system("b", [None, 0.3, 0.4000001, 0.7], 1)])
+    assert [(o.id, o.status) for o in a.left_out + b.left_out] == [
+        ("4", "missing"),
+        ("1", "unscorable"),
+        ("0", "missing"),
+    ]
+    assert (b.documents, b.missing, b.unscorable, b.pairs, b.wins, b.ties) == (3, 1, 1, 2, 1, 1)
+    assert b.difference == pytest.approx(0.05)
+    assert [(pair.id, pair.score, pair.first_score) for pair in b.differing] == [("2", 0.3, 0.2)]
+
+
+@pytest.mark.parametrize(
+    ("scores", "start", "worse"),
+    [
+        ([0.5] * 20, 0, False),
+        ([0.5] * 19 + [None], 0, False),
+        ([0.5] * 18 + [0.1] * 2, 0, False),
+        ([0.9] * 10 + [None] * 10, 0, True),
+        ([0.9] * 10, 0, True),
+        ([None] * 20, 0, True),
+        ([0.9] * 10 + [None] * 10, 100, True),
+        ([0.1] * 10, 100, True),
+        ([0.9] * 10, 100, False),
+        ([0.1], 100, True),
+    ],
+)
+def test_what_counts_as_worse(scores, start, worse):
+    assert compared([system("a", [0.5] * 20), system("b", scores, start)])[1].worse is worse
+
+
+def test_with_too_few_pairs_any_fall_is_worse():
+    _, lower, higher = compared([system("a", [0.5] * 3), system("b", [0.4] * 3), system("c", [0.6] * 3)])
+    assert (lower.worse, higher.worse) == (True, False) and "too few" in lower.summary
+
+
+def test_samples_for_one_input_count_once_and_faults_once_a_document():
+    samples = [output(0, 0.2, "gap", "gap"), output(0, 0.4, "gap", None), output(1, 0.9), output(2, None)]
+    rows = compared([system("a", [0.5, 0.5]), Outputs("b", samples)])
+    assert (rows[1].documents, rows[1].pairs, rows[1].mean) == (3, 2, pytest.approx(0.6))
+    assert fault_shares(rows) == {"gap": ["0%", "67%"], "weak": ["0%", "33%"]}
+
+
+def test_the_order_of_a_file_changes_nothing():
+    a, b = (system("s", scores) for scores in np.random.default_rng(0).random((2, 15)))
+    assert compared([a, b]) == compared([a, Outputs("s", b.members[::-1])])
