@@ -18,7 +18,7 @@ from coherence.graph import Document, DocumentGraph
 from coherence.graph.built import Built
 from coherence.knowledge.index import LinkIndex
 from coherence.knowledge.linking import Linker
-from coherence.knowledge.table import TableBuilder
+from coherence.knowledge.table import FactTable, TableBuilder
 from coherence.resolve import resolved
 from coherence.run.connector import STARTER
 from coherence.text.parser import Parser
@@ -44,7 +44,7 @@ class Workspace:
     def __init__(self, data: Path, work: Path) -> None:
         self.data, self.work = data, work.absolute()
         self.work.mkdir(parents=True, exist_ok=True)
-        self.linker, self.parser = cache(self._linker), Parser()
+        self.table, self.linker, self.parser = cache(self._table), cache(self._linker), Parser()
 
     def corpus(self, name: str) -> Path:
         return self.data / "corpora" / f"{name}.jsonl.gz"
@@ -59,11 +59,14 @@ class Workspace:
     def source(self, file: Path) -> str:
         return "starter" if file == STARTER else file.relative_to(self.data / "kb").parts[0]
 
-    def _linker(self, knowledge: str) -> tuple[Linker, str]:
+    def _table(self, knowledge: str) -> FactTable:
         builder = TableBuilder()
         for file in self.fact_files(knowledge):
             builder.add(self.source(file), kb_loaders.read(file, kb_loaders.Options(), kb_loaders.Report()))
-        table = builder.finish().table
+        return builder.finish().table
+
+    def _linker(self, knowledge: str) -> tuple[Linker, str]:
+        table = self.table(knowledge)
         return Linker(LinkIndex.build(table)), table.digest()
 
     def link(self, knowledge: str) -> Callable[[Document], DocumentGraph]:

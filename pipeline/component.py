@@ -28,6 +28,7 @@ _SETTINGS = (
     "paths",
     "device",
     "backend",
+    "coreference",
 )
 _ON_DOC = ("score", "weakest", "sentences", "reason", "signature", "verdict")
 
@@ -119,6 +120,7 @@ def make_component(
     paths: str,
     device: str,
     backend: str,
+    coreference: bool,
 ) -> Component:
     given = locals()
     return Component(RunOptions(jobs=1, **{setting: given[setting] for setting in _SETTINGS}))

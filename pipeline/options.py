@@ -57,6 +57,7 @@ class TuningKeywords(DeviceKeywords, total=False):
     projection: str
     distance: bool
     paths: str
+    coreference: bool
 
 
 class MethodKeywords(TuningKeywords, total=False):
@@ -86,6 +87,7 @@ class MethodOptions:
     projection: str = "roles"
     distance: bool = True
     paths: str = "all"
+    coreference: bool = False
 
 
 @dataclass(frozen=True)

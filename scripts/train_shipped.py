@@ -2,11 +2,9 @@
 
 Each stage keeps its work in the work folder, and carries on from there if it is stopped.
 
-  careful:  generate, reader, judge, careful, and for benchmarks/trust.py, ablations
+  careful:  generate, reader, judge, names, careful, and for benchmarks/trust.py, ablations
   fast:     teacher, fast
   grid:     grid
-
-The starter facts are left out, since they come from these very texts and link them better than any other.
 """
 
 import subprocess
@@ -21,6 +19,7 @@ sys.path[:0] = [str(SCRIPTS.parent / "benchmarks"), str(SCRIPTS / "reader")]
 import ablated
 import corpus
 import judging
+import naming
 import thresholds
 import tuning
 from curriculum import Curriculum
@@ -33,6 +32,7 @@ from coherence import process
 from coherence.exports import npz_file
 from coherence.methods.examples import Examples
 from coherence.methods.model_file import write_model
+from coherence.methods.reading.adapting import with_weights
 from coherence.methods.reading.judge import Judge
 
 # News is scarce, so each of its documents counts three times.
@@ -75,11 +75,18 @@ class Stages:
         if not (path := ablated.judge_path(self.space.work, parts)).exists():
             save_file(judging.trained(self.lessons, parts).state_dict(), path)
 
+    def names(self) -> None:
+        save_file(naming.trained(self.space).state_dict(), self.work / "names.safetensors")
+
     def careful(self) -> None:
         judge = Judge()
         judge.load_state_dict(load_file(ablated.judge_path(self.space.work, ablated.PARTS)))
         chosen = thresholds.choose(judging.assembled(self.tuned, judge), self.space)
-        write_model(self.target / "careful.safetensors", judging.assembled(self.tuned, judge, chosen))
+        names = (
+            (f"names.{name}", array) for name, array in load_file(self.work / "names.safetensors").items()
+        )
+        model = with_weights(judging.assembled(self.tuned, judge, chosen), names)
+        write_model(self.target / "careful.safetensors", model)
 
     def ablations(self) -> None:
         for parts in ablated.VARIANTS.values():
@@ -108,7 +115,7 @@ class Stages:
 
 
 # The careful model holds the fast one, so that comes first.
-ORDER = ("grid", "teacher", "fast", "generate", "reader", "judge", "careful", "ablations")
+ORDER = ("grid", "teacher", "fast", "generate", "reader", "judge", "names", "careful", "ablations")
 
 
 def main() -> None:

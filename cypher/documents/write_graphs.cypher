@@ -29,6 +29,11 @@ CALL (g, sentences) {
   WITH sentences[row[0]] AS a, sentences[row[1]] AS b, row[2] AS weight
   CREATE (a)-[:KNOWLEDGE {weight: weight}]->(b)
 }
+CALL (g, sentences) {
+  UNWIND $graphs[g].references AS row
+  WITH sentences[row[0]] AS a, sentences[row[1]] AS b, row
+  CREATE (a)-[:COREFERS {key: row[2], pronoun: row[3]}]->(b)
+}
 CALL (g, sentences, phrases) {
   UNWIND $graphs[g].mentions AS row
   WITH sentences[row[0]] AS sentence, phrases[row[1]] AS phrase, row[2] AS role
@@ -37,7 +42,7 @@ CALL (g, sentences, phrases) {
 CALL (g, phrases) {
   UNWIND $graphs[g].links AS row
   WITH phrases[row[0]] AS a, phrases[row[1]] AS b, row
-  CREATE (a)-[:RELATED {relatedness: row[2], facts: row[3]}]->(b)
+  CREATE (a)-[:RELATED {relatedness: row[2], facts: row[3], via: row[4]}]->(b)
 }
 CALL (g, phrases) {
   UNWIND $graphs[g].matches AS row

@@ -4,7 +4,11 @@ WHERE $corpus IS NULL OR document.corpus = toString($corpus)
 MATCH (a)-[:KNOWLEDGE]-(b:Sentence {index: $to})
 MATCH (a)-[:MENTIONS]->(first:Phrase)-[link:RELATED]-(second:Phrase)<-[:MENTIONS]-(b)
 MATCH (first)-[:MATCHES]->(one:Entity), (second)-[:MATCHES]->(other:Entity)
-MATCH (one)-[fact:FACT]-(other), (store:CoherenceStore)
+// A path of two facts goes by way of a third entity.
+OPTIONAL MATCH (via:CoherenceEntity {name: link.via})
+UNWIND CASE WHEN via IS NULL THEN [[one, other]] ELSE [[one, via], [via, other]] END AS step
+WITH document, first, second, link, step[0] AS here, step[1] AS there
+MATCH (here)-[fact:FACT]-(there), (store:CoherenceStore)
 WHERE coalesce(fact.load, 0) <= store.loads AND NOT coalesce(fact.source = store.dropping, false)
 RETURN DISTINCT document.corpus AS corpus, first.text AS from_phrase, second.text AS to_phrase,
        link.relatedness AS relatedness, startNode(fact).name AS subject, fact.predicate AS predicate,

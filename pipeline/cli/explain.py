@@ -25,6 +25,8 @@ def wrapped(lead: str, text: str) -> str:
 
 def _show(explanation: Explanation) -> None:
     name = click.style(harmless(explanation.id), bold=True)
+    from ..explanation.advice import bridge
+
     if explanation.score is None:
         click.echo(f"{name}: {harmless(explanation.reason or '')}")
         return
@@ -36,6 +38,9 @@ def _show(explanation: Explanation) -> None:
         strength = "" if sentence.strength is None else f"{sentence.strength:.2f}  "
         lead = f"{'!' if sentence.weak else ' '} {sentence.index + 1:>{digits}}  {strength}"
         click.secho(wrapped(lead, sentence.text), bold=sentence.weak or None)
+        follows = sentence.index - 1 in sentence.entities.values()
+        if sentence.facts and sentence.facts[0].earlier == sentence.index - 1 and not follows:
+            click.secho(wrapped(" " * len(lead) + "~ ", bridge(sentence.facts)), dim=True)
         if sentence.note:
             fault = f"{sentence.fault}: " if sentence.fault else ""
             click.secho(wrapped(" " * len(lead) + "^ ", fault + sentence.note), fg="red")

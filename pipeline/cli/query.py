@@ -25,7 +25,8 @@ def _parameter(given: str) -> tuple[str, object]:
 @click.option(
     "--named",
     metavar="NAME",
-    help="A ready query: least-coherent, unlinked-neighbours, knowledge-bridges, edge-facts or compare-methods.",
+    help="A ready query: least-coherent, unlinked-neighbours, knowledge-bridges, edge-facts, compare-methods, "
+    "entity-mentions, coreference-chains or misfit-names.",
 )
 @click.option("--param", metavar="KEY=VALUE", multiple=True, help="A parameter. VALUE is JSON, or else text.")
 @click.option("--write", is_flag=True, help="Let the query change the database.")

@@ -89,6 +89,11 @@ tuning = _group(
     _choice("projection", "How common entities weigh an edge."),
     _off("distance", "Divide common-entity weights by sentence distance, or not."),
     _choice("paths", "Which paths reachability sums."),
+    click.option(
+        "--coreference",
+        is_flag=True,
+        help="Count pronouns as mentions. The default model always follows them.",
+    ),
     device,
     graphs,
 )

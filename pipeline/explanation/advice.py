@@ -1,10 +1,13 @@
 """What to tell a writer about a sentence with a named fault. Other sentences are quoted, so no count is needed."""
 
 import re
+from collections.abc import Sequence
 
 from ..graph import DocumentGraph, Sentence
 from ..methods.base import Mark
 from ..methods.reading import cues
+from .evidence import spelling
+from .results import Evidence
 from .wording import quoted
 
 _QUOTED_WORDS = 7
@@ -61,7 +64,13 @@ def _stray(graph: DocumentGraph, index: int) -> str:
     sentence = graph.sentences[index]
     around = (*graph.sentences[max(0, index - 10) : index], *graph.sentences[index + 1 : index + 11])
     known = {mention.entity for neighbour in around for mention in neighbour.mentions}
-    new = [mention.entity for mention in sentence.mentions if mention.entity not in known]
+    tied = {key for link in graph.links for key in (link.first, link.second)}
+    spans = [(phrase.start, phrase.end) for phrase in sentence.all_phrases() if phrase.key in tied]
+    new = [
+        m.entity
+        for m in sentence.mentions
+        if m.entity not in known and not any(a <= m.start < b for a, b in spans)
+    ]
     brought = f": nothing around it speaks of {quoted(sentence, new, 'or')}" if new else ""
     return f"It is off the subject{brought}. Cut it, or say how it bears on the rest."
 
@@ -96,8 +105,33 @@ def _order(graph: DocumentGraph, index: int, place: int | None) -> str:
     return f"It is out of order, and fits better {where}{'.' * (after < 0)}"
 
 
+def _name(graph: DocumentGraph, index: int, key: str) -> str:
+    name = spelling(graph.sentences[index], key)
+    fact = next(known.fact for known in graph.known if known.key == key)
+    # A fact may tie it to a common noun, or lead to another name in two steps.
+    linked = any(key in (link.first, link.second) for link in graph.links)
+    untied = (
+        f"No one fact ties '{name}' to another name here" if linked else f"Nothing ties '{name}' to this text"
+    )
+    return f"{untied}. Your base has: {', '.join(fact)}."
+
+
+def bridge(facts: Sequence[Evidence]) -> str:
+    """The nearest link's facts, as `subject, predicate, object`."""
+    first = facts[0]
+    nearest = [
+        fact for fact in facts if (fact.phrase, fact.earlier_phrase) == (first.phrase, first.earlier_phrase)
+    ]
+    said = "; ".join(
+        f"{fact.subject}, {fact.predicate or 'is related to'}, {fact.object}" for fact in nearest[:2]
+    )
+    return f"“{first.phrase}” links back to “{first.earlier_phrase}” by: {said}."
+
+
 def note(graph: DocumentGraph, mark: Mark, place: int | None) -> str:
     """`place` is a clearly better index for the sentence."""
+    if mark.name is not None:
+        return _name(graph, mark.index, mark.name)
     if mark.echoes is not None:
         return _repeat(graph, mark.index, mark.echoes)
     if mark.fault == "order":

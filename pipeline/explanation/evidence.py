@@ -11,6 +11,7 @@ from .results import Evidence
 FactFinder = Callable[[Sequence[tuple[str, str]]], Sequence[Mapping[str, Any]]]
 # A large base links a sentence to dozens of phrases far back, which explain nothing.
 _LINKS_A_SENTENCE, _FACTS_A_LINK = 10, 3
+ALSO_CALLED = "is also called"
 
 
 class Bridge(NamedTuple):
@@ -33,12 +34,12 @@ def shared_entities(graph: DocumentGraph) -> list[dict[str, int]]:
     return found
 
 
-def _spelling(sentence: Sentence, key: str) -> str:
-    return next(sentence.text[p.start : p.end] for p in sentence.phrases if p.key == key)
+def spelling(sentence: Sentence, key: str) -> str:
+    return next(sentence.text[p.start : p.end] for p in sentence.all_phrases() if p.key == key)
 
 
 def _facts(links: Sequence[Link], find: FactFinder | None) -> dict[Link, list[dict[str, Any]]]:
-    pairs = sorted({pair for link in links for pair in link.entities})
+    pairs = sorted({pair for link in links for pair in link.entities if pair[0] != pair[1]})
     stored = defaultdict(list)
     for row in find(pairs) if find and pairs else ():
         stored[frozenset((row["subject"], row["object"]))].append(row)
@@ -46,8 +47,11 @@ def _facts(links: Sequence[Link], find: FactFinder | None) -> dict[Link, list[di
     for link in links:
         rows = [
             row
-            for pair in link.entities
-            for row in stored.get(frozenset(pair)) or [{"subject": pair[0], "object": pair[1]}]
+            for one, other in link.entities
+            if one != other
+            for row in stored.get(frozenset((one, other)), [{"subject": one, "object": other}])[
+                : 1 if link.via else None
+            ]
         ]
         found[link] = [
             {name: row.get(name) for name in ("subject", "predicate", "object", "source")}
@@ -65,7 +69,7 @@ def bridges(graph: DocumentGraph, find: FactFinder | None) -> list[list[Bridge]]
     last: dict[str, int] = {}
     reached = []
     for i, sentence in enumerate(graph.sentences):
-        keys = list(dict.fromkeys(phrase.key for phrase in sentence.phrases))
+        keys = list(dict.fromkeys(phrase.key for phrase in sentence.all_phrases()))
         earlier_links = [
             (last[other], other, key, link)
             for key in keys
@@ -79,8 +83,12 @@ def bridges(graph: DocumentGraph, find: FactFinder | None) -> list[list[Bridge]]
     facts = _facts(list({link: None for back in reached for *_, link in back}), find)
 
     def bridge(sentence: Sentence, earlier: int, other: str, key: str, link: Link) -> Bridge:
-        before, phrase = _spelling(graph.sentences[earlier], other), _spelling(sentence, key)
-        found = [Evidence(earlier=earlier, earlier_phrase=before, phrase=phrase, **f) for f in facts[link]]
+        before, phrase = spelling(graph.sentences[earlier], other), spelling(sentence, key)
+        # Two names of one thing are tied by an alias, or by what the text itself says.
+        rows = facts[link] or [
+            {"subject": before, "predicate": ALSO_CALLED, "object": phrase, "source": None}
+        ]
+        found = [Evidence(earlier=earlier, earlier_phrase=before, phrase=phrase, **row) for row in rows]
         return Bridge(earlier, other, key, found)
 
     return [[bridge(s, *found) for found in back] for s, back in zip(graph.sentences, reached, strict=True)]

@@ -14,13 +14,14 @@ from ..release import VERSION
 
 FORMAT = 2
 Bytes = NDArray[np.uint8]
-RELATIONS = ("adjacent", "entity", "knowledge")
+RELATIONS = ("adjacent", "entity", "knowledge", "coreference")
 
 
 def edges(graph: DocumentGraph) -> dict[str, Edges]:
     first = np.arange(max(len(graph) - 1, 0))
     adjacent = Edges(first, first + 1, np.ones(len(first)))
-    return dict(zip(RELATIONS, (adjacent, graph.entity_edges(), graph.knowledge_edges()), strict=True))
+    found = adjacent, graph.entity_edges(), graph.knowledge_edges(), graph.coreference_edges()
+    return dict(zip(RELATIONS, found, strict=True))
 
 
 def vocabulary(graphs: Iterable[DocumentGraph]) -> dict[str, int]:

@@ -7,13 +7,15 @@ from py2neo import Node, Relationship, Subgraph
 from ..graph import ROLE_NAMES, DocumentGraph
 from . import arrays
 
-_TYPES = {"adjacent": "NEXT", "entity": "SHARES_ENTITY", "knowledge": "KNOWLEDGE"}
+_TYPES = {"adjacent": "NEXT", "entity": "SHARES_ENTITY", "knowledge": "KNOWLEDGE", "coreference": "COREFERS"}
 
 
 def subgraph(graph: DocumentGraph) -> Any:
     document = Node("Document", id=graph.document.id)
     sentences = [Node("Sentence", index=i, text=sentence.text) for i, sentence in enumerate(graph.sentences)]
     phrases = {key: Node("Phrase", key=key, text=text) for key, text in graph.document.phrase_texts().items()}
+    for known in graph.known:
+        phrases[known.key]["entities"] = list(known.entities)
     relationships = [Relationship(document, "HAS_SENTENCE", sentence) for sentence in sentences]
     for name, edges in arrays.edges(graph).items():
         for source, target, weight in zip(*(column.tolist() for column in edges), strict=True):
@@ -25,6 +27,6 @@ def subgraph(graph: DocumentGraph) -> Any:
         for key, role in sentence.phrase_roles().items():
             relationships.append(Relationship(node, "MENTIONS", phrases[key], role=ROLE_NAMES[role]))
     for link in graph.links:
-        properties = {"relatedness": link.relatedness, "facts": link.facts}
+        properties = {"relatedness": link.relatedness, "facts": link.facts, "via": link.via}
         relationships.append(Relationship(phrases[link.first], "RELATED", phrases[link.second], **properties))
     return Subgraph([document, *sentences, *phrases.values()], relationships)

@@ -1,6 +1,18 @@
 """Documents and their sentence graphs: plain data and NumPy."""
 
-from .document import OBJECT, OTHER, ROLE_NAMES, SUBJECT, Break, Document, Link, Mention, Phrase, Sentence
+from .document import (
+    OBJECT,
+    OTHER,
+    ROLE_NAMES,
+    SUBJECT,
+    Break,
+    Document,
+    Known,
+    Link,
+    Mention,
+    Phrase,
+    Sentence,
+)
 from .sentence_graph import WINDOW, DocumentGraph, Edges, Floats, Ints
 
 __all__ = [
@@ -15,6 +27,7 @@ __all__ = [
     "Edges",
     "Floats",
     "Ints",
+    "Known",
     "Link",
     "Mention",
     "Phrase",

@@ -40,6 +40,16 @@ class Sentence(NamedTuple):
     mentions: tuple[Mention, ...]
     phrases: tuple[Phrase, ...]
     referents: tuple[Referent, ...] = ()
+    spotted: tuple[Phrase, ...] = ()  # Names that a base knows and the parse missed or cut short.
+
+    def all_phrases(self) -> tuple[Phrase, ...]:
+        """The spotted names take the place of the phrases within them."""
+        if not self.spotted:
+            return self.phrases
+        kept = (
+            p for p in self.phrases if not any(s.start <= p.start and p.end <= s.end for s in self.spotted)
+        )
+        return tuple(sorted((*kept, *self.spotted), key=lambda phrase: phrase.start))
 
     def entity_roles(self) -> dict[str, int]:
         """The best role of each entity."""
@@ -47,7 +57,7 @@ class Sentence(NamedTuple):
 
     def phrase_roles(self) -> dict[str, int]:
         """The best role of each phrase key."""
-        return {p.key: p.role for p in sorted(self.phrases, key=lambda p: p.role)}
+        return {p.key: p.role for p in sorted(self.all_phrases(), key=lambda p: p.role)}
 
 
 class Break(IntEnum):
@@ -66,6 +76,7 @@ class Document:
     id: str
     sentences: tuple[Sentence, ...]
     breaks: tuple[Break, ...] = ()
+    acronyms: tuple[tuple[str, str], ...] = ()  # The key of each, and of its long form.
 
     def layout(self) -> tuple[Break, ...]:
         return self.breaks or (Break.NONE,) * len(self.sentences)
@@ -78,16 +89,35 @@ class Document:
         """The longest spelling of each phrase key, which is the full name where a short one shares the key."""
         texts: dict[str, str] = {}
         for sentence in self.sentences:
-            for key, _, start, end, _ in sentence.phrases:
+            for key, _, start, end, _ in sentence.all_phrases():
                 texts[key] = max(texts.get(key, ""), sentence.text[start:end], key=len)
         return texts
 
 
 class Link(NamedTuple):
-    """Two phrase keys that facts relate. `entities` are the pairs of names that those facts are about."""
+    """Two phrase keys that facts relate. `entities` are the pairs of names that those facts are about.
+
+    A path of two facts goes `via` a third entity. Two names of one entity have a pair of that entity twice.
+    """
 
     first: str
     second: str
     relatedness: float
     facts: int
     entities: tuple[tuple[str, str], ...]
+    via: str | None = None
+
+
+class Known(NamedTuple):
+    """A phrase key that the base knows, with the entities that the document chose. The rest is for names only."""
+
+    key: str
+    entities: tuple[str, ...]
+    exact: bool = True  # It is the whole of their name, or an alias.
+    facts: int = 0
+    tied: tuple[str, ...] = ()  # The other names that a fact ties it to, however trite.
+    nearness: float = 0.0  # From 0 to 1: how telling is the best neighbour that it shares with another name.
+    absent: float = 0.0  # The share of its neighbours that the document does not mention.
+    # For a name with no tie: how well it fills the place of a neighbour that another name lacks here.
+    rivalry: tuple[float, ...] = ()
+    fact: tuple[str, ...] = ()  # That neighbour's fact, or else one of its own: subject, predicate, object.

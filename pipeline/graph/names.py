@@ -2,8 +2,6 @@
 
 import re
 import unicodedata
-from collections import defaultdict
-from collections.abc import Iterable
 
 _QUALIFIER = re.compile(r"(?<=\S)\s*\([^()]*\)$")
 _POSSESSIVE = re.compile(r"['’]s\b")
@@ -11,7 +9,7 @@ _WORD = re.compile(r"[^\W_]+")
 _UNDECOMPOSED = str.maketrans({"ł": "l", "ø": "o", "đ": "d", "æ": "ae", "œ": "oe", "ı": "i", "þ": "th"})
 _ARTICLES = frozenset({"the", "a", "an"})
 _COMPANY = frozenset({"inc", "incorporated", "ltd", "corp", "corporation", "co", "llc", "plc", "gmbh"})
-_LINKING_WORDS = frozenset({"of", "and", "for", "the", "in", "on"})
+LINKING_WORDS = frozenset({"of", "and", "for", "the", "in", "on"})
 _IRREGULAR = {
     "children": "child",
     "feet": "foot",
@@ -88,34 +86,10 @@ def tails(key: str) -> list[str]:
     found: list[str] = []
     while True:
         word, _, key = key.partition(" ")
-        if not key or word in _LINKING_WORDS or key.partition(" ")[0] in _LINKING_WORDS:
+        if not key or word in LINKING_WORDS or key.partition(" ")[0] in LINKING_WORDS:
             return found
         found.append(key)
 
 
 def head(key: str) -> str:
     return key.rpartition(" ")[2]
-
-
-def full_names(keys: Iterable[str], capitals: Iterable[str]) -> dict[str, str]:
-    """Map a document's short names and acronyms to the one full name that it gives for them.
-
-    `keys` are its proper names, and `capitals` those of them that it writes in capitals. A short name that
-    fits two different full names is left alone.
-    """
-    keys, capitals = set(keys), set(capitals)
-    longer: defaultdict[str, set[str]] = defaultdict(set)
-    for key in keys:
-        words = key.split()
-        initials = {"".join(w[0] for w in words), "".join(w[0] for w in words if w not in _LINKING_WORDS)}
-        for acronym in initials & capitals:
-            if len(acronym) > 1:
-                longer[acronym].add(key)
-        if words[-1] in keys and words[-1] in tails(key):
-            longer[words[-1]].add(key)
-    resolved = {}
-    for short, candidates in longer.items():
-        shortest = min(candidates, key=lambda key: (len(key), key))
-        if all(f" {key}".endswith(f" {shortest}") for key in candidates):
-            resolved[short] = shortest
-    return resolved

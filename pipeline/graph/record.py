@@ -8,12 +8,12 @@ import json
 from collections.abc import Mapping, Sequence
 from typing import Any, TypeVar
 
-from .document import Break, Document, Link, Mention, Phrase, Sentence
+from .document import Break, Document, Known, Link, Mention, Phrase, Sentence
 from .referents import flattened, unflattened
 from .sentence_graph import DocumentGraph
 
 FORMAT = 2
-Part = TypeVar("Part", Mention, Phrase, Link)
+Part = TypeVar("Part", Mention, Phrase, Link, Known)
 # Format 1 kept each row as a list, in these orders.
 _POSITIONS = {
     "sentences": ("text", "start", "end", "tokens", "mentions", "phrases"),
@@ -27,8 +27,15 @@ def _columns(names: Sequence[str], rows: Sequence[Sequence[object]]) -> dict[str
     return dict(zip(names, zip(*rows, strict=True), strict=False))
 
 
+def _frozen(value: Any) -> Any:
+    return tuple(map(_frozen, value)) if isinstance(value, list | tuple) else value
+
+
 def _rows(kind: type[Part], columns: Mapping[str, Sequence[Any]]) -> tuple[Part, ...]:
-    return tuple(kind(**dict(zip(columns, row, strict=True))) for row in zip(*columns.values(), strict=True))
+    return tuple(
+        kind(**dict(zip(columns, row, strict=True)))
+        for row in zip(*map(_frozen, columns.values()), strict=True)
+    )
 
 
 def to_record(graph: DocumentGraph) -> dict[str, Any]:
@@ -37,6 +44,7 @@ def to_record(graph: DocumentGraph) -> dict[str, Any]:
         | {
             "mentions": _columns(Mention._fields, sentence.mentions),
             "phrases": _columns(Phrase._fields, sentence.phrases),
+            "spotted": _columns(Phrase._fields, sentence.spotted),
             "referents": flattened(sentence.referents),
         }
         for sentence in graph.sentences
@@ -46,7 +54,9 @@ def to_record(graph: DocumentGraph) -> dict[str, Any]:
         "id": graph.document.id,
         "sentences": sentences,
         "breaks": graph.document.breaks,
+        "acronyms": graph.document.acronyms,
         "links": _columns(Link._fields, graph.links),
+        "known": _columns(Known._fields, graph.known),
     }
 
 
@@ -62,18 +72,18 @@ def _named(old: Mapping[str, Any]) -> dict[str, Any]:
 def _sentence(fields: dict[str, Any]) -> Sentence:
     mentions, phrases = _rows(Mention, fields["mentions"]), _rows(Phrase, fields["phrases"])
     tokens, referents = tuple(fields["tokens"]), unflattened(fields.get("referents", ()))
-    return Sentence(**fields)._replace(tokens=tokens, mentions=mentions, phrases=phrases, referents=referents)
+    sentence = Sentence(**fields)._replace(
+        tokens=tokens, mentions=mentions, phrases=phrases, referents=referents
+    )
+    return sentence._replace(spotted=_rows(Phrase, fields.get("spotted", {})))
 
 
 def from_record(record: Mapping[str, Any]) -> DocumentGraph:
     if "format" not in record:
         record = _named(record)
     sentences, breaks = tuple(map(_sentence, record["sentences"])), tuple(map(Break, record["breaks"]))
-    links = tuple(
-        link._replace(entities=tuple((one, other) for one, other in link.entities))
-        for link in _rows(Link, record["links"])
-    )
-    return DocumentGraph(Document(record["id"], sentences, breaks), links)
+    document = Document(record["id"], sentences, breaks, _frozen(record.get("acronyms", ())))
+    return DocumentGraph(document, _rows(Link, record["links"]), _rows(Known, record.get("known", {})))
 
 
 def to_json(graph: DocumentGraph) -> str:

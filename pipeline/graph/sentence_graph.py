@@ -1,5 +1,6 @@
 """The graph of a document's sentences, with common-entity and world-knowledge edges."""
 
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -8,7 +9,8 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from .document import Document, Link, Sentence
+from .coreference import Reference, references
+from .document import Document, Known, Link, Mention, Sentence
 
 Floats = NDArray[np.float64]
 Ints = NDArray[np.int64]
@@ -62,6 +64,7 @@ class DocumentGraph:
 
     document: Document
     links: tuple[Link, ...] = ()
+    known: tuple[Known, ...] = ()
 
     def __len__(self) -> int:
         return len(self.document.sentences)
@@ -81,15 +84,15 @@ class DocumentGraph:
         document = replace(self.document, sentences=sentences, breaks=breaks)
         if len(self) > 2 * WINDOW:
             return DocumentGraph(
-                document, self._links_in(sentences) if len(order) < len(self) else self.links
+                document, self._links_in(sentences) if len(order) < len(self) else self.links, self.known
             )
-        graph, indices = DocumentGraph(document, self.links), np.asarray(order, dtype=np.int64)
+        graph, indices = DocumentGraph(document, self.links, self.known), np.asarray(order, dtype=np.int64)
         graph.__dict__["ties"] = Ties(*(m[indices[:, None], indices] for m in self.ties))
         return graph
 
     def _links_in(self, sentences: Sequence[Sentence]) -> tuple[Link, ...]:
         """A long document is taken a stretch at a time, and no stretch should have to walk all its links."""
-        keys = {phrase.key for sentence in sentences for phrase in sentence.phrases}
+        keys = {phrase.key for sentence in sentences for phrase in sentence.all_phrases()}
         found = (
             partners[second]
             for key in keys
@@ -106,7 +109,10 @@ class DocumentGraph:
         return places
 
     def without_knowledge(self) -> "DocumentGraph":
-        return DocumentGraph(self.document) if self.links else self
+        sentences = tuple(sentence._replace(spotted=()) for sentence in self.sentences)
+        return (
+            DocumentGraph(replace(self.document, sentences=sentences)) if self.links or self.known else self
+        )
 
     def parts(self) -> Iterator[tuple["DocumentGraph", int, int]]:
         """Cover the document with short overlapping graphs.
@@ -127,6 +133,47 @@ class DocumentGraph:
         if projection == "unweighted":
             weight = np.sign(weight)
         return Edges(source, target, weight / (target - source) if distance else weight)
+
+    @cached_property
+    def known_names(self) -> dict[str, Known]:
+        return {known.key: known for known in self.known if known.facts}
+
+    @cached_property
+    def references(self) -> list[Reference]:
+        """The pronouns that lead back to an earlier sentence, in this order of the sentences."""
+        return [r for r in references(self.document) if 0 < r.sentence - r.antecedent_sentence <= WINDOW]
+
+    def coreference_edges(self) -> Edges:
+        """From a thing's last mention to a pronoun for it: the number of such things, over the distance."""
+        things = Counter(
+            end[:2] for end in {(r.sentence, r.antecedent_sentence, r.key) for r in self.references}
+        )
+        target, source = np.array(sorted(things), np.int64).reshape(-1, 2).T
+        return Edges(
+            source, target, np.array([things[pair] for pair in sorted(things)], float) / (target - source)
+        )
+
+    def with_pronouns(self) -> "DocumentGraph":
+        """The graph in which a pronoun or an acronym is a mention of what it stands for."""
+        nouns, added = {}, defaultdict(list)
+        for sentence in self.sentences:
+            for phrase in sentence.phrases:
+                inside = (
+                    m.entity for m in reversed(sentence.mentions) if phrase.start <= m.start < phrase.end
+                )
+                nouns[phrase.key] = min(nouns.get(phrase.key, "\uffff"), next(inside, phrase.key))
+        short = {acronym: nouns[full] for acronym, full in self.document.acronyms if full in nouns}
+        for r in self.references:
+            added[r.sentence].append(Mention(nouns.get(r.key, r.key), r.role, r.start, r.end))
+        sentences = tuple(
+            s._replace(
+                mentions=tuple(
+                    m._replace(entity=short.get(m.entity, m.entity)) for m in (*s.mentions, *added[i])
+                )
+            )
+            for i, s in enumerate(self.sentences)
+        )
+        return replace(self, document=replace(self.document, sentences=sentences))
 
     def knowledge_edges(self) -> Edges:
         """Equation 2 of Zhang et al., summed over the linked phrases of two sentences."""

@@ -7,11 +7,13 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from ..graph import Ints, names
-from .table import COUNT, OBJECT, SUBJECT, FactTable, Hashes, text_hash
+from ..graph import Ints, names, titles
+from .table import COUNT, OBJECT, PREDICATE, SUBJECT, FactTable, Hashes, text_hash, text_hashes
 
 # Of the index's files and of the name keys in them. An index of another layout is rebuilt, never migrated.
-LAYOUT = 2
+LAYOUT = 3
+# An entity lists this many of its facts at most. One with a full list is a hub.
+LISTED = 64
 Int32s = NDArray[np.int32]
 
 
@@ -50,6 +52,25 @@ def _pairs(subject: Int32s, other: Int32s, counts: Int32s, degree: Ints) -> tupl
     return np.searchsorted(keys, np.arange(len(degree) + 1) << 32), keys.astype(np.int32), totals
 
 
+def _lists(table: FactTable, facts: NDArray[np.bool_]) -> tuple[Ints, Int32s, Int32s]:
+    """Some facts of each entity: where they start, the other entity, and the role. Odd roles are an object's."""
+    subject, other, predicate = (table.rows[column][facts] for column in (SUBJECT, OBJECT, PREDICATE))
+    # Which of a hub's facts are listed must depend on the facts alone, and not on the order of loading.
+    rank = (text_hashes(table.names) >> np.uint64(33)).astype(np.int32)
+    others = np.concatenate([other, subject])
+    keys = np.concatenate([subject, other]).astype(np.int64)
+    sizes = np.bincount(keys, minlength=len(rank))
+    keys <<= 32
+    keys |= rank[others]
+    del subject, other
+    order = np.argsort(keys)
+    del keys
+    listed = sizes.clip(max=LISTED)
+    order = order[ranges(np.cumsum(sizes) - sizes, listed)]
+    roles = np.concatenate([2 * predicate, 2 * predicate + 1])[order]
+    return np.concatenate([[0], np.cumsum(listed)]), others[order], roles
+
+
 @dataclass(frozen=True)
 class LinkIndex:
     name_bytes: NDArray[np.uint8]
@@ -58,11 +79,16 @@ class LinkIndex:
     total: Ints  # [1]: all facts, by their counts
     key_hashes: Hashes  # whole names and aliases
     key_entities: Int32s
-    tail_hashes: Hashes  # names with leading words dropped
+    tail_hashes: Hashes  # names with leading words, or a company's suffix, dropped
     tail_entities: Int32s
     pair_starts: Ints
     pair_others: Int32s
     pair_counts: Ints
+    list_starts: Ints
+    list_others: Int32s
+    list_roles: Int32s
+    role_bytes: NDArray[np.uint8]
+    role_starts: Ints
 
     @classmethod
     def build(cls, table: FactTable) -> "LinkIndex":
@@ -73,13 +99,14 @@ class LinkIndex:
         degree = (np.bincount(subject, counts, size) + np.bincount(other, counts, size)).astype(np.int64)
         pair_starts, pair_others, pair_counts = _pairs(subject, other, counts, degree)
         del subject, other
+        lists = _lists(table, facts)
 
         key_hashes, key_entities, tail_hashes, tail_entities = array("Q"), array("i"), array("Q"), array("i")
         for entity in np.flatnonzero(degree).tolist():
             for key in names.name_keys(table.names[entity]):
                 key_hashes.append(text_hash(key))
                 key_entities.append(entity)
-                for tail in names.tails(key):
+                for tail in {*names.tails(key), titles.unsuffixed(key)} - {key}:
                     tail_hashes.append(text_hash(tail))
                     tail_entities.append(entity)
         aliases &= degree[table.rows[SUBJECT]] > 0
@@ -97,17 +124,33 @@ class LinkIndex:
             pair_starts,
             pair_others,
             pair_counts,
+            *lists,
+            *packed(table.predicates),
         )
 
     def name(self, entity: int) -> str:
         return self.name_bytes[self.name_starts[entity] : self.name_starts[entity + 1]].tobytes().decode()
+
+    def predicate(self, role: int) -> str:
+        return (
+            self.role_bytes[self.role_starts[role // 2] : self.role_starts[role // 2 + 1]].tobytes().decode()
+        )
+
+    def listed(self, entities: Ints) -> Ints:
+        """How many facts each lists."""
+        return np.asarray(self.list_starts[entities + 1] - self.list_starts[entities])
+
+    def neighbours(self, entity: int) -> list[tuple[int, int]]:
+        """Its listed facts: the other entity, and this one's role."""
+        span = slice(self.list_starts[entity], self.list_starts[entity + 1])
+        return list(zip(self.list_others[span].tolist(), self.list_roles[span].tolist(), strict=True))
 
     def named(self, key: str) -> Int32s:
         """The entities with this key as a name or an alias."""
         return self.key_entities[_span(self.key_hashes, key)]
 
     def ending_in(self, key: str) -> Int32s:
-        """The entities whose name is this key after further words."""
+        """The entities whose name is this key after further words, or before a suffix."""
         return self.tail_entities[_span(self.tail_hashes, key)]
 
     def related(self, entities: Ints) -> tuple[Ints, Ints, Ints]:

@@ -1,50 +1,88 @@
 """Which entities of a base a noun phrase may name."""
 
-from ..graph import names
+from typing import NamedTuple
+
+from ..graph import names, titles
 from .generic import GENERIC
 from .index import LinkIndex
 
 # A name, or a common noun, that ends more names than this says too little about which one is meant.
 MOST_NAMESAKES = {True: 200, False: 3}
-# Some sources write all names in lower case, but none has many facts about a bare surname.
-_SURNAME_FACTS = 5
+
+
+class Candidates(NamedTuple):
+    """The first `exact` entities have the phrase as their whole name, or as an alias."""
+
+    entities: tuple[int, ...] = ()
+    exact: int = 0
+
+    @classmethod
+    def of(cls, exact: list[int], others: list[int] | None = None) -> "Candidates":
+        return cls(tuple(dict.fromkeys([*exact, *(others or ())])), len(set(exact)))
 
 
 class Matcher:
     def __init__(self, index: LinkIndex, match: str) -> None:
-        self.index, self._match = index, match
+        self._index, self._match = index, match
 
-    def __call__(self, key: str, proper: bool) -> tuple[int, ...]:
-        """The entities that a phrase may name."""
-        index = self.index
+    def __call__(self, key: str, proper: bool) -> Candidates:
+        index = self._index
         if self._match == "exact":
-            found = index.named(key).tolist()
-        elif self._match == "head":
+            return Candidates.of(index.named(key).tolist())
+        if self._match == "head":
             head = names.head(key)
-            found = [*index.named(key).tolist(), *index.named(head).tolist(), *index.ending_in(head).tolist()]
-        else:
-            found = self._partial(key, proper)
-        return tuple(set(found))
-
-    def _partial(self, key: str, proper: bool) -> list[int]:
-        """The names that are the phrase, or that it is, with leading words dropped."""
-        index = self.index
+            return Candidates.of(
+                index.named(key).tolist(), [*index.named(head).tolist(), *index.ending_in(head).tolist()]
+            )
         if key in GENERIC or len(key) == 1:
-            return []
-        found: list[int] = index.named(key).tolist()
-        longer = index.ending_in(key)
-        if len(longer) <= MOST_NAMESAKES[proper]:
-            found += longer.tolist()
-        for tail in names.tails(key):
-            # New York is not York: a name is shortened only until something is found.
-            if tail in GENERIC or (proper and found):
-                break
-            shorter = index.named(tail).tolist()
-            # Nor is Santa Maria Novella a novella: a word that the facts use as a common noun is no surname.
-            if not (proper and self._is_common_noun(tail, shorter)):
-                found += shorter
-        return found
+            return Candidates()
+        return self._name(key) if proper else self._noun(key)
 
-    def _is_common_noun(self, key: str, entities: list[int]) -> bool:
-        in_lower_case = sum(self.index.degree[e] for e in entities if self.index.name(e).islower())
-        return " " not in key and in_lower_case > _SURNAME_FACTS
+    def _is_noun(self, entity: int) -> bool:
+        """Some sources write names in lower case too, so this says only that it may be a common noun."""
+        return self._index.name(entity).partition(" (")[0].islower()
+
+    def _longer(self, key: str, proper: bool) -> list[int]:
+        longer = self._index.ending_in(key)
+        return longer.tolist() if len(longer) <= MOST_NAMESAKES[proper] else []
+
+    def _whole(self, key: str) -> list[int]:
+        """The entities of this name. Where some have capitals, those without are common nouns."""
+        found: list[int] = self._index.named(key).tolist()
+        return [entity for entity in found if not self._is_noun(entity)] or found
+
+    def _name(self, key: str) -> Candidates:
+        """The name as it stands, or else the first of its barer forms that is known."""
+        untitled = titles.untitled(key)
+        for form in dict.fromkeys([key, titles.unsuffixed(key), untitled, titles.unsuffixed(untitled)]):
+            whole, longer = self._whole(form), self._longer(form, True)
+            if " " not in form and whole and self._is_noun(whole[0]):
+                # Mr. Baker is no baker, and the Court is not every court with a name.
+                whole, longer = (whole if form == key else []), [e for e in longer if not self._is_noun(e)]
+            if form != key and titles.TITLES.intersection(key.split()[:-1]) and longer and form == untitled:
+                return Candidates.of([], [*whole, *longer])  # President Washington is not the town.
+            if whole or (longer and form not in GENERIC):
+                return Candidates.of(whole, longer)
+        person = titles.unsuffixed(untitled)
+        namesakes = self._longer(names.head(person), True) if " " in person else []
+        keys = (titles.unsuffixed(titles.untitled(names.normalise(self._index.name(e)))) for e in namesakes)
+        if alike := [
+            e for e, other in zip(namesakes, keys, strict=True) if titles.may_be_one_person(person, other)
+        ]:
+            return Candidates.of(alike if len(alike) == 1 else [], alike)
+        # Peter Voss is not whoever is called Voss, so what is left of a name must be two words or more.
+        shorter = (self._whole(tail) for tail in names.tails(key) if " " in tail)
+        return Candidates.of([], next(filter(None, shorter), None))
+
+    def _nouns(self, key: str) -> list[int]:
+        """Less the entities that are plainly names: `Turkey` beside `turkey`, or `Alien (film)`."""
+        found: list[int] = self._index.named(key).tolist()
+        nouns = [entity for entity in found if self._is_noun(entity)]
+        return nouns or [entity for entity in found if not self._index.name(entity).endswith(")")]
+
+    def _noun(self, key: str) -> Candidates:
+        """The noun as it stands, or else with as few of its leading words dropped as it takes."""
+        if whole := self._nouns(key):
+            return Candidates.of(whole)
+        shorter = (self._nouns(tail) for tail in names.tails(key) if tail not in GENERIC)
+        return Candidates.of([], next(filter(None, shorter), None) or self._longer(key, False))

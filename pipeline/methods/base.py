@@ -18,11 +18,12 @@ Odds = Callable[[Sequence[Order]], Floats]
 
 @dataclass(frozen=True)
 class Mark:
-    """A weak sentence. `echoes` is the earlier one that a `repeat` says again."""
+    """A weak sentence. `echoes` is the earlier one that a `repeat` says again, and `name` a misfit's key."""
 
     index: int
     fault: str | None = None
     echoes: int | None = None
+    name: str | None = None
 
 
 @dataclass(frozen=True)
@@ -55,6 +56,9 @@ class Method(ABC):
     def quick(self) -> "Method":
         """What searches ask about many orders: this method, unless each order costs it a whole reading."""
         return self
+
+    def remember(self) -> None:  # noqa: B027 - most methods have nothing worth keeping
+        """From now on, keep a bounded memory of what was encoded, for texts that come again with small edits."""
 
     def score(self, graph: DocumentGraph) -> Score:
         return Score.by_edges(self.value(graph), graph)

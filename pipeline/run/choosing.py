@@ -1,7 +1,7 @@
 """From options to a method, and to the signature of its scores."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 
@@ -10,6 +10,7 @@ from ..graph.built import written
 from ..lazy import Lazy
 from ..methods.architectures import ARCHITECTURES
 from ..methods.base import Method
+from ..methods.coreferring import Coreferring
 from ..methods.entity_graph import EntityGraph
 from ..methods.model_file import digest, read_model, read_settings
 from ..methods.reachability import Reachability
@@ -74,8 +75,7 @@ def _with_model(options: MethodOptions) -> Choice:
     return Choice(method, {"model": digest(path)}, Lazy(partial(_loaded, path, options)), path, reads)
 
 
-def choose(options: MethodOptions) -> Choice:
-    """Check the method's options and its model file, before any text is read."""
+def _chosen(options: MethodOptions) -> Choice:
     if options.method not in ("reachability", "entity-graph"):
         return _with_model(options)
     if options.model:
@@ -86,6 +86,20 @@ def choose(options: MethodOptions) -> Choice:
         return Choice(options.method, described, Lazy(partial(EntityGraph, *edges)))
     reachability = partial(Reachability, options.paths, *edges)
     return Choice(options.method, {"paths": options.paths, **described}, Lazy(reachability))
+
+
+def _coreferring(plain: Lazy[Method]) -> Method:
+    return Coreferring(plain())
+
+
+def choose(options: MethodOptions) -> Choice:
+    """Check the method's options and its model file, before any text is read."""
+    choice = _chosen(options)
+    # A reader's graph has pronouns as a relation of their own.
+    if not options.coreference or choice.reads:
+        return choice
+    described = choice.described | {"coreference": "yes"}
+    return replace(choice, described=described, method=Lazy(partial(_coreferring, choice.method)))
 
 
 def check_device(options: MethodOptions) -> None:

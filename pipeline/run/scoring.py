@@ -62,6 +62,9 @@ def _to_store(assessment: Assessment) -> "Scored | None":
             name: getattr(score, name) for name in ("value", "strengths", "weakest", "verdict", "reason")
         }
         properties["weak_sentences"] = len(score.marks)
+        if misfits := [mark for mark in score.marks if mark.name]:
+            properties["misfit_sentences"] = [mark.index for mark in misfits]
+            properties["misfit_keys"] = [mark.name for mark in misfits]
     return Scored(passage.corpus, *_hashes(passage), graph, properties, named=passage.named)
 
 

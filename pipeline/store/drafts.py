@@ -53,6 +53,7 @@ def written(
             "next": pairwise(sentences),
             "mentions": ((sentences[a], phrases[b], role) for a, b, role in parts["mentions"]),
             "links": ((phrases[a], phrases[b], *rest) for a, b, *rest in parts["links"]),
+            "references": ((sentences[a], sentences[b], *rest) for a, b, *rest in parts["references"]),
             "matches": ((phrases[a], name) for a, name in parts["matches"]),
             "entity_edges": ((sentences[a], sentences[b], w) for a, b, w in parts["entity_edges"]),
             "knowledge_edges": ((sentences[a], sentences[b], w) for a, b, w in parts["knowledge_edges"]),

@@ -17,12 +17,7 @@ def graph_parts(graph: DocumentGraph, projection: str, distance: bool) -> dict[s
     """The nodes and the relationships, which refer to sentences and phrases by their places in these lists."""
     texts = graph.document.phrase_texts()
     place = {key: i for i, key in enumerate(texts)}
-    matches = {
-        (place[key], name)
-        for link in graph.links
-        for one, other in link.entities
-        for key, name in ((link.first, one), (link.second, other))
-    }
+    matches = {(place[known.key], name) for known in graph.known for name in known.entities}
     return {
         "sentences": ((i, s.text, s.start, s.end) for i, s in enumerate(graph.sentences)),
         "phrases": iter(texts.items()),
@@ -33,8 +28,13 @@ def graph_parts(graph: DocumentGraph, projection: str, distance: bool) -> dict[s
         ),
         "entity_edges": _edges(graph.entity_edges(projection, distance=distance)),
         "knowledge_edges": _edges(graph.knowledge_edges()),
+        "references": (
+            (r.antecedent_sentence, r.sentence, r.key, graph.sentences[r.sentence].text[r.start : r.end])
+            for r in graph.references
+        ),
         "links": (
-            (place[link.first], place[link.second], link.relatedness, link.facts) for link in graph.links
+            (place[link.first], place[link.second], link.relatedness, link.facts, link.via)
+            for link in graph.links
         ),
         "matches": iter(sorted(matches)),
     }

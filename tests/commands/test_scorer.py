@@ -80,7 +80,7 @@ def test_the_environment_and_torchs_random_state_are_left_alone(tmp_path):
         "".join(json.dumps({"sentences": story(i)}) + "\n" for i in range(4))
     )
     environment, state = dict(os.environ), torch.get_rng_state()
-    coherence.score(texts=BOAT, model="fast", backend="dgl", **ALONE)
+    coherence.score(texts=BOAT, model="fast", **ALONE)
     assert dict(os.environ) == environment
     coherence.train(path, output=tmp_path / "m", from_model="fast", epochs=1, knowledge=False)
     assert torch.equal(torch.get_rng_state(), state)

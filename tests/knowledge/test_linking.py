@@ -72,7 +72,9 @@ def test_an_acronym_takes_the_documents_own_long_form():
     graph = linker(*FACTS).link(
         resolved(document([("DU", 3)], [("Melinda Gates", 2)], [("Duke University", 1)]))
     )
-    assert graph.knowledge_edges().source.tolist() == [0, 1]
+    assert (
+        graph.known_names["du"].entities == ("Duke University",) and len(graph.knowledge_edges().source) == 3
+    )
 
 
 def test_phrases_with_one_head_are_not_linked():
@@ -130,7 +132,7 @@ def test_links_count_every_fact_and_ignore_sentence_order(seed):
         tuple(sorted((a.lower(), b.lower()))) for a, b in facts if a != b and {a, b} <= set(words[:6])
     )
     links = linker(*facts).link(doc).links
-    assert {(link.first, link.second): link.facts for link in links} == expected
+    assert {(link.first, link.second): link.facts for link in links if not link.via} == expected
     assert linker(*facts[::-1]).link(Document("doc", doc.sentences[::-1])).links == links
 
 

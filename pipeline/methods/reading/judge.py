@@ -22,6 +22,8 @@ RELATIONS = (
     "entity-ahead",
     "knowledge",
     "knowledge-ahead",
+    "coreference",
+    "coreference-ahead",
 )
 _WIDTH, _DEPTH = 48, 2
 _OTHER = 2 + 5
@@ -39,7 +41,7 @@ class Clues(NamedTuple):
     def of(cls, graph: DocumentGraph, vectors: Floats, order_odds: Floats) -> "Clues":
         index = np.arange(len(graph))
         adjacent = [Edges(index[:-step], index[step:], np.ones(len(index[step:]))) for step in (1, 2)]
-        weighted = [graph.entity_edges("unweighted"), graph.knowledge_edges()]
+        weighted = [graph.entity_edges("unweighted"), graph.knowledge_edges(), graph.coreference_edges()]
         relations = []
         for number, (source, target, weight) in enumerate(adjacent + weighted):
             near = target - source <= fit.HORIZON
@@ -57,14 +59,7 @@ class Clues(NamedTuple):
     def joined(cls, parts: Sequence["Clues"]) -> "Clues":
         starts = np.cumsum([0, *(len(part.fit) for part in parts[:-1])])
         relations = [
-            Relation(
-                np.concatenate(
-                    [relation.sentence + start for relation, start in zip(same, starts, strict=True)]
-                ),
-                np.concatenate([relation.node + start for relation, start in zip(same, starts, strict=True)]),
-                np.concatenate([relation.weight for relation in same]),
-            )
-            for same in zip(*(part.relations for part in parts), strict=True)
+            Relation.joined(same, starts) for same in zip(*(part.relations for part in parts), strict=True)
         ]
         echoes = np.concatenate([part.echoes + start for part, start in zip(parts, starts, strict=True)])
         return cls(np.vstack([p.fit for p in parts]), np.vstack([p.other for p in parts]), relations, echoes)
@@ -73,10 +68,11 @@ class Clues(NamedTuple):
 class Judge(nn.Module):
     """logits = the reader's logits + W h, where h is a sentence's node after two relational convolutions."""
 
-    def __init__(self) -> None:
+    def __init__(self, relations: int = len(RELATIONS)) -> None:
         super().__init__()
+        self._relations = relations
         self.nodes = nn.Linear(2 + len(KINDS) + fit.COUNT + _OTHER, _WIDTH)
-        self.layers = nn.ModuleList(RelationalConvolution(_WIDTH, len(RELATIONS)) for _ in range(_DEPTH))
+        self.layers = nn.ModuleList(RelationalConvolution(_WIDTH, relations) for _ in range(_DEPTH))
         self.dropout = nn.Dropout(0.1)
         self.output = nn.Linear(_WIDTH, 1 + len(KINDS))
         with torch.no_grad():
@@ -93,6 +89,8 @@ class Judge(nn.Module):
         blame = 3 * read[:, 1:].softmax(1) * (-sound).sigmoid()
         nodes = nn.functional.gelu(self.nodes(torch.cat([sound / 2, sound.tanh(), blame, given], 1)))
         for layer in self.layers:
-            nodes = nodes + layer(self.dropout(nodes), np.arange(len(nodes)), evidence.relations, backend)
+            nodes = nodes + layer(
+                self.dropout(nodes), np.arange(len(nodes)), evidence.relations[: self._relations], backend
+            )
         logits: Tensor = read + self.output(nodes)
         return logits

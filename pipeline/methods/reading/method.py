@@ -12,17 +12,20 @@ from torch import Tensor
 
 from ...graph import DocumentGraph, Floats
 from ..base import Method, Order, Score, sigmoid
+from ..memory import Memory
 from ..model_file import ModelFile
 from ..randomness import seeded
 from ..rgcn.method import Rgcn, load_network
 from . import scope
 from .fit import Meanings
 from .judge import Clues, Judge
+from .naming import NameNetwork
 from .reader import Reader, Window
 from .verdicts import Opinion, Thresholds, judged
 
 # Pieces read at once: what stays in a CPU's cache, and what fills a GPU.
 _PIECES = {"cpu": 700, "cuda": 20_000}
+_REMEMBERED_WINDOWS = 500
 
 
 class Section(NamedTuple):
@@ -38,6 +41,10 @@ def part(arrays: Mapping[str, NDArray[Any]], name: str) -> dict[str, NDArray[Any
     return {
         key.removeprefix(f"{name}."): array for key, array in arrays.items() if key.startswith(f"{name}.")
     }
+
+
+def _tensors(arrays: Mapping[str, NDArray[Any]]) -> dict[str, Tensor]:
+    return {name: torch.tensor(array) for name, array in arrays.items()}
 
 
 def _batches(windows: Sequence[Window], pieces: int) -> Iterator[list[Window]]:
@@ -61,16 +68,18 @@ class Reading(Method):
     def __init__(self, model: ModelFile, device: torch.device, backend: str = "torch") -> None:
         self.model, self.backend, self.device = model, backend, device
         self.thresholds = Thresholds(**model.settings["thresholds"])
+        judge, namer = part(model.arrays, "judge"), part(model.arrays, "names")
         with seeded():
-            self.reader, self.meanings, self.judge = Reader(), Meanings().to(device), Judge()
-        self.reader.restore(
-            {name: torch.tensor(array) for name, array in part(model.arrays, "reader").items()}
-        )
-        self.judge.load_state_dict(
-            {name: torch.tensor(array) for name, array in part(model.arrays, "judge").items()}
-        )
+            self.reader, self.meanings = Reader(), Meanings().to(device)
+            self.judge, self.namer = Judge(len(judge["layers.0.weight"])), NameNetwork() if namer else None
+        self.reader.restore(_tensors(part(model.arrays, "reader")))
         self.reader.to(device)
-        self.judge.to(device).eval()
+        for network, arrays in (self.judge, judge), (self.namer, namer):
+            if network:
+                network.load_state_dict(_tensors(arrays))
+                network.to(device).eval()
+        self.windows: Memory[Window, Tensor] = Memory()
+        self.vectors: Memory[str, Floats] = Memory()
         order = load_network(ModelFile(model.settings["order"], part(model.arrays, "order")), backend)
         self._order = Rgcn(order.to(device))
 
@@ -78,16 +87,20 @@ class Reading(Method):
     def quick(self) -> Rgcn:
         return self._order
 
+    def remember(self) -> None:
+        self.windows.size, self.vectors.size = _REMEMBERED_WINDOWS, 10 * _REMEMBERED_WINDOWS
+        self._order.remember()
+
     @torch.no_grad()
     def states(self, windows: Sequence[Window]) -> dict[Window, Tensor]:
         found: dict[Window, Tensor] = {}
-        for batch in _batches(list(dict.fromkeys(windows)), _PIECES[self.device.type]):
+        for batch in _batches(windows, _PIECES[self.device.type]):
             sizes = [len(window.sentences) - window.context for window in batch]
             found |= dict(zip(batch, self.reader(batch).split(sizes), strict=True))
         return found
 
     def evidence(self, graphs: Sequence[DocumentGraph]) -> list[Clues]:
-        vectors = self.meanings([sentence.text for graph in graphs for sentence in graph.sentences])
+        vectors = self.vectors.recall((s.text for graph in graphs for s in graph.sentences), self.meanings)
         return [
             Clues.of(graph, np.array([vectors[sentence.text] for sentence in graph.sentences]), odds)
             for graph, odds in zip(graphs, self._order.log_odds(graphs), strict=True)
@@ -105,7 +118,7 @@ class Reading(Method):
             self.reader.windows(([s.text for s in stretch.sentences], stretch.document.layout()))
             for stretch in parts
         ]
-        states = self.states([window for run in windows for window in run])
+        states = self.windows.recall((window for run in windows for window in run), self.states)
         sections = (
             Section(indices, torch.cat([states[window] for window in run]), evidence)
             for indices, run, evidence in zip(
@@ -124,7 +137,8 @@ class Reading(Method):
             Opinion(indices, np.asarray(self.logits(states, evidence).cpu(), float), evidence.echoes)
             for indices, states, evidence in sections
         ]
-        return judged(graph.document, opinions, self.thresholds)
+        misfits = self.namer.misfits(graph, self.backend) if self.namer else None
+        return judged(graph.document, opinions, self.thresholds, misfits)
 
     def assess(self, graph: DocumentGraph, sections: Sequence[Section]) -> Score:
         """Ratings that the model has learned move the score, and leave the marks and the verdict."""

@@ -9,14 +9,26 @@ import numpy as np
 from ...graph import Document, Floats, Ints
 from ..base import Mark, Score, weakest
 from . import cues, scope
+from .naming import Misfit
 from .planting import FAULTS, KINDS
 
 # A sound text may have one mark in this many sentences, or no long one would ever be sound.
 _ALLOWANCE = 30
 _FLOOR, _OTHERWISE_SOUND = 0.005, 0.75
 # How many places before and after it a fault can make another sentence look wrong.
-_REACH = {"order": 3, "stray": 1, "garbled": 1, "opening": 1, "repeat": 1, "gap": 1, "reference": 1}
-_OWN = ("garbled", "repeat")
+_REACH = {
+    "order": 3,
+    "stray": 1,
+    "garbled": 1,
+    "opening": 1,
+    "repeat": 1,
+    "gap": 1,
+    "reference": 1,
+    "name": 1,
+}
+_OWN = ("garbled", "repeat", "name")
+# Odds below those of a mark fade fast, so that a base with a few facts missing hardly lowers a score.
+_NAME_WEIGHT, _NAME_POWER = 4.0, 2
 
 
 @dataclass(frozen=True)
@@ -89,9 +101,16 @@ def _verdict(strengths: Floats, marks: int, limits: Thresholds) -> str:
     return "uneven" if value < limits.uneven or marks > len(strengths) // _ALLOWANCE else "sound"
 
 
-def judged(document: Document, opinions: Sequence[Opinion], limits: Thresholds) -> Score:
+def judged(
+    document: Document,
+    opinions: Sequence[Opinion],
+    limits: Thresholds,
+    misfits: Mapping[int, Misfit] | None = None,
+) -> Score:
     odds = _odds(document, opinions)
-    strengths = 1 / (1 + odds @ [limits.weights[kind] for kind in KINDS])
+    misfits, strange = misfits or {}, np.zeros(len(odds))
+    strange[list(misfits)] = [_NAME_WEIGHT * misfit.odds**_NAME_POWER for misfit in misfits.values()]
+    strengths = 1 / (1 + odds @ [limits.weights[kind] for kind in KINDS] + strange)
     read = [i for opinion in opinions for i in opinion.indices]
     value, all_strengths = combined(strengths[read]), tuple(strengths.tolist())
     if reason := scope.unjudgeable(document):
@@ -105,7 +124,11 @@ def judged(document: Document, opinions: Sequence[Opinion], limits: Thresholds) 
     suspects = []
     for i in sorted((i for i in read if strengths[i] < limits.weak), key=strengths.__getitem__):
         fault = _fault(document.sentences[i].text, odds[i], opens=i in starts)
-        suspects.append(Mark(i, fault, echoes[i] if fault == "repeat" else None))
+        # The base's evidence is the more exact, where it is enough for a mark or is most of what makes one.
+        if i in misfits and (1 / (1 + strange[i]) < limits.weak or 2 * strange[i] * strengths[i] > 1):
+            suspects.append(Mark(i, "name", name=misfits[i].key))
+        else:
+            suspects.append(Mark(i, fault, echoes[i] if fault == "repeat" else None))
     marks = tuple(_one_for_each_cause(suspects))
     return Score(
         value, weakest(strengths), all_strengths, marks, _verdict(strengths[read], len(marks), limits)

@@ -17,6 +17,15 @@ class Relation(NamedTuple):
     node: Ints
     weight: Floats
 
+    @classmethod
+    def joined(cls, parts: Sequence["Relation"], starts: Ints) -> "Relation":
+        """Those of several graphs, whose nodes are numbered from these starts."""
+        moved = [
+            (part.sentence + start, part.node + start, part.weight)
+            for part, start in zip(parts, starts, strict=True)
+        ]
+        return cls(*map(np.concatenate, zip(*moved, strict=True)))
+
 
 @dataclass(frozen=True)
 class Arrangement:

@@ -8,6 +8,7 @@ import torch
 
 from ...graph import DocumentGraph, Floats
 from ..base import Method, Odds, Order, Score, Values
+from ..memory import Memory
 from ..model_file import ModelFile
 from ..randomness import seeded
 from .edge_aware import EdgeAwareNetwork
@@ -18,6 +19,8 @@ NETWORKS: dict[str, type[Network]] = {kind.architecture: kind for kind in (Paper
 # Tokens encoded at once: what stays in a CPU's cache, and what fills a GPU.
 _TOKENS = {"cpu": 1_500, "cuda": 60_000}
 _NODES = 2_000
+# In sentences, of about 35 kB each.
+_REMEMBERED = 1_500
 
 
 def load_network(model: ModelFile, backend: str = "torch") -> Network:
@@ -36,15 +39,28 @@ def _batches(orders: Sequence[Order]) -> list[Sequence[Order]]:
 class Rgcn(Method):
     def __init__(self, network: Network) -> None:
         self.network = network.eval()
+        self._encodings: Memory[str, Any] = Memory()
+
+    def remember(self) -> None:
+        self._encodings.size = _REMEMBERED
 
     @torch.inference_mode()
     def _encode(self, graphs: Sequence[DocumentGraph]) -> list[list[Any]]:
-        sentences = [sentence for graph in graphs for sentence in graph.sentences]
-        encoded: dict[int, Any] = {}
-        for group in by_length([len(s.tokens) for s in sentences], _TOKENS[self.network.device.type]):
-            encoded.update(zip(group, self.network.encode([sentences[i] for i in group]), strict=True))
-        ends = np.cumsum([len(graph) for graph in graphs]).tolist()
-        return [[encoded[i] for i in range(end - len(g), end)] for g, end in zip(graphs, ends, strict=True)]
+        sentences = {sentence.text: sentence for graph in graphs for sentence in graph.sentences}
+
+        def encode(texts: list[str]) -> dict[str, Any]:
+            found: dict[str, Any] = {}
+            for group in by_length(
+                [len(sentences[t].tokens) for t in texts], _TOKENS[self.network.device.type]
+            ):
+                batch = [sentences[texts[i]] for i in group]
+                found.update(
+                    zip((sentence.text for sentence in batch), self.network.encode(batch), strict=True)
+                )
+            return found
+
+        encoded = self._encodings.recall(sentences, encode)
+        return [[encoded[sentence.text] for sentence in graph.sentences] for graph in graphs]
 
     @torch.inference_mode()
     def log_odds(self, graphs: Sequence[DocumentGraph]) -> list[Floats]:

@@ -1,6 +1,7 @@
 import pytest
 
 from coherence.graph import names
+from coherence.resolve.people import full_names
 
 
 @pytest.mark.parametrize(
@@ -35,18 +36,18 @@ def test_tails_stop_at_linking_words():
     assert names.tails("northern gulf of mexico") == ["gulf of mexico"]
 
 
-def test_short_names_and_acronyms_take_the_one_full_name():
-    keys = [
-        "gates",
-        "bill gates",
-        "chairman bill gates",
-        "who",
-        "world health organization",
-        "un",
-        "ursula nye",
-    ]
-    assert names.full_names(keys, ["who"]) == {"gates": "bill gates", "who": "world health organization"}
+def test_short_forms_take_the_one_full_name():
+    keys = ["gates", "bill gates", "chairman bill gates", "mr gates", "b gates", "ursula nye"]
+    assert full_names(keys) == dict.fromkeys(keys[:1] + keys[2:5], "bill gates")
 
 
-def test_an_ambiguous_surname_is_left_alone():
-    assert names.full_names(["gates", "bill gates", "melinda gates"], []) == {}
+@pytest.mark.parametrize(
+    "keys",
+    [
+        ["gates", "bill gates", "melinda gates"],
+        ["mr roe", "mrs roe", "ana roe"],
+        ["king county", "orange county"],
+    ],
+)
+def test_an_ambiguous_short_form_is_left_alone(keys):
+    assert full_names(keys) == {}
