@@ -57,9 +57,10 @@ def test_stock_dgl_opens_the_file(known, tmp_path):
     coherence.export(texts=TEXTS, to="dgl", output=tmp_path / "g.dgl")
     graphs, labels = dgl().load_graphs(str(tmp_path / "g.dgl"))
     about, boat = json.loads(labels["coherence"].numpy().tobytes()), graphs[0]
-    assert (about["format"], about["ids"]) == (1, list(TEXTS))
+    assert (about["format"], about["ids"]) == (2, list(TEXTS))
     assert {name: boat.num_edges(name) for name in boat.etypes} == {
         "adjacent": 2,
+        "coreference": 0,
         "entity": 3,
         "knowledge": 2,
     }

@@ -221,20 +221,20 @@ class TestStoring:
             {"method": "reachability"},
             {"method": "reachability", "paths": "best"},
         ] * 2:
-            coherence.score(texts=BOAT, **options)
+            coherence.score(texts={"a": BOAT}, **options)
         assert (counted("(:Score)"), counted("(:Sentence)"), counted("(:Phrase)")) == (3, 3, 3)
-        coherence.score(texts=GATES, method="entity-graph")
+        coherence.score(texts={"a": GATES}, method="entity-graph")
         assert (counted("(:Score)"), counted("(:Sentence)"), counted("(:Phrase {text: 'Ana'})")) == (1, 2, 0)
-        coherence.score(texts="One sentence.", method="entity-graph")
+        coherence.score(texts={"a": "One sentence."}, method="entity-graph")
         assert (counted("(:Score)"), counted("(:Sentence)"), counted("(:CoherenceRecord)")) == (0, 1, 1)
 
     def test_only_what_has_changed_is_scored_again(self, database, tmp_path):
-        first = coherence.score(texts=[BOAT, GATES])
-        before = database.last_transaction()
-        assert coherence.score(texts=[BOAT, GATES]) == first
-        assert database.last_transaction() == before
+        first = coherence.score(texts=[BOAT, GATES], model="fast")
+        coherence.query("MATCH (s:Score) SET s.seen = true", write=True)
+        assert coherence.score(texts=[BOAT, GATES], model="fast") == first
+        assert counted("(:Score {seen: true})") == 2
         coherence.ingest_kb(write_facts(tmp_path / "f.tsv", ("Bill Gates", "founded", "Microsoft")))
-        again = coherence.score(texts=[BOAT, GATES])
+        again = coherence.score(texts=[BOAT, GATES], model="fast")
         assert again[1].knowledge_edges == 1 and again[1].signature != first[1].signature
         assert counted("(:Score)") == 2
 
