@@ -3,6 +3,7 @@
 import datetime
 import gzip
 import json
+import re
 from collections.abc import Callable, Iterable
 from contextlib import suppress
 from pathlib import Path
@@ -12,11 +13,23 @@ from target import Target, numbered
 from coherence.errors import InputError
 from coherence.language import looks_english
 from coherence.text.prose import blocks
-from coherence.text.readers import Passage, ReadOptions, Unreadable, markdown, read_texts  # noqa: F401
+from coherence.text.readers import (
+    Passage,
+    ReadOptions,
+    Unreadable,
+    read_texts,
+)
 from coherence.text.readers.grid import plain, rows_of
 from coherence.text.readers.records import Origin, texts_of
+from coherence.text.rewriting import movable, rewritten
+from coherence.text.sentences import sentence_spans
 
-OPTIONS = [ReadOptions(), ReadOptions(sentence_per_line=True), ReadOptions("body", "key")]
+OPTIONS = [
+    ReadOptions(),
+    ReadOptions(sentence_per_line=True),
+    ReadOptions("body", "key"),
+    ReadOptions("a.0", "[-1]"),
+]
 CELLS = {"": "", "1": 1, "2": 2.0, "3": float("nan"), "4": True, "5": datetime.date(2020, 1, 2), "6": b"\xff"}
 
 
@@ -28,6 +41,19 @@ def check_texts(texts: Iterable[Passage | Unreadable]) -> None:
         else:
             json.dumps(text.fields, allow_nan=False)
             assert text.sentences is None or text.content == "\n".join(text.sentences)
+            check_places(text)
+
+
+def check_places(text: Passage) -> None:
+    spans = [found.span() for found in re.finditer(r"\S+", text.content)][:20]
+    for span in spans:
+        text.ignored(span[0])
+        start, end = text.way_back.span(*span)
+        assert text.source is None or 0 <= start <= end <= len(text.source)
+        assert text.source is None or text.place(*span)[:2] <= text.place(*span)[2:4]
+    if movable(text, spans):
+        same = rewritten(text, spans, range(len(spans)))
+        assert sorted(rewritten(text, spans, range(len(spans))[::-1])) == sorted(same)
 
 
 def reader(*suffixes: str) -> Callable[[bytes, Path], None]:
@@ -48,6 +74,9 @@ def check_prose(data: bytes, folder: Path) -> None:
             for block in blocks(text.content):
                 block.text.encode()
                 assert block.text == " ".join(block.text.split())
+                words = list(re.finditer(r"\w+|\S", block.text))
+                spans = sentence_spans([w[0] for w in words], [w.start() for w in words], [0] * len(words))
+                assert [i for span in spans for i in range(*span)] == list(range(len(words)))
                 assert 0 <= block.source_offset(0) < block.source_end(len(block.text)) <= len(text.content)
 
 
@@ -98,6 +127,7 @@ TARGETS = {
             '{"id": 1.0, "text": "A.\\ud800"}\n{"sentences": ["A.", "B."], "x": [NaN]}\n',
             '{"data": [{"doc_id": "a", "body": "One two three four five six."}, {"key": null}]}',
             '[{"text": "A."}, "B.", 3]',
+            '{"messages": [{"role": "assistant", "content": [{"type": "text", "text": "*A.*"}]}]}',
         ),
         [*COLUMNS, "null", "true", "1e999", "-Infinity", "\\ud800", "[" * 50, "]" * 50, '{"a":', "{}", "[]"],
     ),
@@ -120,11 +150,12 @@ TARGETS = {
         ],
     ),
     "markup": Target(
-        reader(".html", ".md"),
+        reader(".html", ".md", ".html", ".mdx"),
         numbered(
             '<meta charset="koi8-r"><main><p class="ad">A.<li><b>B</b><br><table><tr><td><a href=x>C</table>',
             "---\na: b\n---\n# T\n\n> - A.[^1]\n\n|a|\n|-|\n\n$$x$$\n\n[^1]: <b>B</b>\n",
             "<article><p hidden>A.<sup><a>1</a></sup><table role=presentation><tr><th><p>B.</article>",
+            "import A from 'a'\n\n!!! a\n    <Ab c={{d}}>{{ f }}$g$.[@h]</Ab>\n\n```{note}\n:a: b\n{a}`B`\n```\n",
         ),
         [
             *(
@@ -133,6 +164,65 @@ TARGETS = {
             ),
             *("<?x ", "<!--", "<![CDATA[", "&#xd800;", "&#0;", "&x;", " role=main", " style=display:none"),
             *("charset=", "utf-7", "idna", "punycode", "unicode_escape", "hex", "```", "[^1]", "$$", "+++"),
+            *(
+                "<math>",
+                "<msup>",
+                " class=math",
+                " id=comments",
+                "\\(",
+                "\\)",
+                "<!-- coherence off -->",
+                "<script>",
+            ),
+            *(
+                ":::",
+                "{% ",
+                " %}",
+                "{{< ",
+                " >}}",
+                "[[",
+                "]]",
+                "^[",
+                "{.a}",
+                "\n: ",
+                "=== '",
+                "\r\n",
+                "\\frac",
+            ),
+        ],
+    ),
+    "languages": Target(
+        reader(".rst", ".tex", ".adoc", ".org"),
+        numbered(
+            "T\n===\n\n.. seealso:: A\n\n   :ref:`B <c>` *d* [1]_::\n\n     e\n\n- ``F``.\n\ng\n  H.\n\n| i\n",
+            "\\def\\a{b}\\begin{document}\\section{T}\\a $x$~\\cite{c} % d\n\n\\begin{itemize}\\item \\verb|e|.",
+            "= T\n\n[source]\n----\na\n----\n\nNOTE: *B* <<c,d>> stem:[e].footnote:[f]\n\n* G.\nh:: I.\n// j\n",
+            "* T :a:\n#+begin_src\nb\n#+end_src\n/C/ [[d][e]] $f$ \\alpha.[fn:1]\n- g :: H.\n| i |\n# j\n",
+        ),
+        [
+            *(
+                "\r\n",
+                "\n\n",
+                "\t",
+                "``",
+                "**",
+                "coherence off",
+                "coherence-ignore",
+                ".. math::",
+                ".. list-table::",
+            ),
+            *(
+                "\\begin{equation}",
+                "\\end{",
+                "\\href{",
+                "\\textbf",
+                "\\newcommand",
+                "\\\\",
+                "$$",
+                "\\[",
+                "\\'",
+            ),
+            *("++++", "|===", "[stem]", "link:", ":PROPERTIES:", ":END:", "-----", "+--+", "\x0c", "\u2028"),
         ],
     ),
 }

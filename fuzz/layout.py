@@ -14,6 +14,7 @@ from target import Target
 from coherence.errors import InputError
 from coherence.text.readers import pdf_layout
 from coherence.text.readers.pdf import read_pdf
+from coherence.text.readers.pdf_lines import Line
 from coherence.text.readers.source import InputFile
 from coherence.text.readers.word import read_word
 
@@ -29,15 +30,18 @@ BLOCKS = [
 PROPERTIES = [
     *("", "<w:pStyle/>", "<w:numPr/>", "<w:outlineLvl/>", '<w:outlineLvl w:val="9"/>'),
     *(f'<w:{tag} w:val="{key}"/>' for tag in ("pStyle", "basedOn") for key in "012"),
+    *("<w:rPr><w:del/></w:rPr>", '<w:framePr w:dropCap="drop"/>'),
     *(f'<w:numPr><w:numId w:val="{number}"/></w:numPr>' for number in "01"),
 ]
 RUNS = [
     *(f"<w:r>{start}<w:t>{{}}</w:t></w:r>" for start in ("", "<w:br/>", "<w:tab/>", "<w:t/>", "<?a b?>")),
     *(
         f"<w:r><w:rPr>{on}</w:rPr><w:t>{{}}</w:t></w:r>"
-        for on in ("<w:b/>", '<w:b w:val="0"/>', "<w:vanish/>")
+        for on in ("<w:b/>", '<w:b w:val="0"/>', "<w:vanish/>", '<w:vertAlign w:val="superscript"/>')
     ),
     *(f"<w:{tag}><w:r><w:t>{{}}</w:t></w:r></w:{tag}>" for tag in ("ins", "del", "hyperlink")),
+    "<w:oMathPara/>{}",
+    "<w:oMath><w:d><w:dPr><w:begChr/></w:dPr><w:sup><w:t>{}</w:t></w:sup></w:d></w:oMath>",
 ]
 FONTS = [b"Helvetica", b"Helvetica-Bold", b"Courier", b"Symbol"]
 SIZES = [10, 10, 10, 7, 14, 0, 0.01, -10]
@@ -103,7 +107,7 @@ def pdf_file(data: bytes) -> bytes:
     )
 
 
-def pdf_lines(data: bytes) -> list[pdf_layout.Line]:
+def pdf_lines(data: bytes) -> list[Line]:
     lines, page = [], 1
     for (font, size, x, y), text in script(data):
         page += font > 200
@@ -111,7 +115,12 @@ def pdf_lines(data: bytes) -> list[pdf_layout.Line]:
             points = abs(pick(SIZES, size))
             place = {"page": page, "left": 2 * x, "width": len(text) * points / 2, "level": y / 255}
             type_ = {"size": points, "is_bold": font % 4 == 1, "is_monospaced": font % 4 == 2}
-            lines.append(pdf_layout.Line(text, **place, **type_))
+            type_ |= {
+                "is_italic": font % 5 == 1,
+                "opens_with_mark": font % 7 == 1,
+                "is_below_picture": font % 3 == 1,
+            }
+            lines.append(Line(text, **place, **type_))
     return lines
 
 
@@ -148,6 +157,8 @@ TARGETS = {
             "• ",
             " of 3",
             "caption",
+            "References",
+            "1990",
             "∑",
             "İ",
         ],

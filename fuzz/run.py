@@ -18,7 +18,7 @@ import atheris
 from target import Target
 
 MODULES = {
-    **dict.fromkeys(["prose", "tables", "json", "conll", "markup"], "documents"),
+    **dict.fromkeys(["prose", "tables", "json", "conll", "markup", "languages"], "documents"),
     "layout": "layout",
     **dict.fromkeys(["kb-tables", "rdf", "archives"], "kb_files"),
     "binary": "binary_files",

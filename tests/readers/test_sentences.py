@@ -1,6 +1,6 @@
 import pytest
 
-from coherence.text import parser
+from coherence.text.parser import Parser
 from coherence.text.readers import Passage
 
 TEXTS = [
@@ -23,7 +23,7 @@ TEXTS = [
 
 @pytest.fixture(scope="module")
 def documents():
-    return parser.parse([Passage("a", "c", text.replace("|", " ")) for text in TEXTS])
+    return Parser().parse([Passage("a", "c", text.replace("|", " ")) for text in TEXTS])
 
 
 @pytest.mark.parametrize("number", range(len(TEXTS)))

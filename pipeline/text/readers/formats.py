@@ -8,13 +8,18 @@ from ...errors import InputError
 from . import limits
 from .delimited import read_delimited
 from .json_rows import read_json, read_json_lines
+from .marking import Marked
 from .model import Prose, ReadOptions, Row
 from .places import Trace
 from .source import InputFile
 
 _SUFFIXES = {
     **dict.fromkeys([".txt", ".text"], "text"),
-    **dict.fromkeys([".md", ".markdown"], "markdown"),
+    **dict.fromkeys([".md", ".markdown", ".mdown", ".mkd", ".rmd", ".qmd", ".myst", ".mdoc"], "markdown"),
+    **dict.fromkeys([".rst", ".rest"], "rst"),
+    **dict.fromkeys([".adoc", ".asciidoc"], "asciidoc"),
+    **dict.fromkeys([".tex", ".latex", ".ltx"], "latex"),
+    **dict.fromkeys([".docx", ".docm", ".dotx"], "word"),
     **dict.fromkeys([".html", ".htm", ".xhtml"], "html"),
     **dict.fromkeys([".jsonl", ".ndjson"], "jsonl"),
     **dict.fromkeys([".csv", ".tsv", ".tab"], "delimited"),
@@ -22,7 +27,8 @@ _SUFFIXES = {
     **dict.fromkeys([".conllu", ".conll"], "conll"),
     ".json": "json",
     ".parquet": "parquet",
-    ".docx": "word",
+    ".mdx": "mdx",
+    ".org": "org",
     ".pdf": "pdf",
 }
 RECORD_KINDS = frozenset({"jsonl", "json", "delimited", "excel", "parquet"})
@@ -32,9 +38,46 @@ _SAVE_AS = {
     **dict.fromkeys([".xls", ".ods", ".numbers"], ".xlsx"),
     **dict.fromkeys([".zip", ".tar", ".tgz", ".7z"], "a folder, by unpacking it"),
 }
-_RECORD = re.compile(r'\s*\{\s*"[^"\n]*"\s*:')
-_RECORDS = re.compile(r'\s*\[\s*\{\s*"[^"\n]*"\s*:')
-_HTML = re.compile(r"\s*<(?:!doctype html|html[\s>])", re.IGNORECASE)
+_UNREAD = {
+    suffix: name
+    for name, suffixes in {
+        "Textile": ".textile",
+        "wiki markup": ".wiki .mediawiki .creole .dokuwiki .jira",
+        "Typst": ".typ",
+        "Texinfo": ".texi .texinfo",
+        "roff": ".man .roff .groff .ms .me .mom",
+        "POD": ".pod",
+        "RDoc": ".rdoc",
+        "R documentation": ".rd",
+        "Sweave": ".rnw",
+        "LyX": ".lyx",
+        "BibTeX": ".bib",
+        "XML": ".xml .dita .dbk .docbook .sgml .tei .jats .nxml .fodt .fb2 .opml",
+        "a Jupyter notebook": ".ipynb",
+        "EPUB": ".epub",
+        "a slide deck": ".pptx .ppt .odp",
+        "e-mail": ".eml .mbox .mht .mhtml",
+        "subtitles": ".srt .vtt",
+        "a page template": ".njk .liquid .jinja .j2 .hbs .erb .haml .pug .vue .svelte .astro .jsx .tsx .php",
+    }.items()
+    for suffix in suffixes.split()
+}
+_UNREAD_OPENING = re.compile(
+    r"\s*(?:(?P<XML><\?xml|<!DOCTYPE)|(?P<roff>\.TH |[.']\\\")|(?P<Texinfo>\\input texinfo))"
+)
+_OPENINGS = {
+    "jsonl": re.compile(r'\s*\{\s*"[^"\n]*"\s*:'),
+    "json": re.compile(r'\s*\[\s*\{\s*"[^"\n]*"\s*:'),
+    "html": re.compile(
+        r"\s*(?:<\?xml[^>]*>\s*|<!--.*?-->\s*)*+<(?:!doctype html|(?:html|head|body|p|div|h1)[\s>])",
+        re.I | re.S,
+    ),
+    "latex": re.compile(r"(?:\s*+%.*+)*+\s*\\(?:documentclass|(?:chapter|section)\*?\{|begin\{)"),
+    "markdown": re.compile(r"\s*(?:---\s*\n\w+:|#{1,3} \w.*\n\s*\n)"),
+    "asciidoc": re.compile(r"= \w.*\n"),
+    "org": re.compile(r"\s*#\+\w+:"),
+    "rst": re.compile(r"\s*(?:\.\. _[\w -]+:|\.\. [\w-]+::)"),
+}
 
 
 def kind_by_name(path: PurePath) -> str | None:
@@ -53,11 +96,15 @@ def kind_of(path: PurePath | None, source: InputFile) -> str:
         return kind
     if path and (target := _SAVE_AS.get(_suffix(path))):
         raise InputError(f"{_suffix(path)} files are not read. Save it as {target}.")
-    if _RECORD.match(source.opening):
-        return "jsonl"
-    if _RECORDS.match(source.opening):
-        return "json"
-    return "html" if _HTML.match(source.opening) else "text"
+    kind = next((kind for kind, opening in _OPENINGS.items() if opening.match(source.opening)), None)
+    unread = _UNREAD.get(_suffix(path)) if path else None
+    if not unread and not kind and (found := _UNREAD_OPENING.match(source.opening)):
+        unread = found.lastgroup
+    if unread:
+        raise InputError(
+            f"it is {unread}, which is not read. Convert it to Markdown, with pandoc for example."
+        )
+    return kind or "text"
 
 
 def read_rows(kind: str, source: InputFile, options: ReadOptions) -> Iterator[Row]:
@@ -80,10 +127,16 @@ def read_rows(kind: str, source: InputFile, options: ReadOptions) -> Iterator[Ro
 
 def read_document(kind: str, source: InputFile) -> Prose:
     match kind:
-        case "markdown":
+        case "markdown" | "mdx":
             from .markdown import read_markdown
 
-            return read_markdown(source)
+            return read_markdown(source, is_mdx=kind == "mdx")
+        case "rst" | "latex" | "asciidoc" | "org":
+            from .html import prose_of
+
+            text = source.text(limits.DOCUMENT_CHARACTERS)
+            limits.check_document(len(text))
+            return prose_of(_marked(kind, text.replace("\0", " ")), source.name)
         case "html":
             from .html import read_html
 
@@ -101,5 +154,23 @@ def read_document(kind: str, source: InputFile) -> Prose:
             return Prose(text, Trace(text))
 
 
+def _marked(kind: str, text: str) -> Marked:
+    match kind:
+        case "rst":
+            from .rst import write_rst
+
+            return write_rst(text)
+        case "latex":
+            from .latex import write_latex
+
+            return write_latex(text)
+        case _:
+            from .outlines import ASCIIDOC, ORG, write_outline
+
+            return write_outline(text, ORG if kind == "org" else ASCIIDOC)
+
+
 def _suffix(path: PurePath) -> str:
-    return PurePath(path.name.lower().removesuffix(".gz")).suffix
+    name = path.name.lower().removesuffix(".gz")
+    # Sphinx publishes its sources as .rst.txt.
+    return PurePath(name.removesuffix(".txt") if name.endswith((".rst.txt", ".md.txt")) else name).suffix

@@ -2,14 +2,17 @@
 
 import codecs
 import re
+from typing import NamedTuple
 
 from lxml import etree
 
 from ...errors import InputError
-from . import limits
+from ..prose import ends_sentence
+from . import formulas, limits
+from .furniture import Furniture, text_of
 from .marking import BLOCKS, IGNORE, MARKER, Marked, names
 from .model import Prose
-from .paragraphs import LINE_BREAK, LOWEST_LEVEL, SOFT_BREAK, Paragraphs, Piece, collapsed
+from .paragraphs import LINE_BREAK, LOWEST_LEVEL, OMITTED, SOFT_BREAK, Paragraphs, Piece, collapsed
 from .source import InputFile, damage_reported
 
 _Element = etree._Element
@@ -21,14 +24,15 @@ _NOT_PROSE = names("pre figure figcaption caption nav footer aside address menu 
 # These vanish without breaking the sentence that they stand in.
 _UNSEEN = names("noscript template svg canvas object video audio button select label")
 _UNSEEN |= names("del s strike rt rp annotation")
-_FURNITURE = names(
-    "navigation banner contentinfo complementary search dialog alertdialog heading doc-endnotes",
-    "nav navbar navbox menu sidebar header footer site-header site-footer breadcrumb breadcrumbs toc",
-    "cookie cookies cookie-banner cookie-notice advert advertisement ad ads share comments caption",
-    "footnotes footnote-ref references reflist mw-editsection hatnote sr-only visually-hidden",
-    "msotitle msocaption math",
+_PROSE_BLOCKS = names("p li dd td blockquote")
+_FORMULAS = names("math katex katex-display mwe-math-element mathjax mathjax_display stemblock")
+_TEX = re.compile(r"\\\((.{1,1000}?)\\\)", re.DOTALL)
+_FRAGMENT_WORDS = 12
+_NOTICE = re.compile(
+    r"\W*(?:advert(?:isement)?s?|sponsored(?: content)?|share(?: this)?(?: \w+)?|loading|(?:\w+ ){0,3}continues? "
+    r"(?:reading )?(?:below|after)(?: \w+){0,2}|\d+ min(?:ute)?s? read)\W*",
+    re.IGNORECASE,
 )
-_HIDDEN = re.compile(r"display\s*:\s*none|visibility\s*:\s*hidden", re.IGNORECASE)
 _CHARSET = re.compile(r"""(?:charset|encoding)\s*=\s*["']?([\w-]{1,30})""", re.IGNORECASE | re.ASCII)
 
 
@@ -40,15 +44,16 @@ def read_html(source: InputFile) -> Prose:
         raise InputError(f"it has more than {limits.HTML_TAGS:,} tags. Split the page.")
     marked = Marked(markup)
     marked.feed(markup)
-    return prose_of(marked, source.name)
+    return prose_of(marked, source.name, is_page=True)
 
 
-def prose_of(marked: Marked, name: str) -> Prose:
+def prose_of(marked: Marked, name: str, *, is_page: bool = False) -> Prose:
     root = _parse(marked.html())
-    page = _Page(name, root)
-    for part in _main_parts(root):
-        page.walk(part, is_item=False, is_bold=False, is_link=False)
-        page.end_paragraph(is_item=False)
+    furniture = Furniture(root)
+    part = furniture.main_part()
+    page = _Page(name, furniture, is_page=is_page, has_paragraphs=part.find(".//p") is not None)
+    page.walk(part, _Within())
+    page.end_paragraph(_Within())
     return page.paragraphs.prose(marked.trace())
 
 
@@ -75,40 +80,9 @@ def _parse(markup: str) -> _Element:
     return root
 
 
-def _text(element: _Element) -> str:
-    return etree.tostring(element, method="text", encoding=str, with_tail=False)
-
-
-def _size(element: _Element) -> int:
-    return len("".join(_text(element).split()))
-
-
-def _main_parts(root: _Element) -> list[_Element]:
-    """The part that the page marks as its content, or else all of it."""
-    for element in root.iter("*"):
-        if (element.tag == "main" or element.get("role") == "main") and not _is_hidden(element):
-            return [element] if _size(element) else [root]
-    articles = list(root.iter("article"))
-    if len(articles) == 1 and 2 * _paragraph_size(articles[0]) > _paragraph_size(root):
-        return articles
-    return [root]
-
-
-def _paragraph_size(element: _Element) -> int:
-    return sum(len(_text(paragraph)) for paragraph in element.iter("p"))
-
-
-def _is_hidden(element: _Element) -> bool:
-    return (
-        element.get("hidden") is not None
-        or element.get("aria-hidden") == "true"
-        or _HIDDEN.search(element.get("style", "")) is not None
-    )
-
-
 def _is_layout(table: _Element) -> bool:
     """Old pages and e-mails set their prose in tables."""
-    if table.get("role") == "presentation":
+    if table.get("role") == "presentation" or table.find('*/td[@class="icon"]') is not None:
         return True
     cells = [cell for rows in (table, *table) for row in rows.findall("tr") for cell in row.iterchildren("*")]
     if any(cell.tag == "th" for cell in cells):
@@ -119,69 +93,138 @@ def _is_layout(table: _Element) -> bool:
     )
 
 
-class _Page:
-    def __init__(self, name: str, root: _Element) -> None:
-        self.paragraphs = Paragraphs(name)
-        self._paragraph_size = _paragraph_size(root)
-        self._pieces: list[Piece] = []
-        self._all_bold = self._all_links = True
+class _Within(NamedTuple):
+    """The kinds of element that some text stands in."""
 
-    def walk(self, element: _Element, *, is_item: bool, is_bold: bool, is_link: bool) -> None:
+    item: bool = False
+    bold: bool = False
+    link: bool = False
+    paragraph: bool = False
+
+    def entering(self, element: _Element) -> "_Within":
+        tag = element.tag
+        return _Within(
+            self.item or tag in ("li", "dd", "td"),
+            self.bold or tag in ("b", "strong"),
+            self.link or (tag == "a" and element.get("href") is not None),
+            self.paragraph or tag in _PROSE_BLOCKS,
+        )
+
+
+class _Page:
+    def __init__(self, name: str, furniture: Furniture, *, is_page: bool, has_paragraphs: bool) -> None:
+        self.paragraphs = Paragraphs(name)
+        self._furniture = furniture
+        self._is_page = is_page
+        self._drops_fragments = is_page and has_paragraphs
+        self._pieces: list[Piece] = []
+        self._all_bold = True
+        self._linked = self._unlinked = 0
+
+    def walk(self, element: _Element, within: _Within) -> None:
         self._pieces.append(Piece(element.text or ""))
         for child in element:
-            tag, tail = child.tag, child.tail or ""
-            if tag in BLOCKS:
-                self.end_paragraph(is_item=is_item)
-            if not isinstance(tag, str):
-                tail = self._write(child.text or "", tail, is_bold, is_link)
-            elif tag in _HEADINGS:
-                self._skip_heading(child)
-            elif tag == "br":
-                self._pieces.append(LINE_BREAK if child.get("soft") is None else SOFT_BREAK)
-            elif tag == "table" and not _is_layout(child):
-                self.paragraphs.skip_table(_size(child))
-            elif not self._is_left_out(child):
-                in_item = is_item or tag in ("li", "dd", "td")
-                in_link = is_link or (tag == "a" and child.get("href") is not None)
-                self.walk(child, is_item=in_item, is_bold=is_bold or tag in ("b", "strong"), is_link=in_link)
-                if tag in BLOCKS:
-                    self.end_paragraph(is_item=in_item)
+            tail = child.tail or ""
+            if isinstance(child.tag, str):
+                self._element(child, within)
+            elif child.text == IGNORE:
+                self.paragraphs.ignore_next()
+            elif marker := MARKER.fullmatch(child.text or ""):
+                start, end, length = map(int, marker.groups())
+                self._write(Piece(tail[:length], start, end), within)
+                tail = tail[length:]
             if tail:
                 self._pieces.append(Piece(tail))
 
-    def end_paragraph(self, *, is_item: bool) -> None:
-        if not self._all_links:
-            self.paragraphs.add(list(collapsed(self._pieces)), is_item=is_item, is_bold=self._all_bold)
+    def end_paragraph(self, within: _Within) -> None:
+        if self._unlinked:
+            pieces = list(collapsed(self._pieces))
+            if not (self._drops_fragments and self._is_fragment(pieces, within)):
+                self.paragraphs.add(pieces, is_item=within.item, is_bold=self._all_bold)
         self._pieces.clear()
-        self._all_bold = self._all_links = True
+        self._all_bold = True
+        self._linked = self._unlinked = 0
 
-    def _skip_heading(self, element: _Element) -> None:
-        self.paragraphs.skip_heading()
-        for heading in element.iter(*_LEVELS):
-            self.paragraphs.skip_heading(_text(heading).strip().rstrip("¶"), _LEVELS[str(heading.tag)])
+    def _element(self, element: _Element, within: _Within) -> None:
+        tag = str(element.tag)
+        if tag in BLOCKS:
+            self.end_paragraph(within)
+        if tag in _HEADINGS:
+            self.paragraphs.skip_heading()
+            for heading in element.iter(*_LEVELS):
+                self.paragraphs.skip_heading(text_of(heading).strip().rstrip("¶"), _LEVELS[str(heading.tag)])
+        elif tag == "br":
+            self._pieces.append(LINE_BREAK if element.get("soft") is None else SOFT_BREAK)
+        elif tag == "table" and not _is_layout(element):
+            self.paragraphs.skip_table(len("".join(text_of(element).split())))
+        elif tag in ("math", "mjx-container") or _FORMULAS.intersection(_classes(element)):
+            self._formula(element, within)
+        elif tag in _NOT_PROSE or tag in _UNSEEN or self._furniture.holds(element) or self._is_mark(element):
+            self._pieces.append(OMITTED)
+        else:
+            inner = within.entering(element)
+            self.walk(element, inner)
+            if tag in BLOCKS:
+                self.end_paragraph(inner)
 
-    def _write(self, comment: str, tail: str, is_bold: bool, is_link: bool) -> str:
-        """Takes the piece of text that a comment announces, and returns what follows it."""
-        if comment == IGNORE:
-            self.paragraphs.ignore_next()
-        if not (marker := MARKER.fullmatch(comment)):
-            return tail
-        start, end, length = map(int, marker.groups())
-        self._pieces.append(Piece(tail[:length], start, end))
-        if any(map(str.isalnum, tail)):
-            self._all_bold &= is_bold
-            self._all_links &= is_link
-        return tail[length:]
+    def _write(self, piece: Piece, within: _Within) -> None:
+        # MathJax and KaTeX find their formulas in the text.
+        if self._is_page and (parts := list(_TEX.finditer(piece.text))):
+            done = 0
+            for found in parts:
+                formula = piece.cut(*found.span(1))._replace(text=formulas.from_tex(found[1]))
+                self._pieces += [piece.cut(done, found.start()), formula]
+                done = found.end()
+            self._pieces.append(piece.cut(done, len(piece.text)))
+        else:
+            self._pieces.append(piece)
+        if any(map(str.isalnum, piece.text)):
+            self._all_bold &= within.bold
+            self._linked += len(piece.text) * within.link
+            self._unlinked += len(piece.text) * (not within.link)
 
-    def _is_left_out(self, element: _Element) -> bool:
-        if element.tag in _NOT_PROSE or element.tag in _UNSEEN:
+    def _formula(self, element: _Element, within: _Within) -> None:
+        """Pages hold a formula several times over, as MathML, as a picture and as TeX. One is read."""
+        math = next(element.iter("math"), None)
+        is_display = any("display" in name for name in _classes(element)) or element.tag in BLOCKS
+        if is_display or (math is not None and math.get("display") == "block"):
+            self.end_paragraph(within)
+            self.paragraphs.skip_formula()
+            return
+        spans = [
+            found
+            for comment in element.iter(etree.Comment)
+            if (found := MARKER.fullmatch(comment.text or ""))
+        ]
+        if math is not None:
+            text = "".join(formulas.from_xml(math).split())
+        else:
+            # MathJax's own drawing is followed by a script with the same formula.
+            tex = "" if "mathjax" in _classes(element) else text_of(element).strip().strip("$")
+            text = formulas.from_tex(tex.removeprefix("\\(").removesuffix("\\)"))
+        if spans:
+            self._write(Piece(text, int(spans[0][1]), int(spans[-1][2])), within)
+
+    def _is_mark(self, element: _Element) -> bool:
+        """Whether it is a raised mark for a note. A power gets its `^` here."""
+        if element.tag == "a":
+            return len(element) == 1 and element[0].tag == "sup" and not (element[0].tail or "").strip()
+        if element.tag != "sup" or element.find("a") is not None:
+            return element.tag == "sup"
+        text = text_of(element)
+        read = formulas.raised("".join(piece.text[-6:] for piece in self._pieces[-6:]), text)
+        self._pieces.append(Piece(read.removesuffix(text)))
+        return not read
+
+    def _is_fragment(self, pieces: list[Piece], within: _Within) -> bool:
+        """On a page that has paragraphs, a few words outside them or around links are a label or a button."""
+        text = "".join(piece.text for piece in pieces).strip()
+        if text.count(" ") < _FRAGMENT_WORDS and _NOTICE.fullmatch(text):
             return True
-        if element.tag == "sup" and element.find("a") is not None:
-            return True
-        if not element.attrib:
+        if ends_sentence(text) or text.endswith(":") or self._all_bold:
             return False
-        labels = " ".join(element.get(key, "") for key in ("role", "class", "id")).lower().split()
-        if _FURNITURE.isdisjoint(labels) and not _is_hidden(element):
-            return False
-        # A wrapper around nearly all the prose may be called "sidebar", or be hidden until a script runs.
-        return _paragraph_size(element) <= 0.9 * self._paragraph_size
+        return self._linked > self._unlinked or (not within.paragraph and text.count(" ") < _FRAGMENT_WORDS)
+
+
+def _classes(element: _Element) -> list[str]:
+    return element.get("class", "").lower().split()

@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator
 
 from ...errors import InputError
 from . import limits
+from .chats import is_chat, replies
 from .model import Row
 from .source import InputFile
 
@@ -106,11 +107,14 @@ def _check_nesting(value: object) -> None:
 
 
 def _records(value: object) -> list[object]:
+    if is_chat(value):
+        return [value]
     if isinstance(value, list):
         return value
     if isinstance(value, dict) and not value.keys() & {"text", "sentences"}:
         lists = [item for item in value.values() if isinstance(item, list) and item]
-        if len(lists) == 1 and all(isinstance(record, dict) for record in lists[0]):
+        is_one = replies(value) or any(map(is_chat, lists))
+        if len(lists) == 1 and not is_one and all(isinstance(record, dict) for record in lists[0]):
             return lists[0]
     return [value]
 
@@ -118,6 +122,8 @@ def _records(value: object) -> list[object]:
 def _row(unit: str, number: int, value: object) -> Row:
     if isinstance(value, str):
         return Row(unit, number, {"text": value})
+    if is_chat(value):
+        return Row(unit, number, {"messages": value})
     if isinstance(value, dict):
         return Row(unit, number, value)
     return Row(unit, number, problem='it is not a JSON object. Write it as {"id": "a", "text": "..."}.')

@@ -2,17 +2,19 @@
 
 import re
 from bisect import bisect_right
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from functools import cache
 
 from markdown_it import MarkdownIt
 from markdown_it.rules_inline import StateInline
 from markdown_it.token import Token
+from mdit_py_plugins.deflist import deflist_plugin
 from mdit_py_plugins.footnote import footnote_plugin
 
 from ...errors import InputError
-from . import limits
+from . import formulas, limits
 from .html import prose_of
+from .markdown_dialects import CALL_OUT, OPTIONS, TEMPLATE_TAG, dialects
 from .marking import Marked
 from .model import Prose
 from .source import InputFile
@@ -23,35 +25,42 @@ _FRONT_MATTER = re.compile(
     re.DOTALL,
 )
 _LINE_END = re.compile(r"\r{0,2}\n|\r")
-_DISPLAY_MATH = re.compile(r"^\$\$[^$]{0,5000}\$\$[ \t]*$", re.MULTILINE)
+_OPTIONS = re.compile(rf"\A{OPTIONS}")
+_TEMPLATE_TAG = re.compile(TEMPLATE_TAG, re.DOTALL)
+# Its spaces would keep the link from being one.
+_TEMPLATE_ADDRESS = re.compile(r"(?:(?<=\]\()|(?<=\]: ))(?:[^(){\s]{0,200}+\{[{%][^\n]{0,300}?[}%]\})+")
+_TOO_DEEP = f"its lists, quotes or notes are nested more than {limits.NESTING} deep. Flatten them."
 
 
-def read_markdown(source: InputFile) -> Prose:
-    written = source.text(limits.DOCUMENT_CHARACTERS)
+def read_markdown(source: InputFile, *, is_mdx: bool = False) -> Prose:
+    return markdown_prose(source.text(limits.DOCUMENT_CHARACTERS), source.name, is_mdx=is_mdx)
+
+
+def markdown_prose(written: str, name: str, *, is_mdx: bool = False) -> Prose:
     limits.check_document(len(written))
     content = _LINE_END.sub("\n", written).replace("\0", " ")
-    for left_out in _FRONT_MATTER, _DISPLAY_MATH:
-        content = left_out.sub(lambda found: "\n" * found[0].count("\n"), content)
-    too_deep = InputError(
-        f"its lists, quotes or notes are nested more than {limits.NESTING} deep. Flatten them."
-    )
+    content = _TEMPLATE_ADDRESS.sub(lambda found: "x" * len(found[0]), content)
+    writer = _Writer(written, content, _parser(is_mdx))
     try:
-        tokens = _parser().parse(content)
+        writer.write(content, 0)
     except RecursionError as error:
-        raise too_deep from error
-    # The parser drops what lies deeper without a word.
-    if any(token.level >= limits.NESTING for token in tokens):
-        raise too_deep
-    return prose_of(_Writer(written, content).write(tokens), source.name)
+        raise InputError(_TOO_DEEP) from error
+    return prose_of(writer.marked, name)
 
 
 @cache
-def _parser() -> MarkdownIt:
+def _parser(is_mdx: bool) -> MarkdownIt:
     parser = MarkdownIt("commonmark", {"maxNesting": limits.NESTING + 1})
     parser.enable(["table", "strikethrough"]).disable("text_join")
-    parser.use(footnote_plugin, inline=False, move_to_end=False)
+    parser.use(footnote_plugin, inline=False, move_to_end=False).use(deflist_plugin).use(
+        dialects, is_mdx=is_mdx
+    )
     parser.inline.ruler.before("text", "position", _position)
     return parser
+
+
+def _blank(found: re.Match[str]) -> str:
+    return re.sub(r"[^\n]", " ", found[0])
 
 
 def _position(state: StateInline, silent: bool) -> bool:
@@ -64,26 +73,39 @@ def _position(state: StateInline, silent: bool) -> bool:
 class _Writer:
     """Tokens to HTML that knows its place in the source."""
 
-    def __init__(self, written: str, content: str) -> None:
-        self._marked = Marked(written)
+    def __init__(self, written: str, content: str, parser: MarkdownIt) -> None:
+        self.marked = Marked(written)
+        self._parser = parser
+        self._definitions: dict[str, object] = {}
         self._lines = content.split("\n")
         self._starts = [0, *(found.end() for found in _LINE_END.finditer(written))]
 
-    def write(self, tokens: Sequence[Token]) -> Marked:
-        line = 0
+    def write(self, content: str, first: int, depth: int = 0) -> None:
+        """`content` is the file, or the inside of a call-out that begins at line `first`."""
+        tokens = self._parser.parse(_FRONT_MATTER.sub(_blank, content), self._definitions)
+        # The parser drops what lies deeper without a word.
+        if any(token.level + depth >= limits.NESTING for token in tokens):
+            raise InputError(_TOO_DEEP)
+        marked, line = self.marked, first
         for token in tokens:
-            line = token.map[0] if token.map else line
+            line = first + token.map[0] if token.map else line
             if token.type == "inline":
                 self._inline(token, self._locator(token.content, line))
             elif token.type == "html_block":
-                self._marked.feed(token.content, self._locator(token.content, line))
+                marked.feed(_TEMPLATE_TAG.sub(_blank, token.content), self._locator(token.content, line))
+            elif token.type == "fence" and CALL_OUT.match(token.info.strip()):
+                self.write(_OPTIONS.sub(_blank, f"\n{token.content}"), line, depth + token.level + 1)
+            elif token.type == "formula" or (token.type == "fence" and token.info.strip("{} ") == "math"):
+                marked.formula()
             elif token.type.startswith("footnote_reference"):
-                self._marked.raw("<aside>" if token.nesting > 0 else "</aside>")
+                marked.raw("<aside>" if token.nesting > 0 else "</aside>")
+            elif token.tag == "dt":
+                # The paragraph above a table's caption passes for a term.
+                marked.raw("<p><b>" if token.nesting > 0 else "</b></p>")
             elif token.nesting and not token.hidden:
-                self._marked.tag(_tag(token), token.tag, 0, 0)
+                marked.tag(_tag(token), token.tag, 0, 0)
             elif not token.nesting:
-                self._marked.raw("<hr>" if token.type == "hr" else "<pre></pre>")
-        return self._marked
+                marked.raw("<hr>" if token.type == "hr" else "<pre></pre>")
 
     def _locator(self, content: str, first: int) -> Callable[[int], int]:
         """From an offset in a block's content to the source. Its lines have lost their `>` and indents."""
@@ -97,7 +119,7 @@ class _Writer:
         return lambda offset: max(offset + shifts[bisect_right(offsets, offset) - 1], 0)
 
     def _inline(self, inline: Token, at: Callable[[int], int]) -> None:
-        marked, children = self._marked, inline.children or []
+        marked, children = self.marked, inline.children or []
         ends, end = [], len(inline.content)
         for token in reversed(children):
             ends.append(end)
@@ -122,12 +144,19 @@ class _Writer:
                 case "code_inline":
                     marked.inline(at(here), at(end - 1) + 1)
                     for word in re.finditer(
-                        r"\S+\s?|\s", inline.content[here:end][len(token.markup) : -len(token.markup)]
+                        r"[^\n]+\n?|\n", inline.content[here:end][len(token.markup) : -len(token.markup)]
                     ):
                         start = at(here + len(token.markup) + word.start())
                         marked.text(word[0], start, start + len(word[0]))
-                case "image" | "footnote_ref":
+                case "mark" if token.info:
                     marked.inline(at(here), at(end - 1) + 1)
+                    start, last = token.meta["span"]
+                    is_math = token.info.startswith("math")
+                    text = formulas.from_tex(token.content.strip("`")) if is_math else token.content
+                    marked.text(text, at(start), at(last - 1) + 1)
+                case "image" | "footnote_ref" | "mark":
+                    marked.inline(at(here), at(end - 1) + 1)
+                    marked.omit()
                 case _ if token.nesting:
                     width = 1 if token.tag == "a" else len(token.markup)
                     last = following if token.type == "link_close" else here + width

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from html import escape, unescape
 
 from ...errors import InputError
-from . import limits
+from . import formulas, limits
 from .places import Span, Trace
 
 IGNORE = "ignore"
@@ -24,6 +24,7 @@ _TOKEN = re.compile(
     r"|(?P<text>.[^<&\r\n\0]*+)",
     re.DOTALL | re.IGNORECASE | re.ASCII,
 )
+_TEX_SCRIPT = re.compile(r"""<script[^>]*type=["']math/tex["']""")
 _DIRECTIVE = re.compile(
     r"\s*coherence[-:\s]+(?:(?P<on>on|enable|(?:ignore|disable)[-\s]end)|(?P<file>(?:ignore|disable)[-\s]file)"
     r"|(?P<off>off|disable|(?:ignore|disable)[-\s]start)|(?P<next>ignore|(?:ignore|disable)-next(?:-\w+)?))"
@@ -50,8 +51,9 @@ BLOCKS = names(
 class Marked:
     """Writes the HTML. On the way it notes the span of each inline element, and the comments meant for us."""
 
-    def __init__(self, source: str) -> None:
+    def __init__(self, source: str, *, notes_markup: bool = True) -> None:
         self._source = source
+        self._notes_markup = notes_markup
         self._parts = ["<html><body>"]
         self._pieces = 0
         self._open: list[tuple[str, int]] = []
@@ -66,7 +68,8 @@ class Marked:
     def trace(self) -> Trace:
         self._end_block()
         ignored = self._ignored if self._off is None else [*self._ignored, (self._off, len(self._source))]
-        return Trace(self._source, ignored=tuple(ignored), markup=tuple(sorted(self._markup)))
+        markup = tuple(sorted(self._markup)) if self._notes_markup else None
+        return Trace(self._source, ignored=tuple(ignored), markup=markup)
 
     def raw(self, markup: str) -> None:
         """Markup that holds no prose and stands nowhere in the source."""
@@ -79,6 +82,14 @@ class Marked:
         if self._pieces > limits.TEXT_PIECES:
             raise InputError(f"it has more than {limits.TEXT_PIECES:,} lines and pieces of text. Split it.")
         self._parts.append(f"<!--{start} {end} {len(text)}-->{escape(text, quote=False)}")
+
+    def omit(self) -> None:
+        """Stands for something left out of a sentence."""
+        self._parts.append("<del></del>")
+
+    def formula(self) -> None:
+        """Stands for a displayed formula."""
+        self._parts.append("<div class=math></div>")
 
     def inline(self, start: int, end: int) -> None:
         """Notes markup that must move whole, or not at all."""
@@ -122,6 +133,10 @@ class Marked:
             start = at(shift + token.start())
             if token["text"] or token["entity"]:
                 self.text(unescape(token[0]), start, start + len(token[0]))
+            elif token["raw"] and _TEX_SCRIPT.match(token[0]):
+                # MathJax keeps an inline formula in a script.
+                tex = token[0].partition(">")[2].rpartition("<")[0]
+                self.text(formulas.from_tex(tex), start, at(shift + token.end() - 1) + 1)
             elif token["comment"]:
                 self.comment(token["comment"], start)
             elif token["tag"] and token["cut"] is None and token["tag"].lower() not in _FRAME:

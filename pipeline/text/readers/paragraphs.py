@@ -4,6 +4,7 @@ import logging
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
+from itertools import chain
 from typing import NamedTuple
 
 from ..prose import ends_sentence
@@ -14,6 +15,7 @@ from .places import NOWHERE, OffsetMap, Span, Trace
 log = logging.getLogger("coherence")
 
 _WORDS_OR_SPACE = re.compile(r"([^ \t\r\n\f]++(?: [^ \t\r\n\f]++)*+)|[ \t\r\n\f]+")
+_CLINGS = re.compile(r"[.,;:!?)](?!\w)")
 # The level of a bold line that stands in for a heading.
 LOWEST_LEVEL = 6
 
@@ -34,18 +36,22 @@ class Piece(NamedTuple):
 LINE_BREAK = Piece("\n")
 # The end of a line of source. Two of them, around something left out, do not make a blank line.
 SOFT_BREAK = Piece("\n")
+# Something left out, which takes the space before it along if punctuation follows.
+OMITTED = Piece("")
 
 
 def collapsed(pieces: Iterable[Piece]) -> Iterator[Piece]:
-    """With white space as a browser shows it: only the two pieces above break a line."""
-    gap = ""
+    """With white space as a browser shows it: only `LINE_BREAK` and `SOFT_BREAK` break a line."""
+    gap, follows_omission = "", False
     for piece in pieces:
+        follows_omission |= piece is OMITTED
         if piece is LINE_BREAK or piece is SOFT_BREAK:
             gap = gap.strip(" ") + "\n" * (piece is LINE_BREAK or "\n" not in gap)
             continue
         for found in _WORDS_OR_SPACE.finditer(piece.text):
             if found[1]:
-                yield Piece(gap)
+                yield Piece("" if follows_omission and _CLINGS.match(found[1]) else gap)
+                follows_omission = False
                 yield piece.cut(*found.span())
             gap = "" if found[1] else gap or " "
 
@@ -55,12 +61,12 @@ class Paragraphs:
 
     def __init__(self, name: str) -> None:
         self._name = name
-        self._kept: list[str] = []
+        self._kept: list[tuple[str, str]] = []  # each paragraph, after the gap before it
         self._sections: set[int] = set()
         self._headings: list[Heading] = []
         self._map = OffsetMap()
         self._ignored: list[Span] = []
-        self._ignores_next = False
+        self._ignores_next = self._follows_formula = False
         self._characters = 0
         self._in_tables = 0
 
@@ -73,7 +79,7 @@ class Paragraphs:
             self._keep(text, pieces, len(whole) - len(whole.lstrip()))
         elif not is_item:
             self.skip_heading(text, LOWEST_LEVEL)
-        self._ignores_next = False
+        self._ignores_next = self._follows_formula = False
 
     def ignore_next(self) -> None:
         self._ignores_next = True
@@ -84,6 +90,10 @@ class Paragraphs:
         if words := " ".join(text.split()):
             self._headings.append(Heading(self._offset(), words, level))
 
+    def skip_formula(self) -> None:
+        """A displayed formula cuts its sentence in two, and the halves are joined up."""
+        self._follows_formula = self._offset() not in self._sections
+
     def skip_table(self, characters: int) -> None:
         self._in_tables += characters
 
@@ -92,7 +102,12 @@ class Paragraphs:
         if self._in_tables > self._characters:
             log.warning("Most of the text in %s is in tables, which are not scored.", self._name)
         trace = replace(trace, maps=(self._map,), ignored=(*trace.ignored, *self._ignored))
-        return Prose("\n\n".join(self._kept), trace, tuple(sorted(self._sections)), tuple(self._headings))
+        return Prose(
+            "".join(chain.from_iterable(self._kept)),
+            trace,
+            tuple(sorted(self._sections)),
+            tuple(self._headings),
+        )
 
     def _offset(self) -> int:
         return self._characters + 2 * len(self._kept)
@@ -108,4 +123,6 @@ class Paragraphs:
         if self._ignores_next:
             self._ignored.append((self._map.span(offset)[0], self._map.span(offset + len(text) - 1)[1]))
         self._characters += len(text)
-        self._kept.append(text)
+        runs_on = self._follows_formula and self._kept and text[0].islower()
+        gap = " \n" if runs_on and not ends_sentence(self._kept[-1][1]) else "\n\n"
+        self._kept.append((gap if self._kept else "", text))

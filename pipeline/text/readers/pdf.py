@@ -1,17 +1,14 @@
-"""The lines of a PDF's text layer, in reading order, with their type and place."""
+"""The text layer of a PDF, read within the limits."""
 
 import io
 import logging
-import re
 import zlib
-from collections import Counter
 from collections.abc import Iterator, Sequence
 from itertools import islice
-from statistics import median
 from typing import Any
 
 from pdfminer.converter import PDFPageAggregator
-from pdfminer.layout import LTChar, LTFigure, LTImage, LTItem, LTPage, LTTextLineHorizontal
+from pdfminer.layout import LTChar, LTFigure, LTImage, LTItem, LTPage
 from pdfminer.pdfdocument import PDFDocument, PDFEncryptionError
 from pdfminer.pdfinterp import PDFPageInterpreter, PDFResourceManager
 from pdfminer.pdfpage import PDFPage
@@ -21,37 +18,34 @@ from pdfminer.pdftypes import LITERALS_FLATE_DECODE, stream_value
 from ...errors import InputError
 from . import limits
 from .model import Prose
-from .pdf_layout import Line, prose_of
+from .pdf_layout import prose_of
+from .pdf_lines import Line, Typesetting
 from .source import InputFile, damage_reported
 
 log = logging.getLogger("coherence")
 # Without a handler, pdfminer's remarks on fonts and colours would be printed.
 logging.getLogger("pdfminer").addHandler(logging.NullHandler())
 
-_BOLD = re.compile(r"bold|black|medi|cmbx", re.IGNORECASE)
-_MONOSPACED = re.compile(r"courier|mono|consol|menlo|cmtt", re.IGNORECASE)
 _UNMAPPED = "\ufffd"
-# In letter widths. A wider gap parts two cells of a table.
-_WIDEST_SPACE = 6.0
-_NARROWEST_SPACE = 0.1
-# In type sizes: how far an index or a fraction may stand above, below or behind the rest of its line.
-_RISE, _BACKSTEP = 0.9, 4.0
 # Fewer characters at an angle are a watermark, a stamp or a chart's labels.
 _TURNED_CHARACTERS = 300
+_MOST_PICTURES = 100
 
 
 def read_pdf(source: InputFile) -> Prose:
     lines: list[Line] = []
+    typesetting = Typesetting()
     scanned, turned = [], []
     with damage_reported("PDF"):
         for number, page in enumerate(_pages(source), 1):
             characters = list(_characters(page))
             upright = list(filter(_is_upright, characters))
-            found = [_line(run, page, number) for run in _runs(upright) if not _is_blank(run)]
+            pictures = list(islice(_pictures(page), _MOST_PICTURES))
+            found = typesetting.lines(upright, pictures, page, number)
             lines += found
             if len(characters) - len(upright) > _TURNED_CHARACTERS:
                 turned.append(number)
-            elif sum(len(line.text) for line in found) < 20 and _has_image(page):
+            elif sum(len(line.text) for line in found) < 20 and pictures:
                 scanned.append(number)
     if turned and not lines:
         raise InputError("all its text is set at an angle. Rotate its pages.")
@@ -131,8 +125,12 @@ def _pages(source: InputFile) -> Iterator[LTPage]:
         yield device.get_result()
 
 
-def _has_image(item: LTItem) -> bool:
-    return isinstance(item, LTImage) or (isinstance(item, LTPage | LTFigure) and any(map(_has_image, item)))
+def _pictures(item: LTItem) -> Iterator[LTImage]:
+    if isinstance(item, LTImage):
+        yield item
+    elif isinstance(item, LTPage | LTFigure):
+        for child in item:
+            yield from _pictures(child)
 
 
 def _characters(item: LTItem) -> Iterator[LTChar]:
@@ -145,62 +143,3 @@ def _characters(item: LTItem) -> Iterator[LTChar]:
 
 def _is_upright(character: LTChar) -> bool:
     return abs(character.matrix[1]) <= 0.1 * abs(character.matrix[0])
-
-
-def _is_blank(run: list[LTChar]) -> bool:
-    return not any(character.get_text().strip() for character in run)
-
-
-def _runs(characters: list[LTChar]) -> Iterator[list[LTChar]]:
-    """Each line's characters, in the order drawn, which is nearly always the order of reading.
-
-    pdfminer's own ordering by place moves indented and loosely set lines out of their paragraphs, and its
-    grouping by boxes breaks a line at every mathematical symbol. This goes by baselines.
-    """
-    run: list[LTChar] = []
-    for character in characters:
-        if run and not _continues(run, character):
-            yield run
-            run = []
-        run.append(character)
-    yield run
-
-
-def _continues(run: list[LTChar], character: LTChar) -> bool:
-    first, last = run[0], run[-1]
-    size, width = max(first.size, character.size), max(last.width, character.width)
-    return (
-        abs(character.matrix[5] - first.matrix[5]) <= _RISE * size
-        and -_BACKSTEP * max(size, width) <= character.x0 - last.x1 <= _WIDEST_SPACE * width
-    )
-
-
-def _line(run: list[LTChar], page: LTPage, number: int) -> Line:
-    line = LTTextLineHorizontal(_NARROWEST_SPACE)
-    for character in run:
-        line.add(character)
-    letters = [character for character in run if character.get_text().strip()]
-    bottom = median(letter.y0 for letter in letters)
-    [(size, _)] = Counter(round(letter.size, 1) for letter in letters).most_common(1)
-    fonts = {str(letter.fontname) for letter in letters}
-    # Small raised digits are footnote marks, and would stick to the word before them.
-    text = "".join(
-        item.get_text()
-        for item in line
-        if not (
-            isinstance(item, LTChar)
-            and item.get_text().isdigit()
-            and item.size < 0.85 * size
-            and item.y0 > bottom + 0.25 * size
-        )
-    )
-    return Line(
-        text=" ".join(text.split()),
-        page=number,
-        left=line.x0,
-        width=line.width,
-        level=(bottom + size / 2) / (page.height or 1),
-        size=size,
-        is_bold=all(map(_BOLD.search, fonts)),
-        is_monospaced=all(map(_MONOSPACED.search, fonts)),
-    )

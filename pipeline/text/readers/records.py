@@ -9,11 +9,16 @@ from itertools import chain, islice
 
 from ...errors import InputError
 from . import limits
+from .chats import is_chat, replies
 from .model import Passage, ReadOptions, Row, Unreadable
 from .places import NOWHERE
 
 TEXT_NAMES = ("sentences", "text")
 _ID_NAMES = ("id", "docid", "documentid", "textid", "essayid", "articleid", "uid", "uuid")
+_REPLY_NAMES = ("response", "output", "completion", "answer", "generation", "reply")
+_STEP = re.compile(r"[^.\[\]/]+")
+_INDEX = re.compile(r"-?[0-9]{1,9}")
+_MISSING = object()
 _SAMPLE_ROWS = 20
 _PROSE_WORDS = 6
 _PHRASE_WORDS = 3
@@ -55,19 +60,23 @@ def texts_of(rows: Iterable[Row], origin: Origin, options: ReadOptions) -> Itera
                 raise InputError(row.problem)
             id_key = _find(row.values, _ID_NAMES if options.id_column is None else (options.id_column,))
             if id_key is not None:
-                identifier = _identifier(row.values[id_key])
+                identifier = _identifier(_value(row.values, id_key))
             text_key = _find(row.values, text_columns)
             if text_key is None:
                 wanted = " or ".join(map(repr, text_columns))
                 raise InputError(f"it has no {wanted}. Add one, or remove the {row.unit}.")
-            content, sentences = _content(text_key, row.values[text_key], options)
+            value = _value(row.values, text_key)
+            sections: tuple[int, ...] = ()
+            if is_chat(value) or replies(value):
+                value, sections = _spoken(text_key, replies(value), f"{origin.name}, {row.unit} {row.number}")
+            content, sentences = _content(text_key, value, options)
         except InputError as error:
-            yield Unreadable(
-                identifier or numbered, origin.corpus, f"{origin.name}, {row.unit} {row.number}: {error}"
-            )
+            reason = f"{origin.name}, {row.unit} {row.number}: {error}"
+            yield Unreadable(identifier or numbered, origin.corpus, reason)
         else:
             fields = {key: value for key, value in row.values.items() if key not in (id_key, text_key)}
-            yield replace(origin.passage(identifier, numbered, content, sentences), fields=fields)
+            passage = origin.passage(identifier, numbered, content, sentences)
+            yield replace(passage, fields=fields, sections=sections if sentences is None else ())
     if failure:
         raise failure
 
@@ -93,7 +102,7 @@ def _sample(rows: Iterator[Row], wanted: tuple[str, ...]) -> tuple[list[Row], In
     try:
         for row in islice(rows, _SAMPLE_ROWS):
             sample.append(row)
-            if _find(row.values, wanted):
+            if _find(row.values, wanted) or (wanted is TEXT_NAMES and _chat_column(row.values)):
                 break
     except InputError as error:
         return sample, error
@@ -101,14 +110,67 @@ def _sample(rows: Iterator[Row], wanted: tuple[str, ...]) -> tuple[list[Row], In
 
 
 def _find(values: dict[str, object], names: Iterable[str]) -> str | None:
-    """The key of the first name that has a value, or else of the first that is there at all."""
+    """The key, or the path, of the first name that has a value, or else of the first that is there at all."""
     folded = {fold(key): key for key in reversed(values)}
-    keys = [name if name in values else folded[fold(name)] for name in names if fold(name) in folded]
-    return next((key for key in keys if values[key] not in (None, "", [])), keys[0] if keys else None)
+    keys = [name if _value(values, name) is not _MISSING else folded.get(fold(name)) for name in names]
+    found = [key for key in keys if key is not None]
+    return next(
+        (key for key in found if _value(values, key) not in (None, "", [])), found[0] if found else None
+    )
 
 
-def _columns(records: list[dict[str, object]]) -> list[str]:
-    return list(dict.fromkeys(key for record in records for key in record))
+def _value(values: dict[str, object], name: str) -> object:
+    """Of a column, or of a nested field such as `choices.0.text`, `choices[0].text` or `/choices/0/text`."""
+    if name in values:
+        return values[name]
+    value: object = values
+    for step in _STEP.findall(name) or [name]:
+        if isinstance(value, list) and _INDEX.fullmatch(step) and -len(value) <= int(step) < len(value):
+            value = value[int(step)]
+        else:
+            value = value.get(step, _MISSING) if isinstance(value, dict) else _MISSING
+    return value
+
+
+def _chat_column(record: dict[str, object]) -> str | None:
+    """The one column in which an assistant speaks, unless a reply has a column of its own."""
+    keys = [key for key, value in record.items() if replies(value)]
+    if any(fold(key) in _REPLY_NAMES and isinstance(value, str) for key, value in record.items()):
+        return None
+    return "messages" if "messages" in keys else keys[0] if len(keys) == 1 else None
+
+
+def _spoken(key: str, turns: list[str], name: str) -> tuple[str, tuple[int, ...]]:
+    """The prose of the assistant's turns, which models write in Markdown. Each begins a section."""
+    from .markdown import markdown_prose
+
+    if not turns:
+        raise InputError(f"its {key!r} has no text by the assistant. Name another field with --text-column.")
+    limits.check_document(sum(map(len, turns)))
+    parts: list[str] = []
+    sections, offset = [], 0
+    for prose in (markdown_prose(turn, name) for turn in turns):
+        if prose.content:
+            sections += [offset + start for start in (*[0] * bool(parts), *prose.sections)]
+            parts.append(prose.content)
+            offset += len(prose.content) + 2
+    return "\n\n".join(parts), tuple(sorted(set(sections)))
+
+
+def _paths(records: list[dict[str, object]]) -> list[str]:
+    """The columns, and after them the nested fields that hold strings."""
+
+    def nested(path: str, value: object) -> Iterator[str]:
+        if isinstance(value, dict | list):
+            for step, item in value.items() if isinstance(value, dict) else enumerate(value[:1]):
+                yield from nested(f"{path}.{step}", item)
+        elif isinstance(value, str):
+            yield path
+
+    items = [item for record in records for item in record.items()]
+    return list(
+        dict.fromkeys([*(key for key, _ in items), *(path for item in items for path in nested(*item))])
+    )
 
 
 def _listed(columns: list[str]) -> str:
@@ -117,7 +179,7 @@ def _listed(columns: list[str]) -> str:
 
 def _require(column: str, records: list[dict[str, object]], flag: str) -> None:
     if all(_find(record, (column,)) is None for record in records):
-        raise InputError(f"it has no column {column!r}. Give {flag} one of: {_listed(_columns(records))}.")
+        raise InputError(f"it has no column {column!r}. Give {flag} one of: {_listed(_paths(records))}.")
 
 
 def _text_columns(records: list[dict[str, object]], options: ReadOptions) -> tuple[str, ...]:
@@ -126,6 +188,8 @@ def _text_columns(records: list[dict[str, object]], options: ReadOptions) -> tup
         return (options.text_column,)
     if any(_find(record, TEXT_NAMES) for record in records):
         return TEXT_NAMES
+    if chat := next(filter(None, map(_chat_column, records)), None):
+        return (chat,)
     words: dict[str, list[int]] = {}
     for record in records:
         for key, value in record.items():
@@ -140,7 +204,7 @@ def _text_columns(records: list[dict[str, object]], options: ReadOptions) -> tup
     if len(prose) == 1:
         return (prose[0],)
     cause = "several columns hold prose" if prose else "no column is named 'text' or clearly holds prose"
-    raise InputError(f"{cause}. Give --text-column one of: {_listed(prose or _columns(records))}.")
+    raise InputError(f"{cause}. Give --text-column one of: {_listed(prose or _paths(records))}.")
 
 
 def _identifier(value: object) -> str:
