@@ -39,7 +39,7 @@ _COMPRESSED_SUFFIX = re.compile(r"\.(gz|bz2|xz)$", re.IGNORECASE)
 
 class Member(NamedTuple):
     name: str
-    stream: IO[bytes]
+    stream: io.BufferedReader
     in_archive: bool
 
     @property

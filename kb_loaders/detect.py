@@ -17,7 +17,7 @@ from .yago import FACT_ID, NATIVE_RELATIONS, Yago2Native, YagoTsv
 WHOLE_FILE_FORMATS = ("rdf-xml", "json-ld", "trig", "trix", "n3")
 FORMATS = (
     "yago", "yago2-native", "ntriples", "turtle", "reverb", "reverb-tool", "cesi", "care", "conceptnet",
-    "triples", *WHOLE_FILE_FORMATS,
+    "triples", *WHOLE_FILE_FORMATS, "wordnet",
 )  # fmt: skip
 
 _XML = re.compile(r"<(?:\?xml|!--|!DOCTYPE|(?:\w+:)?RDF\s|TriX[\s>]|html[\s>])", re.IGNORECASE)
@@ -38,6 +38,10 @@ def detect(text: TextFile, stem: str, suffix: str) -> str:
     lines = text.sample()
     if not lines:
         raise NotTriples(f"{text.name}: the file is empty. Give a file of triples.")
+    if "/ns/lemon/ontolex" in text.head[:4096] and "/schemas/wn#" in text.head[:4096]:
+        raise NotTriples(
+            f"{text.name}: WordNet as RDF, which relates ids and not words. Give its XML release."
+        )
     return _markup(text) or _rdf_lines(lines, suffix) or _table(text.name, lines, stem)
 
 

@@ -4,7 +4,7 @@ from collections.abc import Callable, Generator, Iterator
 from contextlib import closing
 from pathlib import Path, PurePosixPath
 
-from . import care, rdf
+from . import care, rdf, wordnet_files
 from .archives import Member, Unpacker
 from .detect import FORMATS, WHOLE_FILE_FORMATS, detect, row_reader
 from .filters import Filters
@@ -59,6 +59,9 @@ class _File:
         self._held = 0
 
     def batches(self, unpacker: Unpacker) -> Generator[list[Fact | Alias], None, None]:
+        if (wordnet := self._wordnet()) is not None:
+            yield wordnet
+            return
         refusals = []
         with closing(unpacker.members()) as members:
             for member in members:
@@ -77,6 +80,17 @@ class _File:
             reason = refusals[0] if refusals else "Check that it is the right download."
             raise LoaderError(f"{self._path}: the archive holds no file of triples. {reason}")
         self._report.notes += [f"Passed over {refusal}" for refusal in refusals]
+
+    def _wordnet(self) -> list[Fact | Alias] | None:
+        if self._options.columns or self._options.kb_format not in (None, "wordnet"):
+            return None
+        if wordnet := wordnet_files.gather(self._path):
+            return self._tally(str(self._path), "wordnet").last(
+                wordnet_files.outcomes(wordnet, self._filters)
+            )
+        if self._options.kb_format:
+            raise LoaderError(f"{self._path}: holds no WordNet. Give its XML file or its whole archive.")
+        return None
 
     def _member(self, member: Member) -> _Batches:
         text = TextFile(member.name, member.stream, self._report)

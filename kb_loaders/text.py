@@ -14,7 +14,7 @@ _HEAD = 1 << 20
 
 
 class TextFile:
-    """One file's text. `head` is its start, for detection; `blocks` or `whole` may be called once."""
+    """One file's text. `head` is its start, for detection; `chunks`, `blocks` or `whole` may be called once."""
 
     def __init__(self, name: str, stream: IO[bytes], report: Report) -> None:
         self.name = name
@@ -43,7 +43,7 @@ class TextFile:
             self._notes.append(note)
         return text.translate(WINDOWS_1252)
 
-    def _chunks(self) -> Iterator[str]:
+    def chunks(self) -> Iterator[str]:
         for at in range(0, len(self.head), _BLOCK):
             yield self.head[at : at + _BLOCK]
         if self._more:
@@ -54,7 +54,7 @@ class TextFile:
     def blocks(self) -> Iterator[list[str]]:
         rest = ""
         number = 1
-        for chunk in self._chunks():
+        for chunk in self.chunks():
             lines = chunk.split("\n")
             lines[0] = rest + lines[0]
             if len(lines[0]) > LINE_LENGTH:
@@ -71,7 +71,7 @@ class TextFile:
     def whole(self) -> str:
         chunks = []
         size = 0
-        for chunk in self._chunks():
+        for chunk in self.chunks():
             size += len(chunk)
             if size > WHOLE_FILE:
                 raise LoaderError(

@@ -16,6 +16,7 @@ from ..knowledge.table import TableBuilder
 from ..results import Fact, LoadedFile, Lookup, Match, Source
 from ..store import facts
 from ..store.database import Database
+from .connector import STARTER
 from .connector import Connector as Connector
 
 log = logging.getLogger("coherence")
@@ -50,6 +51,8 @@ def _add(
 def _located(name: str, confirm: Callable[[str], bool] | None) -> tuple[Path, str]:
     """The file for an argument, fetched if it names a release, and its default source."""
     path = Path(name)
+    if name == "starter" and not path.is_file():
+        return STARTER, name
     release = kb_loaders.RELEASES.get(name)
     if release and not path.is_file():
         from ..downloads import fetch, is_cached
