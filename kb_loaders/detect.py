@@ -38,10 +38,6 @@ def detect(text: TextFile, stem: str, suffix: str) -> str:
     lines = text.sample()
     if not lines:
         raise NotTriples(f"{text.name}: the file is empty. Give a file of triples.")
-    if "/ns/lemon/ontolex" in text.head[:4096] and "/schemas/wn#" in text.head[:4096]:
-        raise NotTriples(
-            f"{text.name}: WordNet as RDF, which relates ids and not words. Give its XML release."
-        )
     return _markup(text) or _rdf_lines(lines, suffix) or _table(text.name, lines, stem)
 
 
@@ -69,13 +65,13 @@ def _markup(text: TextFile) -> str | None:
 
 def _rdf_lines(lines: list[str], suffix: str) -> str | None:
     lines = [line for line in lines if not line.lstrip().startswith("#")]
-    if not any(turtle.DIRECTIVE.fullmatch(line) for line in lines):
+    if suffix not in (".ttl", ".trig") and not any(turtle.DIRECTIVE.match(line) for line in lines):
         if _most(lines, lambda line: "\t<" in line and "://" not in line.split("\t<", 2)[1]):
             return None  # YAGO's TSV, which may have a dot too
         whole = [line for line in lines if turtle.QUAD.fullmatch(line) or line.startswith("<<")]
         if whole and not any(line.rstrip().endswith((";", ",", "{")) for line in lines):
             return "ntriples" if 2 * len(whole) >= len(lines) or lines[0] in whole else None
-        if not any(turtle.OPENING.match(line) and line.rstrip()[-1] in ";,.[" for line in lines[:5]):
+        if not any(turtle.OPENING.match(line) and line.rstrip()[-1] in ";,.[(|" for line in lines[:5]):
             return None
     if suffix == ".n3":
         return "n3"

@@ -22,12 +22,17 @@ class Filters:
         self._only = _predicate_keys(options.predicates)
         self._excluded = _predicate_keys(options.exclude_predicates)
         self._languages = {_language(tag) for tag in options.languages}
+        self.iris = options.iris
         self.by_predicate = bool(self._only or self._excluded)
+        self.asks = bool(self._only)
         self.min_confidence = options.min_confidence
 
     def keeps_predicate(self, name: str) -> bool:
         key = name.casefold()
         return key not in self._excluded and (not self._only or key in self._only)
+
+    def asks_for(self, name: str) -> bool:
+        return name.casefold() in self._only
 
     def keeps_label(self, predicate: str) -> bool:
         """Labels go only when excluded by name: the facts that were chosen still need their aliases."""

@@ -29,6 +29,8 @@ class Options:
     exclude_predicates: tuple[str, ...] = ()
     languages: tuple[str, ...] = ("en",)
     min_confidence: float = 0.0
+    # Filled in while reading: the IRI that each name went to. Files read with one Options share it.
+    iris: dict[str, str] = field(default_factory=dict, compare=False, repr=False)
 
 
 @dataclass

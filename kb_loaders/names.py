@@ -29,6 +29,9 @@ _QUALIFIED = re.compile(r"(.+)_(Q\d{3,}|generic_instance)")
 _CAMEL_HUMP = re.compile(r"(?<=[a-z])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z])")
 _PREFIXED = re.compile(r"[a-z][\w-]*:(\w[\w.-]*)")
 _SCHEMA_ORG = ("http://schema.org/", "https://schema.org/", "http://bioschemas.org/")
+# YAGO's releases and DBpedia name things by the titles of one encyclopaedia, and so may meet in them.
+_SHARED_BY_NAME = (YAGO, *_SCHEMA_ORG, "http://dbpedia.org/resource/")
+_SAYS_NOTHING = re.compile(r"[\d .-]+|this|me|id")
 
 
 def clean(text: str) -> str:
@@ -79,11 +82,11 @@ def yago_name(identifier: str) -> str:
     return clean(identifier.replace("_", " "))
 
 
-def plain_name(cell: str) -> str:
-    """The name for a cell that holds either ordinary text or a YAGO identifier without brackets."""
+def plain_name(cell: str, iris: dict[str, str]) -> str:
+    """The name for a cell that holds ordinary text, an IRI or a YAGO identifier without brackets."""
     if cell >= "a" and ("_" in cell or "/" in cell):
         if cell.startswith(("http://", "https://")):
-            return iri_name(cell)
+            return resource_name(cell, iris)
         cell = _without_kind(cell, _BARE_LANGUAGE_PREFIX)
     if "\\" in cell:
         cell = _NAME_ESCAPE.sub(_character, cell)
@@ -114,7 +117,22 @@ def iri_name(iri: str) -> str:
     return clean(_decoded(local).replace("_", " "))
 
 
+def resource_name(iri: str, iris: dict[str, str]) -> str:
+    """A name that no other IRI has: the first to come gets the plain one, and `iris` remembers it."""
+    if iri.startswith(_SHARED_BY_NAME):
+        return iri_name(iri)
+    name = iri_name(iri)
+    if "\\" in iri:
+        iri = _NAME_ESCAPE.sub(_character, iri)
+    # A bare number is never left plain, so that it means the same in whatever order files are loaded.
+    if not _SAYS_NOTHING.fullmatch(name) and iris.setdefault(name, iri) == iri:
+        return name
+    qualifier = iri.replace("(", "%28").replace(")", "%29")
+    return clean(f"{name[:-1]}, {qualifier})" if name.endswith(")") else f"{name} ({qualifier})")
+
+
 def _yago4_name(local: str) -> str:
+    local = local.removeprefix("#")
     if local >= "a":
         local = _without_kind(local, _LANGUAGE_PREFIX)
     if "_u" in local or "_U" in local:

@@ -1,22 +1,56 @@
-"""RDF that needs a full parser: rdflib reads it, and each statement is judged like any other."""
+"""RDF that needs a full parser. Each statement that it gives is judged like any other."""
 
 import json
 import logging
 import re
 import warnings
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from functools import cache
+from itertools import accumulate
 from typing import Any
 
-from .rows import BLANK_NODE, SCHEMA, BadRow, Outcome
+from .rows import BLANK_NODE, META, SCHEMA, BadRow, Outcome
 from .statements import Statements
 
 _SHORT_ENTITY = re.compile(r"""<!ENTITY\s++[\w.-]++\s++(?:"[^"&<]{0,200}"|'[^'&<]{0,200}')\s*+>""")
+_REIFIES = "http://www.w3.org/1999/02/22-rdf-syntax-ns#reifies"
+_DEEPEST = 100
+
+
+def parse_turtle(document: str, statements: Statements, prefixes: Iterable[str] = ()) -> list[Outcome]:
+    """Turtle or TriG 1.2, under the base and those `prefixes` that were declared above it."""
+    import pyoxigraph as ox
+
+    # The parser overflows its stack on statements about statements, thousands deep.
+    steps = (1 if bracket == "<<" else -1 for bracket in re.findall("<<|>>", document))
+    if max(accumulate(steps, lambda depth, step: max(depth + step, 0)), default=0) > _DEEPEST:
+        raise BadRow(f"statements are nested more than {_DEEPEST} deep")
+    header = "".join(f"PREFIX {prefix}: <{statements.namespace(prefix)}> " for prefix in prefixes)
+    try:
+        parser = ox.parse(header + document, ox.RdfFormat.TRIG, base_iri=statements.base, lenient=True)
+        quads = list(parser)
+    except (SyntaxError, ValueError) as error:
+        raise BadRow(" ".join(str(error).split())[:200]) from None
+    statements.declare(parser.prefixes, parser.base_iri or statements.base)
+    reifiers = {quad.subject for quad in quads if quad.predicate.value == _REIFIES}
+
+    def judged(quad: ox.Quad) -> Outcome:
+        subject, value = quad.subject, quad.object
+        if subject in reifiers or isinstance(subject, ox.Triple) or isinstance(value, ox.Triple):
+            return META
+        if isinstance(subject, ox.BlankNode) or isinstance(value, ox.BlankNode):
+            return BLANK_NODE
+        last = _quoted(value.value, value.language) if isinstance(value, ox.Literal) else f"<{value.value}>"
+        return _read(statements, f"<{subject.value}>", f"<{quad.predicate.value}>", last)
+
+    return [judged(quad) for quad in quads]
 
 
 def parse(document: str, syntax: str, statements: Statements) -> list[Outcome]:
     """Raise BadRow if the document as a whole is unreadable."""
+    if syntax == "trig":
+        return parse_turtle(document, statements)
     import rdflib
 
     store = _ordered_store()()
@@ -61,10 +95,18 @@ def _judge(triple: tuple[Any, Any, Any], statements: Statements) -> Outcome:
         if isinstance(node, URIRef):
             terms.append(f"<{node}>")
         elif isinstance(node, Literal):
-            text = str(node).replace("\\", "\\\\")
-            terms.append(f'"{text}"@{node.language}' if node.language else f'"{text}"')
+            terms.append(_quoted(str(node), node.language))
         else:
             return BLANK_NODE if isinstance(node, BNode) else SCHEMA
+    return _read(statements, *terms)
+
+
+def _quoted(text: str, language: str | None) -> str:
+    text = text.replace("\\", "\\\\")
+    return f'"{text}"@{language}' if language else f'"{text}"'
+
+
+def _read(statements: Statements, *terms: str) -> Outcome:
     try:
         return statements.read(*terms)
     except BadRow as error:

@@ -8,11 +8,13 @@ from . import care, rdf, wordnet_files
 from .archives import Member, Unpacker
 from .detect import FORMATS, WHOLE_FILE_FORMATS, detect, row_reader
 from .filters import Filters
+from .foreign import refuse_foreign
 from .limits import MEGABYTE, WHOLE_FILE
 from .model import Alias, Fact, LoaderError, NotTriples, Options, Report
 from .rows import BadRow, Tally
 from .statements import Statements
 from .text import TextFile
+from .yago import BULKY_THEME
 
 _Batches = Iterator[list[Fact | Alias]]
 
@@ -93,6 +95,10 @@ class _File:
         return None
 
     def _member(self, member: Member) -> _Batches:
+        if member.in_archive and BULKY_THEME.match(member.path.name) and not self._filters.asks:
+            raise NotTriples(f"{member.name}: a theme of YAGO that is read only with --predicate.")
+        if not (self._options.kb_format or self._options.columns):
+            refuse_foreign(member.name, member.stream.peek(4096)[:4096], member.path.suffix.lower())
         text = TextFile(member.name, member.stream, self._report)
         if member.in_archive and member.path.name in (care.ENTITIES, care.RELATIONS):
             self._id_tables[member.path] = care.id_table(member.name, [self._hold(text).split("\n")])

@@ -6,8 +6,20 @@ from functools import lru_cache
 
 from .filters import Filters
 from .model import Alias, Fact
-from .names import YAGO, iri_name, predicate_name, string_name, yago_name
-from .rows import BLANK_NODE, FILTERED, LANGUAGE, LITERAL, META, SAME_NAME, SCHEMA, WEB_LINK, BadRow, Outcome
+from .names import YAGO, predicate_name, resource_name, string_name, yago_name
+from .rows import (
+    BLANK_NODE,
+    FILTERED,
+    LANGUAGE,
+    LITERAL,
+    META,
+    RAW,
+    SAME_NAME,
+    SCHEMA,
+    WEB_LINK,
+    BadRow,
+    Outcome,
+)
 
 _RDF = "http://www.w3.org/1999/02/22-rdf-syntax-ns#"
 _RDFS = "http://www.w3.org/2000/01/rdf-schema#"
@@ -41,6 +53,8 @@ _LINKS = {
     "sameAs", "seeAlso", "url", "image", "logo", "mainEntityOfPage", "hasWebsite", "hasWikipediaUrl",
     "homepage", "depiction", "thumbnail", "isPrimaryTopicOf", "wasDerivedFrom", "wikiPageExternalLink",
 }  # fmt: skip
+# What YAGO 3 took from Wikipedia's pages as it found it: far more rows than its facts, and not facts.
+_RAW = tuple(YAGO + start for start in ("linksTo", "infobox/", "hasInfobox"))
 _REDIRECT = "wikiPageRedirects"
 
 # Not "any scheme": YAGO's relative names hold colons too.
@@ -57,26 +71,32 @@ class _Skip(Exception):
 
 
 class Statements:
-    """Takes terms as Turtle writes them: `<iri>`, `prefix:name`, `_:blank`, `"text"@en`, `12`."""
+    """Takes terms as Turtle writes them: `<iri>`, `prefix:name`, `_:blank`, `"text"@en`, `12`.
+
+    A relative IRI is a name in YAGO. Under any other base, the parser has resolved it.
+    """
 
     def __init__(self, filters: Filters) -> None:
         self._filters = filters
-        self._prefixes = dict(_PREFIXES)
+        self.prefixes = dict(_PREFIXES)
         self.base = YAGO
         self._predicate: Callable[[str], tuple[str, str | None]] = lru_cache(4096)(self._classify)
 
-    def declare(self, prefix: str, iri: str) -> None:
-        self._prefixes[prefix] = iri if _ABSOLUTE.match(iri) else self.base + iri
-        self._predicate = lru_cache(4096)(self._classify)
+    def declare(self, prefixes: dict[str, str], base: str) -> None:
+        if not prefixes.items() <= self.prefixes.items():
+            self.prefixes |= prefixes
+            self._predicate = lru_cache(4096)(self._classify)
+        # YAGO's base is recognised by identity, which is the cheapest test for every term.
+        self.base = YAGO if base == YAGO else base
 
     def namespace(self, prefix: str) -> str:
-        # Only local names are kept, so an undeclared prefix does no harm.
-        return self._prefixes.get(prefix, "urn:undeclared/")
+        # Names are local names, so an undeclared prefix does no harm.
+        return self.prefixes.get(prefix) or f"urn:undeclared:{prefix}/"
 
     def read(self, subject: str, predicate: str, value: str) -> Outcome:
         name, skip = self._predicate(predicate)
         try:
-            if value[:1] == '"':
+            if value[:1] == '"' and skip != RAW:
                 return self._literal(subject, name, value)
             if skip is None:
                 return tuple.__new__(Fact, (self._entity(subject), name, self._entity(value), 0))
@@ -94,6 +114,8 @@ class Statements:
     def _classify(self, predicate: str) -> tuple[str, str | None]:
         iri = f"{_RDF}type" if predicate == "a" else self._iri(predicate)
         name = predicate_name(iri)
+        if iri.startswith(_RAW) and not self._filters.asks_for(name):
+            return name, RAW
         if name in _LINKS:
             return name, WEB_LINK
         if iri.startswith(_VOCABULARIES) and iri not in _WORLD_PREDICATES:
@@ -130,17 +152,19 @@ class Statements:
         elif _NUMBER.fullmatch(term):
             raise _Skip(LITERAL)
         iri = self._iri(term)
+        if iri == YAGO:
+            raise _Skip(META)  # <>, the file itself
         if iri.startswith(_NOT_THINGS):
             raise _Skip(SCHEMA)
         if iri.startswith(_VALUES):
             raise _Skip(LITERAL)
-        return iri_name(iri)
+        return resource_name(iri, self._filters.iris)
 
     def _iri(self, term: str) -> str:
         if term[:1] == "<" and term[-1] == ">":
-            return term[1:-1] if _ABSOLUTE.match(term, 1) else self.base + term[1:-1]
+            return YAGO + term[1:-1] if self.base is YAGO and not _ABSOLUTE.match(term, 1) else term[1:-1]
         prefix, colon, local = term.partition(":")
-        if not colon or not (prefix in self._prefixes or _PREFIX.fullmatch(prefix)):
+        if not colon or not (prefix in self.prefixes or _PREFIX.fullmatch(prefix)):
             raise BadRow("a term is neither <name> nor prefix:name")
         return self.namespace(prefix) + (_LOCAL_ESCAPE.sub(r"\1", local) if "\\" in local else local)
 

@@ -11,8 +11,9 @@ from .filters import Filters
 from .model import Fact, LoaderError, NotTriples
 from .names import plain_name, predicate_name
 from .reverb import sentence_count
-from .rows import FILTERED, BadRow, Outcome
+from .rows import FILTERED, LITERAL, BadRow, Outcome
 from .statements import Statements, alias
+from .values import is_value
 
 _SYNONYMS = {
     "subject": ("subj", "s", "head", "h", "arg1", "entity1", "node1", "source", "from"),
@@ -111,6 +112,7 @@ class Table(CellReader):
     def __init__(self, dialect: Dialect, filters: Filters, columns: Columns) -> None:
         super().__init__(dialect)
         self._filters = filters
+        self._iris = filters.iris
         self._statements = Statements(filters)
         self._subject, self._predicate, self._object = (columns.positions[role] for role in _TRIPLE)
         self._confidence = columns.positions.get("confidence")
@@ -138,7 +140,9 @@ class Table(CellReader):
         predicate = self._predicate_name(self._text(written))
         if value[:1] == '"' and _TYPED_LITERAL.fullmatch(value):
             return self._statements.read(f"<{subject.strip('<>')}>", f"<{predicate}>", value)
-        names = plain_name(self._text(subject)), plain_name(self._text(value))
+        names = plain_name(self._text(subject), self._iris), plain_name(self._text(value), self._iris)
+        if is_value(names[0]) or (is_value(names[1]) and written not in _LABELS):
+            return LITERAL
         if written in _LABELS:
             return alias(*names) if self._filters.keeps_label(predicate) else FILTERED
         if self._filters.by_predicate and not self._filters.keeps_predicate(predicate):

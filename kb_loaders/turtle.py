@@ -1,7 +1,7 @@
 """N-Triples, N-Quads and Turtle, a statement at a time.
 
-A line that is one whole statement is read here, because rdflib is too slow for a release and refuses
-or alters some of YAGO's names. Anything else is gathered until its full stop and handed to rdflib.
+A line that is one whole statement is read here, because a strict parser refuses or alters some of YAGO's
+names. Anything else is gathered until its full stop and handed to one, so a bad statement spoils only itself.
 """
 
 import re
@@ -9,7 +9,7 @@ import re
 from .filters import Filters
 from .limits import LINE_LENGTH
 from .names import YAGO
-from .rdf import parse
+from .rdf import parse_turtle
 from .rows import META, BadRow, Outcome, RowReader
 from .statements import Statements
 
@@ -23,13 +23,15 @@ _END = r"\.\s*+(?:#.*)?"
 
 _STATEMENT = re.compile(_TRIPLE + _END)
 QUAD = re.compile(rf"{_TRIPLE}(?:{_NODE}\s*+)?{_END}")
-DIRECTIVE = re.compile(
-    rf"\s*+@?(?:prefix\s++([\w.-]*+):|base)\s*+<([^<>]*+)>\s*+(?:{_END}|#.*)?", re.IGNORECASE
-)
+DIRECTIVE = re.compile(r"\s*+@?(?:prefix\s*+[^\s:,;]*+:\s*+<|base\s*+<|version\s*+[\"']1\.)", re.IGNORECASE)
+_RELATIVE = re.compile(r"<(?![A-Za-z][A-Za-z0-9+.-]*+:)")
+# Without a base of its own a file may be YAGO's, whose names are taken as they stand unless they are paths.
+_PATH = re.compile(r"<(?:[#>]|\.\.?/)")
 OPENING = re.compile(rf"\s*+{_NODE}\s++(?:{_NODE}|a)\s")
+_REIFYING = re.compile(rf"{_NODE}\s*+{_NODE}\s*+<<")
 
 _INERT = re.compile(r'''"""|\'\'\'|"(?:[^"\\]++|\\.)*+"?|'(?:[^'\\]++|\\.)*+'?|<[^<>\s]*+>|\\.|#.*''')
-_USED_PREFIX = re.compile(r"(?<![\w.-])((?:[A-Za-z][\w.-]*+)?):")
+_USED_PREFIX = re.compile(r"(?<![\w.:-])((?:[^\W\d_][\w.-]*+)?)(?<!\.):")
 
 
 def syntax_of(line: str, open_quote: str = "") -> tuple[str, str]:
@@ -59,15 +61,18 @@ class NTriples(RowReader):
         line = line.lstrip("\ufeff \t")
         if match := QUAD.fullmatch(line):
             return self._statements.read(*match.groups())
-        if not line.strip() or line[0] == "#":
+        if not line.strip() or line[0] == "#" or line.startswith("VERSION"):
             return None
-        if _is_annotation(line):
+        if ">>" in line and (line.startswith("<<") or _REIFYING.match(line)):
             return META
         raise BadRow("not a subject, predicate and object with a full stop")
 
 
 def _is_annotation(line: str) -> bool:
-    return line.startswith("<<") and ">>" in line
+    """Whether the line is one statement about another."""
+    syntax = syntax_of(line)[0].rstrip() if "<<" in line else ""
+    is_one = syntax.endswith(".") and not re.search(r"[;,]|\.\s", syntax.rpartition(">>")[2])
+    return is_one and syntax.count(">>") == 1 and line.startswith("<<")
 
 
 class Turtle(RowReader):
@@ -84,28 +89,21 @@ class Turtle(RowReader):
         line = line.lstrip("\ufeff \t")
         if not line or line[0] == "#":
             return self._gather("") if self._held else None
-        if match := _STATEMENT.fullmatch(line):
-            if not self._held:
+        if not self._held:
+            match = _STATEMENT.fullmatch(line)
+            if match and not (_PATH if self._statements.base is YAGO else _RELATIVE).search(line):
                 return self._statements.read(*match.groups())
-            # A whole statement cannot continue another, so the held one was cut short.
-            try:
-                outcome = self._statements.read(*match.groups())
-            except BadRow as error:
-                outcome = error
-            return [self.end(), outcome]
-        if match := DIRECTIVE.fullmatch(line):
-            self._declare(match[1], match[2])
-            return self.end()
-        if not self._held and _is_annotation(line):
-            return META
-        return self._gather(line) if self._held or line.strip() else None
-
-    def _declare(self, prefix: str | None, iri: str) -> None:
-        if prefix is not None:
-            self._statements.declare(prefix, iri)
-        else:
-            # YAGO's own base is recognised by identity, which is the cheapest test for every term.
-            self._statements.base = YAGO if iri == YAGO else iri
+            if _is_annotation(line):
+                return META
+            return self._gather(line) if line.strip() else None
+        if not (_STATEMENT.fullmatch(line) or DIRECTIVE.match(line)):
+            return self._gather(line)
+        # Neither can continue a statement, so the held one has ended.
+        held = self.end()
+        try:
+            return [held, self.row(line)]
+        except BadRow as error:
+            return [held, error]
 
     def _gather(self, line: str) -> Outcome:
         syntax, self._open_quote = syntax_of(line, self._open_quote)
@@ -117,13 +115,16 @@ class Turtle(RowReader):
             return BadRow(f"a statement is longer than {LINE_LENGTH:,} characters", lines_back)
         if self._open_quote or not syntax.rstrip().endswith("."):
             return None
-        statements = self._statements
-        header = [f"@prefix {prefix}: <{statements.namespace(prefix)}> ." for prefix in self._prefixes]
+        return self._parse("not valid Turtle", 1)
+
+    def _parse(self, fault: str, lines_ahead: int) -> Outcome:
+        document = "\n".join(self._held)
+        prefixes = self._prefixes.union(name for name in self._statements.prefixes if f"{name}:" in document)
         lines = self._take()
         try:
-            return parse("\n".join(header + lines), "turtle", statements)
+            return parse_turtle(document, self._statements, prefixes)
         except BadRow:
-            return BadRow("not valid Turtle", len(lines) - 1)
+            return BadRow(fault, len(lines) - lines_ahead)
 
     def _take(self) -> list[str]:
         lines = self._held
@@ -131,5 +132,5 @@ class Turtle(RowReader):
         return lines
 
     def end(self) -> Outcome:
-        lines = self._take()
-        return BadRow("a statement has no full stop", len(lines)) if lines else None
+        # What is held is sound if it ends with a directive in the style that has no full stop.
+        return self._parse("a statement has no full stop", 0) if self._held else None

@@ -13,6 +13,8 @@ from .rows import FILTERED, LITERAL, META, WEB_LINK, BadRow, Outcome
 from .statements import Statements, alias
 
 FACT_ID = re.compile(r"#?\d+|<id_\S*>")
+# Page links, raw infoboxes, provenance, and the types that follow from the others: most of YAGO 3's bulk.
+BULKY_THEME = re.compile(r"yago(?:WikipediaInfo|Infobox|ConteXtFacts|Sources|TransitiveType)")
 
 # YAGO 2 names its files in lower case; these restore the spelling that later versions use.
 NATIVE_RELATIONS = {

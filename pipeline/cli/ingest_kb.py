@@ -36,9 +36,9 @@ def _ask(about: str) -> bool:
 @click.option("--yes", is_flag=True, help="Download a named release without asking.")
 @shared.rows
 def command(files: tuple[str, ...], columns: str | None, yes: bool, form: str | None, **options: Any) -> None:
-    """Load YAGO, ReVerb, RDF or plain triples into Neo4j.
+    """Load YAGO, ReVerb, WordNet, RDF or plain triples into Neo4j.
 
-    FILE may also be yago3, yago4.5-tiny, reverb-wikipedia or reverb-clueweb, which are downloaded.
+    FILE may also be starter, or one of yago3, reverb-wikipedia and reverb-clueweb, which are downloaded.
 
     \b
     coherence ingest-kb yagoFacts.tsv.gz --source yago

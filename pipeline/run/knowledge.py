@@ -59,6 +59,8 @@ def _located(name: str, confirm: Callable[[str], bool] | None) -> tuple[Path, st
 
         path = folders.cache() / "releases" / release.filename
         about = f"{name} is {release.url} (size: {release.size}; licence: {release.licence})."
+        if release.covers_only:
+            log.warning("%s is a sample that covers only %s.", name, release.covers_only)
         if not is_cached(path):
             if confirm is None:
                 log.info("%s", about)
@@ -67,7 +69,8 @@ def _located(name: str, confirm: Callable[[str], bool] | None) -> tuple[Path, st
         return fetch(release.url, path, label=name), name
     if not path.is_file():
         cause = "is a folder; name the files in it" if path.is_dir() else "does not exist; check the path"
-        raise InputError(f"{name} {cause}. Releases that can be named: {', '.join(kb_loaders.RELEASES)}.")
+        offered = ", ".join(key for key, known in kb_loaders.RELEASES.items() if not known.covers_only)
+        raise InputError(f"{name} {cause}. Releases that can be named: {offered}.")
     return path, _SUFFIXES.sub("", path.name) or path.name
 
 

@@ -152,3 +152,13 @@ def test_a_first_accent_far_into_a_windows_file(load):
     items, report = load((b"Ida\towns\t" + b"boat" * 100 + b"\n") * 3000 + b"Zo\xeb\towns\tcaf\xe9\n")
     assert items[-1] == ("Zoë", "owns", "café", 0)
     assert len(report.notes) == 1
+
+
+def test_numbers_and_dates_are_not_entities(load):
+    values = "1990|-3.5|1,200|1 200,50 €|$4 million|12%|1e-9|1990-03-12|12/03/1990|12.3.90|12 March 1990"
+    values += "|March 12th, 1990|12-Mar-90|May 1968|1990-03-12T08:00:00Z|8:30 pm|1790-##-##"
+    names = ["3M", "7-Eleven", "Apollo 11", "May", "1984 (novel)", "50 Cent", "Mars 3"]
+    rows = "".join(f'Ida,has,"{cell}"\n' for cell in [*values.split("|"), *names])
+    items, report = load(rows + "1990,saw,Ida\n")
+    assert [item.object for item in items] == names
+    assert report.skipped == {"literal": 18}

@@ -1,3 +1,6 @@
+import io
+
+import py7zr
 import pytest
 
 from kb_loaders import Alias, Fact, LoaderError
@@ -121,3 +124,24 @@ def test_yago2_internal_files_are_refused(load):
 def test_filters(load, options, kept):
     items, _ = load(YAGO3, **options)
     assert [item.object if isinstance(item, Fact) else item.alias for item in items] == kept
+
+
+THEMES = {
+    "yagoFacts.tsv": "<id_1>\t<Ida_Vale>\t<livesIn>\t<Zeedorp>\t\n",
+    "yagoLabels.tsv": '<id_2>\t<Ida_Vale>\tskos:prefLabel\t"Captain Vale"@eng\t\n',
+    "yagoWikipediaInfo_en.tsv": "\t<Ida_Vale>\t<linksTo>\t<Rope>\t\n",
+    "yagoInfoboxAttributes_en.tsv": '<id_3>\t<Ida_Vale>\t<infobox/en/name>\t"[[Ida]]"@en\t\n',
+}
+
+
+def test_a_whole_download_loads_its_facts_and_labels_packed_or_not(load):
+    packed = io.BytesIO()
+    with py7zr.SevenZipFile(packed, "w") as archive:
+        for name, rows in THEMES.items():
+            archive.writestr(rows, name)
+    expected = [Fact("Ida Vale", "livesIn", "Zeedorp", 0), Alias("Ida Vale", "Captain Vale")]
+    items, report = load(packed.getvalue())
+    assert (items, len(report.notes)) == (expected, 2)
+    assert [item for name, rows in THEMES.items() for item in load(rows, name).items] == expected
+    asked = load(packed.getvalue(), predicates=("linksTo",)).items
+    assert asked == [expected[1], Fact("Ida Vale", "linksTo", "Rope", 0)]
