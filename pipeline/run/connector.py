@@ -34,7 +34,7 @@ class Connector:
         self._settings, self._cache = server.Settings.read(), folders.cache()
         self._home = self._settings.home() if self._settings.managed else None
         self._database: Database | None = None
-        self._server: object = None  # which run of the managed server `_database` speaks to
+        self._server: server.Record | None = None  # which run of the managed server `_database` speaks to
         self._facts: Facts | None = None
         self._swept = False
         self._locks: dict[tuple[int, str], threading.Lock] = {}
@@ -55,6 +55,8 @@ class Connector:
         """
         from ..store import facts
 
+        if self._home and not self._server and not self.has_facts():
+            facts.create(self._home, self._cache, _add_starter)
         while True:
             with self._prepared(write) as (database, _, starter):
                 if not starter:
@@ -121,7 +123,7 @@ class Connector:
     def _managed(self, home: server.Home, stack: ExitStack) -> tuple["Database", server.Lease]:
         from ..store.database import Database
 
-        lease, record = stack.enter_context(server.leased(home))
+        lease, record = stack.enter_context(server.leased(home, self._server))
         if self._database is None or record != self._server:
             if self._database:
                 self._database.close()

@@ -10,12 +10,16 @@ from .settings import DATABASE, HOST, USERNAME, Connection, Settings, address
 
 
 @contextmanager
-def leased(home: Home) -> Iterator[tuple[locks.Lease, Record]]:
-    """The managed server, started if need be. It is neither replaced nor found idle while the block lasts."""
+def leased(home: Home, known: Record | None = None) -> Iterator[tuple[locks.Lease, Record]]:
+    """The managed server, started if need be. It is neither replaced nor found idle while the block lasts.
+
+    A `known` server, which the caller has used already, is checked less.
+    """
     with ExitStack() as stack:
         with locks.locked(home):
             record = lifecycle.running(home)
-            if record and home.password_file.exists():
+            listening = record and (record == known or lifecycle.is_listening(HOST, record.port))
+            if record and listening and home.password_file.exists():
                 lifecycle.ensure_watcher(home)
             else:
                 record = _start(home)

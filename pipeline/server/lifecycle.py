@@ -2,11 +2,10 @@
 
 import logging
 import os
+import shutil
 import socket
 import subprocess
 import sys
-import time
-from contextlib import suppress
 from pathlib import Path
 
 from ..errors import DatabaseError
@@ -17,6 +16,7 @@ from .settings import DATABASE, HOST, USERNAME, Connection
 START_SECONDS = 600  # Recovery after a crash can be slow, and so can a busy machine.
 STOP_SECONDS = 60
 PORT_ATTEMPTS = 3
+ROOM_TO_STOP = 8 << 20
 
 log = logging.getLogger("coherence")
 
@@ -41,11 +41,22 @@ def is_listening(host: str, port: int) -> bool:
     return True
 
 
-def launch(home: Home, store: Path) -> Record:
+def start_password_tool(home: Home, store: Path) -> "subprocess.Popen[bytes]":
+    home.idle_seconds()  # A bad value is refused before anything is started.
+    # First the watcher, so that no Java process is ever without one, wherever this command is killed.
+    ensure_watcher(home)
+    return java.start_password_tool(home, store)
+
+
+def launch(home: Home, store: Path, password_tool: "subprocess.Popen[bytes] | None" = None) -> Record:
     """Start a server on `store` and wait until it accepts queries."""
     idle_seconds = home.idle_seconds()
-    # First the watcher, so that no server is ever without one, wherever this command is killed.
     ensure_watcher(home)
+    if not java.has_accounts(store):
+        tool = password_tool or start_password_tool(home, store)
+        if processes.finish("Setting Neo4j's password", tool):
+            reason = java.cause(java.password_output(store)).replace(home.password(), "...")
+            raise DatabaseError(f"Neo4j's password could not be set: {reason}. {_advice(home, store)}")
     for attempt in range(PORT_ATTEMPTS):
         # The same port as before, so that other tools keep their settings.
         port = _free_port(0 if attempt else home.last_port())
@@ -72,6 +83,14 @@ def shut_down(home: Home) -> None:
     record = running(home)
     # The record goes first, so that a half-stopped server is never handed out.
     home.record_file.unlink(missing_ok=True)
+    if record and shutil.disk_usage(home.folder).free < ROOM_TO_STOP:
+        # Neo4j would try for minutes to write a checkpoint.
+        log.warning(
+            "The disk under %s is full, so Neo4j is ended at once. Free some space: "
+            "the next start recovers all that was stored.",
+            home.folder,
+        )
+        record = None
     for process in processes.find_all(processes.java_tag(home)):
         processes.end(process, grace_seconds=STOP_SECONDS if record and record.pid == process.pid else 0)
     home.remove_leftovers()
@@ -107,16 +126,16 @@ def _wait_until_ready(server: "subprocess.Popen[bytes]", home: Home, store: Path
     from neo4j import GraphDatabase
     from neo4j.exceptions import AuthError, DriverError, Neo4jError
 
-    deadline = time.monotonic() + START_SECONDS
     # An open port is not enough: it might be another program's, which must not be sent the password.
-    while b" Started." not in java.server_output(store).read_bytes():
-        if time.monotonic() > deadline:
-            raise DatabaseError(f"Neo4j did not start within {START_SECONDS} s. {_advice(home, store)}")
-        with suppress(subprocess.TimeoutExpired):
-            server.wait(0.05)
-            return False
+    def settled() -> bool:
+        return server.poll() is not None or (is_listening(HOST, port) and processes.listens(server.pid, port))
+
+    if not processes.wait("Starting Neo4j", settled, START_SECONDS):
+        raise DatabaseError(f"Neo4j did not start within {START_SECONDS} s. {_advice(home, store)}")
+    if server.poll() is not None:
+        return False
     target = connection_to(home, port)
-    # Neo4j also says "Started." when its database could not be opened. Only a query shows that.
+    # Neo4j also listens when its database could not be opened. Only a query shows that.
     try:
         with (
             GraphDatabase.driver(target.uri, auth=(target.username, target.password)) as driver,

@@ -4,15 +4,18 @@ A process id proves nothing, because ids are used again. Each process carries a 
 that names its home folder, and only a process with that tag is ever signalled.
 """
 
+import math
 import os
 import subprocess
 import sys
+import threading
 import time
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from .. import progress
 from ..errors import DatabaseError
 from .home import Home
 
@@ -20,9 +23,6 @@ if TYPE_CHECKING:
     import psutil
 
 KILL_SECONDS = 30
-
-# Kept so that finished children are reaped, and running ones raise no ResourceWarning.
-_children: list["subprocess.Popen[bytes]"] = []
 
 
 def java_tag(home: Home) -> str:
@@ -51,7 +51,8 @@ def spawn(
             start_new_session=True,
             creationflags=flags,
         )
-    _children[:] = [*(earlier for earlier in _children if earlier.poll() is None), child]
+    # So that it is reaped when it ends, and raises no ResourceWarning while it runs.
+    threading.Thread(target=child.wait, daemon=True).start()
     return child
 
 
@@ -73,6 +74,35 @@ def find_all(tag: str) -> list["psutil.Process"]:
     return [process for pid in psutil.pids() if (process := find(pid, tag))]
 
 
+def wait(label: str, done: Callable[[], object], seconds: float = math.inf) -> bool:
+    """Count the seconds on a progress bar until `done`. False if they run out."""
+    start, shown = time.monotonic(), 0
+    with progress.bar(label, unit="s") as advance:
+        while not done():
+            passed = time.monotonic() - start
+            if passed > seconds:
+                return False
+            advance(int(passed) - shown)
+            shown = int(passed)
+            time.sleep(0.05)
+    return True
+
+
+def finish(label: str, child: "subprocess.Popen[bytes]") -> int:
+    """Wait for a child's exit status."""
+    wait(label, lambda: child.poll() is not None)
+    return child.returncode
+
+
+def listens(pid: int, port: int) -> bool:
+    import psutil
+
+    with suppress(psutil.NoSuchProcess):
+        sockets = psutil.Process(pid).net_connections("tcp4")
+        return any(each.status == psutil.CONN_LISTEN and each.laddr.port == port for each in sockets)
+    return False
+
+
 def end(process: "psutil.Process", *, grace_seconds: float = 0) -> None:
     """End a process, by force once the grace has run out. psutil checks that its id was not used again."""
     if grace_seconds and _signal(process, process.terminate, grace_seconds):
@@ -89,12 +119,7 @@ def _signal(process: "psutil.Process", send: Callable[[], None], seconds: float)
     # Windows also denies access to a process that is already ending, so only the wait can tell.
     with suppress(psutil.NoSuchProcess, psutil.AccessDenied):
         send()
-    deadline = time.monotonic() + seconds
-    while not _has_ended(process):
-        if time.monotonic() > deadline:
-            return False
-        time.sleep(0.02)
-    return True
+    return wait("Stopping Neo4j", lambda: _has_ended(process), seconds)
 
 
 def _has_ended(process: "psutil.Process") -> bool:

@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from ..errors import DatabaseError
-from . import java, lifecycle
+from . import java, lifecycle, processes
 from .home import Home
 from .settings import Connection
 
@@ -20,16 +20,16 @@ class Staging:
         self._connection: Connection | None = None
         self.folder = store / "scratch"
         self.folder.mkdir()
+        # It works while the caller prepares the import.
+        self._password_tool = lifecycle.start_password_tool(home, store)
 
     def run_importer(self, arguments: list[str]) -> None:
         """Run `neo4j-admin database import full`. File names may be relative to `folder`."""
         if self._connection:
             raise RuntimeError("The importer works offline: call run_importer() before start().")
         with self._home.explaining_errors():
-            # The watcher ends the importer if this command is killed.
-            lifecycle.ensure_watcher(self._home)
             importer = java.start_importer(self._home, self._store, self.folder, arguments)
-        if code := importer.wait():
+        if code := processes.finish("Importing facts", importer):
             reason = "it was killed" if code < 0 else java.cause(java.importer_output(self._store))
             raise DatabaseError(
                 f"Neo4j's importer failed: {reason}. The database is unchanged. "
@@ -40,7 +40,7 @@ class Staging:
         """Start a server on the staged store, unless one is up."""
         if self._connection is None:
             with self._home.explaining_errors():
-                record = lifecycle.launch(self._home, self._store)
+                record = lifecycle.launch(self._home, self._store, self._password_tool)
                 self._connection = lifecycle.connection_to(self._home, record.port)
         return self._connection
 

@@ -36,7 +36,7 @@ def _quoted(text: str) -> str:
     return '"' + text.replace('"', '""') + '"'
 
 
-def _write_csv(table: FactTable, folder: Path) -> list[str]:
+def write_csv(table: FactTable, folder: Path) -> list[str]:
     """Write the importer's files, and return its arguments. Nodes are numbered as the store will have them."""
     entities = np.flatnonzero(table.entities())
     number = np.zeros(len(table.names), np.int32)
@@ -154,7 +154,7 @@ def rebuild(
             return False
         log.info("Rebuilding the database with Neo4j's offline importer.")
         with server.rebuild(lease.home) as staging:
-            staging.run_importer(_write_csv(table, staging.folder))
+            staging.run_importer(write_csv(table, staging.folder))
             with closing(Database(staging.start())) as staged:
                 staged.execute(*definitions)
                 _put_back(staged, spool)

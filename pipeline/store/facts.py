@@ -6,6 +6,8 @@ transaction raises that. What a killed load or drop leaves behind is hidden, and
 
 import uuid
 from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack, closing
 from dataclasses import dataclass, replace
 from itertools import islice
 from pathlib import Path
@@ -72,6 +74,25 @@ def load(turn: Turn, fill: Callable[[TableBuilder], object], *, starter: bool = 
             _write(turn.database, merged, after.loads)
             finish(turn.database)
     return merged.new
+
+
+def create(home: server.Home, cache: Path, fill: Callable[[TableBuilder], object]) -> None:
+    """Give a home that has no store its first, with the starter facts imported before the server starts."""
+    with server.locked(home):
+        if home.live_store():
+            return
+        with server.rebuild(home) as staging, ExitStack() as stack, ThreadPoolExecutor(1) as pool:
+            builder = TableBuilder()
+            fill(builder)
+            table = builder.finish().table
+            aliases = int(table.are_aliases().sum())
+            counts = int(table.entities().sum()), len(table) - aliases, aliases
+            first = State(id=str(uuid.uuid4()), revision=str(uuid.uuid4()), counts=counts)
+            indexed = pool.submit(stack.enter_context, versions.coming(cache, first, table))
+            staging.run_importer(bulk.write_csv(table, staging.folder))
+            with closing(Database(staging.start())) as database:
+                schema.create(database, first)
+            indexed.result()
 
 
 def _write(database: Database, merged: Merged, number: int) -> None:

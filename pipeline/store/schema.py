@@ -49,10 +49,18 @@ def state(database: Database) -> State:
     return State(**known, counts=counts, edited=counts != recorded)
 
 
-def set_up(database: Database, *, starter: bool) -> None:
-    """Make the constraints and the store's node, or migrate them. Many commands may do so at once."""
+def create(database: Database, first: State) -> None:
+    """Make the constraints and the store's node, unless they are there. Many commands may do so at once."""
     database.execute(*statement("setup/constraints").split(";"))
-    database.execute(statement("setup/create"), format=FORMAT, starter=starter)
+    known = {name: getattr(first, name) for name in ("id", "revision", "counts", "loads", "starter")}
+    database.execute(statement("setup/create"), format=FORMAT, first=known)
+
+
+def set_up(database: Database, *, starter: bool) -> None:
+    """Make an empty store, or migrate an older one."""
+    create(
+        database, State(id=str(uuid.uuid4()), revision=str(uuid.uuid4()), counts=(0, 0, 0), starter=starter)
+    )
     if state(database).migrating:
         with database.holding("migration") as holder:
             _migrate(holder)

@@ -7,7 +7,7 @@ from coherence.graph import WINDOW
 from coherence.store import drafts
 from coherence.store.database import Database
 
-NODES = "MATCH (n) WHERE NOT n:CoherenceStore|CoherenceLock RETURN labels(n) AS a, properties(n) AS b"
+NODES = "MATCH (n) WHERE NOT n:CoherenceStore RETURN labels(n) AS a, properties(n) AS b"
 EDGES = (
     "MATCH (a)-[e]->(b) RETURN properties(a) AS a, type(e) AS type, properties(e) AS e, properties(b) AS b"
 )

@@ -67,6 +67,13 @@ def many_facts(tmp_path_factory):
     )
 
 
+def blocked():
+    """How many transactions are waiting for a lock."""
+    return len(
+        coherence.query("SHOW TRANSACTIONS YIELD status WHERE status STARTS WITH 'Blocked' RETURN status")
+    )
+
+
 def scoring(start, stories):
     return start(
         "score", stories, "--method", "entity-graph", "--no-knowledge", "--jobs", 1, "--format", "jsonl"

@@ -9,10 +9,12 @@ import time
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
+import psutil
 import pytest
 from faults.aftermath import (
     DOCUMENTS,
     STORED,
+    blocked,
     check_nothing_is_lost_and_finish,
     check_the_load_is_unseen_and_finish,
     posix,
@@ -22,6 +24,8 @@ from faults.aftermath import (
 from handmade import BOAT, GATES, write_facts
 
 import coherence
+from coherence.store import schema
+from coherence.store.database import Transaction
 
 
 @posix
@@ -47,40 +51,53 @@ def test_a_load_that_is_interrupted_and_then_killed(database, start, many_facts)
 
 @posix
 def test_ctrl_c_neither_waits_for_a_statement_nor_lets_it_commit(database, start):
-    coherence.kb_list()  # This makes the nodes that are locked below.
-    blocked = "SHOW TRANSACTIONS YIELD status WHERE status STARTS WITH 'Blocked' RETURN status"
-    with database.holding("knowledge/lock"):
-        process = start("query", "--write", "MATCH (n:CoherenceLock) SET n.late = true")
-        while not coherence.query(blocked):
+    schema.set_up(database, starter=False)
+    with database.session(write=True) as session:
+        session.begin_transaction().run("MATCH (n:CoherenceStore) SET n.held = true").consume()
+        process = start("query", "--write", "MATCH (n:CoherenceStore) SET n.late = true")
+        while not blocked():
             assert process.poll() is None, process.stderr.read()
             time.sleep(0.1)
         os.killpg(process.pid, signal.SIGINT)
         assert process.wait(60) == 1 and "Traceback" not in process.stderr.read()
-        while coherence.query(blocked):
+        while blocked():
             time.sleep(0.1)
-    assert coherence.query("MATCH (n:CoherenceLock) RETURN n.late AS late") == [{"late": None}]
+    assert coherence.query("MATCH (n:CoherenceStore) RETURN n.late AS late") == [{"late": None}]
 
 
 def test_the_loser_of_a_deadlock_tries_again(database):
-    coherence.kb_list()  # This makes the nodes that are locked below.
+    schema.set_up(database, starter=False)
     attempts = []
     with database.session(write=True) as session, ThreadPoolExecutor() as pool:
         # Neo4j ends the transaction that holds fewer locks.
         theirs = session.begin_transaction()
         theirs.run("UNWIND range(1, 99) AS i CREATE ()-[:TIE]->()").consume()
-        theirs.run("MATCH (n:CoherenceLock) SET n.theirs = true").consume()
+        Transaction(theirs).lock("a")
 
         def finish_theirs():
-            theirs.run("MATCH (n:CoherenceStore) SET n.theirs = true")
+            Transaction(theirs).lock("b")
             theirs.commit()
 
         def ours(transaction):
+            transaction.lock("b")
             attempts.append(None if attempts else pool.submit(finish_theirs))
-            transaction.run("knowledge/lock")
+            transaction.lock("a")
 
         database.atomically(ours)
         attempts[0].result()
-    assert (len(attempts), database.state()["writes"]) == (2, 1)
+    assert len(attempts) == 2 and coherence.query("MATCH (n:CoherenceLock) RETURN n") == []
+
+
+@posix
+def test_a_read_whose_connection_is_cut_is_tried_again(database):
+    schema.set_up(database, starter=False)
+    before = schema.state(database)
+    port = int(database.connection.uri.rpartition(":")[2])
+    ours = [each.fd for each in psutil.Process().net_connections() if each.raddr and each.raddr.port == port]
+    for descriptor in ours:
+        with socket.fromfd(descriptor, socket.AF_INET, socket.SOCK_STREAM) as connection:
+            connection.shutdown(socket.SHUT_RDWR)
+    assert ours and schema.state(database) == before
 
 
 def test_two_writers_at_once(database, start, stories, tmp_path):
@@ -164,8 +181,8 @@ def test_another_applications_nodes_are_left_alone(database, tmp_path):
 
 
 def test_a_newer_store_or_export_is_refused(database, run, tmp_path):
-    database.execute("CREATE (:CoherenceStore {format: 2})")
-    newer = np.frombuffer(b'{"format": 2}', np.uint8)
+    database.execute("CREATE (:CoherenceStore {format: 99})")
+    newer = np.frombuffer(b'{"format": 99}', np.uint8)
     np.savez(tmp_path / "g.npz", coherence=newer, records=newer)
     for arguments in (
         ("kb", "list"),
@@ -173,4 +190,4 @@ def test_a_newer_store_or_export_is_refused(database, run, tmp_path):
         ("score", tmp_path / "g.npz", "--method", "grid"),
     ):
         result = run(*arguments)
-        assert result.exit_code == 1 and "format 2" in result.stderr and "Upgrade" in result.stderr
+        assert result.exit_code == 1 and "format 99" in result.stderr and "Upgrade" in result.stderr

@@ -114,7 +114,7 @@ def test_awkward_names_stay_text(tmp_path):
     assert (*odd, "it's", 1) in facts()
 
 
-def test_an_edit_by_another_tool_is_seen_at_once(founders, database):
+def test_another_tools_edit_to_a_small_base_is_seen_by_the_next_command(founders, database):
     coherence.ingest_kb(founders)
     before = gates()
     database.execute("MATCH (e:Entity {name: 'Bill Gates'}) SET e.name = 'Bill Yates'")

@@ -4,16 +4,23 @@ from server.watching import eventually, javas, stores
 
 import coherence
 from coherence import server
+from coherence.run import connector
 
 
 def test_after_a_killed_first_start_two_commands_share_one_server(home, command):
     server.stop()
-    first = command("server.connection()")
+    first_use = f"""
+import pathlib
+from coherence.run import connector, knowledge
+connector.STARTER = pathlib.Path({str(connector.STARTER)!r})
+with knowledge.opened() as database: print(database.connection.uri)
+"""
+    first = command(first_use)
     eventually(javas)
     first.kill()
-    both = [command("print(server.connection().uri)") for _ in range(2)]
+    both = [command(first_use) for _ in range(2)]
     # This also shows that nothing in the background keeps the commands' pipes open.
     outputs = [each.communicate(timeout=300) for each in both]
     assert outputs == [(f"{server.status().uri}\n", "")] * 2
     assert len(javas()) == len(stores(home)) == 1
-    assert coherence.query("RETURN 1 AS one") == [{"one": 1}]
+    assert coherence.kb_list() == [coherence.Source(source="starter", facts=1, aliases=0)]

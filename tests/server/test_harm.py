@@ -3,7 +3,7 @@
 import json
 import os
 import socket
-from contextlib import suppress
+from contextlib import closing, suppress
 
 import psutil
 import pytest
@@ -17,6 +17,7 @@ from server.watching import javas, port
 
 import coherence
 from coherence import server
+from coherence.run.knowledge import Connector
 
 pytestmark = pytest.mark.usefixtures("as_new")
 
@@ -31,6 +32,9 @@ def test_a_killed_server_whose_pid_and_port_are_then_taken(home, start, command,
     before, record = server.connection(), json.loads((home / "server.json").read_text())
     score = scoring(start, stories)
     first = score.stdout.readline()
+    connector = Connector()
+    with connector.opened() as database:
+        facts = connector.facts(database)
     load = start("ingest-kb", many_facts)
     wait_for_part_of_the_load(load)
     (java,) = javas()
@@ -41,16 +45,18 @@ def test_a_killed_server_whose_pid_and_port_are_then_taken(home, start, command,
     failure(load)
 
     bystander = command("input()")
-    with server.exclusive(), socket.create_server(("127.0.0.1", port(before))):
-        (home / "server.json").write_text(json.dumps(record | {"pid": bystander.pid}))
+    with socket.create_server(("127.0.0.1", port(before))):
+        with server.locked(server.Home()):
+            (home / "server.json").write_text(json.dumps(record | {"pid": bystander.pid}))
         assert not server.status().running
-        assert server.connection().uri != before.uri
+        with closing(connector), connector.opened() as database:
+            assert database.connection.uri != before.uri and connector.facts(database) is facts
     assert bystander.poll() is None
     check_nothing_is_lost_and_finish(printed, stories)
     check_the_load_is_unseen_and_finish(many_facts)
 
 
-def test_a_full_disk(disk, start, stories):
+def test_a_full_disk(disk, start, stories, caplog):
     if not os.path.ismount(disk):
         pytest.skip("needs the right to mount a small disk")
     score = scoring(start, stories)
@@ -63,8 +69,8 @@ def test_a_full_disk(disk, start, stories):
         # A little room, so that the log is torn in the middle of a transaction.
         os.truncate(filler, filler.stat().st_size - 50_000)
         printed, errors = failure(score)
+        assert not coherence.db_stop().running
     finally:
         filler.unlink()
-    assert "disk" in errors
-    coherence.db_stop()
+    assert "disk" in errors and "is full" in caplog.text
     check_nothing_is_lost_and_finish(first + printed, stories)

@@ -1,6 +1,7 @@
 """A new managed database: its starter facts, and bulk loads that must lose nothing."""
 
 import logging
+from contextlib import closing
 from pathlib import Path
 
 from handmade import GATES, write_facts
@@ -8,8 +9,8 @@ from server.watching import javas, stores
 
 import coherence
 from coherence import server
-from coherence.store import bulk, mirror
-from coherence.store.database import connected
+from coherence.run.knowledge import Connector, opened
+from coherence.store import bulk, versions
 
 EVERYTHING = """
 MATCH (n) WHERE NOT n:CoherenceStore AND NOT coalesce(n.name STARTS WITH 'Bulk', false)
@@ -52,13 +53,15 @@ def test_a_bulk_load_and_a_bulk_drop_keep_everything_else(as_new, home, tmp_path
     many = write_facts(
         tmp_path / "many.tsv", *((f'Bulk "{i}", \\', "has, é", f"Bulk {i % 7}") for i in range(300))
     )
-    with caplog.at_level(logging.INFO, "coherence"):
+    monkeypatch.setattr(versions, "SMALL", 100)
+    with caplog.at_level(logging.INFO, "coherence"), closing(Connector()) as idle:
+        with idle.opened() as database:
+            assert idle.facts(database).count == 2
         assert coherence.ingest_kb(many)[0].new == 300
         assert (everything(), schema()) == before
-        with connected() as database:
-            kept = mirror.current(database)[0].digest
-            database.execute("CREATE (n) DELETE n", "CREATE (:Note {name: 'Bulk'})")
-            assert mirror.current(database)[0].digest == kept
+        with idle.opened() as database:
+            kept = idle.facts(database)
+            assert (kept.count, kept.digest) == (302, versions.read_table(database, kept.state).digest())
         assert coherence.ingest_kb(many)[0].new == 0
         coherence.kb_drop("many")
     # One start for each: the server that filled the new store is the one that goes on serving it.
@@ -78,6 +81,21 @@ def test_a_fact_that_the_user_annotated_sends_the_load_through_batches(as_new, t
     )
     assert coherence.query("MATCH ()-[f:FACT]->() WHERE f.checked RETURN count(*) AS n") == [{"n": 1}]
     assert coherence.Source(source="more", facts=300, aliases=0) in coherence.kb_list()
+
+
+def test_a_load_that_gets_no_turn_or_would_undo_an_edit_goes_through_batches(
+    as_new, tmp_path, monkeypatch, caplog
+):
+    monkeypatch.setattr(bulk, "FEWEST_FACTS", 100)
+    monkeypatch.setattr(versions, "SMALL", 100)
+    more = write_facts(tmp_path / "more.tsv", *((f"Bulk {i}", "has", "Bulk") for i in range(300)))
+    with caplog.at_level(logging.INFO, "coherence"):
+        with opened() as database:
+            assert coherence.ingest_kb(more)[0].new == 300
+            database.execute("MATCH (e:Entity {name: 'bees'}) SET e.name = 'wasps'")
+        assert coherence.ingest_kb(more, source="again")[0].new == 300
+    assert "is in use" in caplog.text and "edited by other means" in caplog.text
+    assert coherence.kb_lookup("wasps", "honey").facts[0].predicate == "make"
 
 
 def test_a_dropped_starter_stays_dropped(as_new):

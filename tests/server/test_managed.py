@@ -92,14 +92,19 @@ def test_the_db_commands(run):
 
 def test_a_failed_or_killed_rebuild_leaves_the_old_store(home, command):
     before = stores(home)
-    with pytest.raises(DatabaseError, match=r"importer failed.*Not an integer"), server.rebuild() as staging:
-        with pytest.raises(RuntimeError, match=r"Staging\.start"):
-            server.connection()
+    with (
+        pytest.raises(DatabaseError, match=r"importer failed.*Not an integer"),
+        server.locked(Home()),
+        server.rebuild(Home()) as staging,
+    ):
         (staging.folder / "n.csv").write_text(":ID,size:int\n1,big\n")
         staging.run_importer(["--nodes=n.csv"])
     assert stores(home) == before
 
-    loader = command("with server.rebuild() as staging: print(staging.start().uri); input()")
+    loader = command(
+        "home = server.Home()\n"
+        "with server.locked(home), server.rebuild(home) as staging: print(staging.start().uri); input()"
+    )
     assert loader.stdout.readline().startswith("bolt://")
     assert not server.status().running
     loader.kill()
@@ -113,7 +118,7 @@ def test_a_start_without_the_password_outlives_ctrl_c_and_ends_only_when_idle(ho
     old = (home / "password").read_text().strip()
     (home / "password").unlink()
     monkeypatch.setenv("COHERENCE_IDLE_MINUTES", "0.01")
-    starter = command("with server.in_use(): print(server.start().uri); input()")
+    starter = command("with server.leased(server.Home()): print(server.start().uri); input()")
     uri = starter.stdout.readline().strip()
     running = javas()
     # Longer than the idle time and two of the watcher's ticks.

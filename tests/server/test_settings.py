@@ -5,11 +5,13 @@ import pickle
 import socket
 import subprocess
 import threading
+from contextlib import closing
 
 import pytest
 
 from coherence import ServerStatus, server
 from coherence.errors import DatabaseError, UsageError
+from coherence.run.knowledge import Connector
 
 pytestmark = pytest.mark.usefixtures("empty_home")
 
@@ -20,16 +22,17 @@ def test_the_users_own_server(empty_home, monkeypatch):
         monkeypatch.setenv("NEO4J_URI", uri)
         monkeypatch.setenv("NEO4J_PASSWORD", "s3cret")
         monkeypatch.setenv("NEO4J_DATABASE", "texts")
-        with server.in_use(), server.exclusive():
-            connection = server.connection()
+        connection = server.connection()
         assert server.status() == ServerStatus(True, False, uri, "neo4j", None, "texts", None, None)
     assert not server.status().running
     assert pickle.loads(pickle.dumps(connection)) == server.Connection(uri, "neo4j", "s3cret", "texts", False)
     assert "s3cret" not in repr(connection)
-    for action in (server.start, server.stop, server.rebuild().__enter__):
+    for action in (server.start, server.stop):
         with pytest.raises(UsageError, match="Unset NEO4J_URI"):
             action()
-    assert not empty_home.exists()
+    monkeypatch.delenv("NEO4J_DATABASE")
+    assert server.connection().database is None
+    assert Connector().has_facts() and not empty_home.exists()
 
 
 @pytest.mark.parametrize(
@@ -54,6 +57,8 @@ def test_status_and_stop_create_nothing(empty_home):
         False, True, None, "neo4j", empty_home / "password", "neo4j", empty_home, "5.26.30"
     )
     assert server.status() == server.stop() == stopped
+    with closing(Connector()) as connector:
+        assert not connector.has_facts()
     assert not empty_home.exists()
 
 
@@ -64,37 +69,40 @@ def test_a_home_that_is_a_file(empty_home):
 
 
 def test_importing_loads_no_heavy_library(command):
-    process = command("print({'neo4j', 'requests', 'psutil', 'filelock', 'jgo'} & set(sys.modules))")
+    process = command(
+        "from coherence.run.connector import Connector\nConnector().has_facts()\n"
+        "print({'neo4j', 'requests', 'psutil', 'filelock', 'jgo'} & set(sys.modules))"
+    )
     assert process.communicate(timeout=60) == ("set()\n", "")
 
 
-def test_exclusive_is_reentrant_and_makes_others_wait(command):
-    with server.in_use(), server.exclusive():
-        with server.exclusive():
-            pass
-        other = command(
-            "import logging\nlogging.basicConfig(level='INFO')\nwith server.in_use(): print('in')"
-        )
-        assert "Waiting for another command" in other.stderr.readline()
+LEASE = "home = server.Home()\nwith server.locked(home): lease = server.Lease(home)\nprint('in')"
+
+
+@pytest.fixture
+def lease(empty_home):
+    with server.locked(home := server.Home()):
+        made = server.Lease(home)
+    yield made
+    made.release()
+
+
+def test_exclusive_makes_others_wait(lease, command):
+    with lease.exclusive(0) as alone:
+        other = command(f"import logging\nlogging.basicConfig(level='INFO')\n{LEASE}")
+        assert alone and "Waiting for another command" in other.stderr.readline()
         with pytest.raises(subprocess.TimeoutExpired):
             other.wait(0.2)
     assert other.communicate(timeout=60)[0] == "in\n"
 
 
-def test_exclusive_waits_for_a_command_at_work_until_that_is_killed(command, caplog):
-    other = command("with server.in_use(): print('in'); input()")
+def test_exclusive_waits_for_a_command_at_work_until_that_is_killed(lease, command, caplog):
+    other = command(f"{LEASE}; input()")
     assert other.stdout.readline() == "in\n"
+    with lease.exclusive(0) as alone:
+        assert not alone
     killed = threading.Event()
-    threading.Timer(0.5, lambda: (killed.set(), other.kill())).start()
-    with caplog.at_level(logging.INFO, "coherence"), server.exclusive():
-        assert killed.is_set()
-    assert caplog.messages == ["Waiting for other commands to finish with the database."]
-
-
-def test_two_commands_at_work_can_both_ask_for_exclusive(command):
-    code = "with server.in_use():\n print('in'); input()\n with server.exclusive(): print('alone')"
-    both = [command(code), command(code)]
-    assert [each.stdout.readline() for each in both] == ["in\n"] * 2
-    for each in both:
-        print(file=each.stdin, flush=True)
-    assert [each.communicate(timeout=60) for each in both] == [("alone\n", "")] * 2
+    threading.Timer(0.3, lambda: (killed.set(), other.kill())).start()
+    with caplog.at_level(logging.INFO, "coherence"), lease.exclusive(60) as alone:
+        assert alone and killed.is_set()
+    assert caplog.messages == ["Waiting up to 60 s for other commands to finish with the database."]

@@ -1,0 +1,161 @@
+"""Which version of the facts a Connector gives. Every base here counts as large."""
+
+import gzip
+import multiprocessing
+import os
+import pickle
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
+
+import psutil
+import pytest
+from faults.aftermath import posix
+from handmade import write_facts
+
+import coherence
+from coherence.errors import DatabaseError
+from coherence.run.knowledge import Connector
+from coherence.store import facts, versions
+from coherence.store.database import Database
+
+RENAME = "MATCH (e:Entity)-[:FACT]->() SET e.name = $name"
+
+
+@pytest.fixture
+def connector(database, tmp_path, monkeypatch):
+    monkeypatch.setattr(versions, "SMALL", 0)
+    monkeypatch.setenv("COHERENCE_CACHE", str(tmp_path / "cache"))
+    coherence.ingest_kb(write_facts(tmp_path / "first.tsv", ("Ana", "founded", "Altdorf")))
+    with closing(Connector()) as made:
+        yield made
+
+
+def present(connector):
+    with connector.opened() as database:
+        return connector.facts(database)
+
+
+def rows(version):
+    return sorted(row[1:] for batch in version.snapshot().table().batches(99) for row in batch)
+
+
+def counted(path, count):
+    lines = (f"1\tA{i}\tis\tB\ta{i}\tbe\tb\t{count}\t0.9\thttp://a.example/\n" for i in range(3))
+    path.write_bytes(gzip.compress("".join(lines).encode()))
+    return path
+
+
+def test_a_reference_keeps_its_version_and_an_unclaimed_one_is_deleted(connector, tmp_path):
+    first = present(connector)
+    assert present(connector) is first
+    sent, folder = pickle.dumps(first), first.folder
+    coherence.ingest_kb(write_facts(tmp_path / "second.tsv", ("Bo", "founded", "Bern")))
+    coherence.kb_drop("first")
+    assert rows(present(connector)) == [("Bo", "founded", "Bern", 1)]
+    assert rows(pickle.loads(sent)) == [("Ana", "founded", "Altdorf", 1)]
+    del first
+    coherence.kb_drop("second")
+    assert not folder.exists()
+
+
+def test_another_machine_reads_that_version_from_neo4j(connector, tmp_path):
+    coherence.ingest_kb(counted(tmp_path / "web.txt.gz", 2))
+    first = present(connector)
+    coherence.ingest_kb(
+        [counted(tmp_path / "web.txt.gz", 5), write_facts(tmp_path / "b.tsv", ("c", "d", "e"))]
+    )
+    far, late = (pickle.loads(pickle.dumps(first)) for _ in range(2))
+    far.folder, late.folder = tmp_path / "absent" / "far", tmp_path / "absent" / "late"
+    with closing(far._database), closing(late._database):
+        assert rows(far) == rows(first) != rows(present(connector))
+        coherence.kb_drop("first")
+        with pytest.raises(DatabaseError, match="dropped or edited"):
+            late.snapshot()
+
+
+def test_counts_raised_by_an_unfinished_load_are_unseen_and_then_undone(connector, tmp_path, monkeypatch):
+    coherence.ingest_kb(counted(tmp_path / "web.txt.gz", 2))
+    before, write, batches = present(connector), Database.write, []
+
+    def cut(database, name, /, **parameters):
+        batches.extend([name] * (name == "knowledge/raise_counts"))
+        if len(batches) == 3:
+            raise DatabaseError("cut")
+        return write(database, name, **parameters)
+
+    with monkeypatch.context() as patch, pytest.raises(DatabaseError, match="cut"):
+        patch.setattr(facts, "_BATCH", 1)
+        patch.setattr(Database, "write", cut)
+        coherence.ingest_kb(counted(tmp_path / "web.txt.gz", 5))
+    stored = "MATCH ()-[f:FACT {source: 'web'}]->() RETURN sum(f.count) AS n"
+    assert coherence.query(stored) == [{"n": 12}] and present(connector) is before
+    with connector.opened() as database:
+        assert versions.read_table(database, before.state).digest() == before.digest
+    coherence.ingest_kb(write_facts(tmp_path / "b.tsv", ("c", "d", "e")))
+    assert coherence.query(stored) == [{"n": 6}]
+
+
+def test_a_restored_backup_never_meets_the_index_of_the_discarded_history(connector, database):
+    [backup] = coherence.query("MATCH (s:CoherenceStore) RETURN properties(s) AS store")
+    for name in "Bea", "Cy":
+        coherence.query(RENAME, params={"name": name}, write=True)
+        assert rows(present(connector))[0][0] == coherence.kb_lookup(name).matches[0].entity == name
+        database.execute(RENAME, "MATCH (s:CoherenceStore) SET s = $store", name="Ana", **backup)
+
+
+def test_a_query_that_commits_by_itself_or_changes_the_schema(connector):
+    coherence.query(
+        "MATCH (e:Entity {name: 'Ana'}) CALL (e) { SET e.name = 'Bea' } IN TRANSACTIONS", write=True
+    )
+    renamed = present(connector)
+    for statement in "CREATE INDEX passing FOR (n:Passing) ON n.x", "DROP INDEX passing":
+        coherence.query(statement, write=True)
+    assert rows(renamed)[0][0] == "Bea" and present(connector) is renamed
+
+
+def test_facts_that_another_tool_adds_or_deletes_are_seen(connector, database):
+    first = present(connector)
+    database.execute("CREATE (:Note)")
+    assert present(connector) is first
+    for predicate in "left", "sold":
+        database.execute("MATCH (a)-[:FACT]->(b) CREATE (a)-[:FACT {predicate: $p}]->(b)", p=predicate)
+        assert [row[1] for row in rows(present(connector))] == ["founded", predicate]
+        database.execute("MATCH ()-[f:FACT {predicate: $p}]->() DELETE f", p=predicate)
+        assert rows(present(connector)) == rows(first)
+    database.execute(RENAME, "MATCH (s:CoherenceStore) SET s.revision = randomUUID()", name="Bea")
+    assert rows(present(connector))[0][0] == "Bea"
+
+
+@posix
+def test_the_index_is_private_and_a_damaged_one_is_rebuilt(connector):
+    folder = present(connector).folder
+    connector.close()
+    assert folder.parent.stat().st_mode & 0o077 == 0
+    damaged = folder / "name_bytes.npy"
+    damaged.write_bytes(damaged.read_bytes()[:-4] + bytes(4))
+    assert rows(present(connector)) == [("Ana", "founded", "Altdorf", 1)]
+
+
+def test_reading_leaves_an_empty_server_empty(database):
+    with closing(Connector()) as connector, connector.opened(write=False) as opened:
+        assert connector.facts(opened).count == 0
+    assert coherence.query("MATCH (n) RETURN n") == []
+
+
+@posix
+def test_threads_and_forks_share_a_connector(connector):
+    first = present(connector)
+    files = len(psutil.Process().open_files())
+    with ThreadPoolExecutor(4) as pool:
+        assert set(pool.map(present, [connector] * 40)) == {first}
+
+    def in_child():
+        same = present(connector).digest == first.digest
+        connector.close()
+        os._exit(not same)
+
+    child = multiprocessing.get_context("fork").Process(target=in_child)
+    child.start()
+    child.join()
+    assert child.exitcode == 0 and present(connector) is first
+    assert len(psutil.Process().open_files()) <= files
