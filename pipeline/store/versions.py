@@ -8,7 +8,7 @@ import shutil
 import uuid
 import weakref
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import closing, contextmanager, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -53,7 +53,7 @@ class Facts:
         """On another machine. Later loads can be told apart and left out, but a drop is final."""
         shelf = _Shelf(folders.cache(), self.state)
         weakref.finalize(self, shelf.claim(self.folder.name).release)
-        with shelf.building():
+        with shelf.building(), closing(self._database):
             if snapshot := read_snapshot(shelf.folder / self.folder.name):
                 return snapshot
             table = read_table(self._database, self.state)
@@ -166,14 +166,12 @@ def _opened(database: Database, shelf: _Shelf, state: State) -> Facts | None:
 @contextmanager
 def coming(cache: Path, state: State, table: FactTable) -> Iterator[None]:
     """Index the version that the block will commit, so that no command has to read it back."""
-    if _is_small(state):
-        yield
-        return
     shelf = _Shelf(cache, state)
     claim = shelf.claim(_name(state))
     try:
-        with shelf.building():
-            shelf.add(_name(state), table)
+        if not _is_small(state):
+            with shelf.building():
+                shelf.add(_name(state), table)
         yield
         with shelf.building():
             shelf.sweep()

@@ -66,11 +66,10 @@ def test_another_machine_reads_that_version_from_neo4j(connector, tmp_path):
     )
     far, late = (pickle.loads(pickle.dumps(first)) for _ in range(2))
     far.folder, late.folder = tmp_path / "absent" / "far", tmp_path / "absent" / "late"
-    with closing(far._database), closing(late._database):
-        assert rows(far) == rows(first) != rows(present(connector))
-        coherence.kb_drop("first")
-        with pytest.raises(DatabaseError, match="dropped or edited"):
-            late.snapshot()
+    assert rows(far) == rows(first) != rows(present(connector))
+    coherence.kb_drop("first")
+    with pytest.raises(DatabaseError, match="dropped or edited"):
+        late.snapshot()
 
 
 def test_counts_raised_by_an_unfinished_load_are_unseen_and_then_undone(connector, tmp_path, monkeypatch):

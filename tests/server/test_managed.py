@@ -118,7 +118,7 @@ def test_a_start_without_the_password_outlives_ctrl_c_and_ends_only_when_idle(ho
     old = (home / "password").read_text().strip()
     (home / "password").unlink()
     monkeypatch.setenv("COHERENCE_IDLE_MINUTES", "0.01")
-    starter = command("with server.leased(server.Home()): print(server.start().uri); input()")
+    starter = command("with server.leased(server.Settings.read().home()): print(server.start().uri); input()")
     uri = starter.stdout.readline().strip()
     running = javas()
     # Longer than the idle time and two of the watcher's ticks.
