@@ -46,14 +46,18 @@ def interval(values: Sequence[float], *, percent: bool) -> str:
 
 
 class Tests:
-    def __init__(self, space: Workspace, readings: Readings, part: str = "test") -> None:
-        self.space, self.readings, self.part = space, readings, part
+    def __init__(
+        self, space: Workspace, readings: Readings, part: str = "test", knowledge: str = "starter"
+    ) -> None:
+        self.space, self.readings, self.part, self.knowledge = space, readings, part, knowledge
         self.rated, self.orders, self.planted = map(cache, (self._rated, self._orders, self._planted))
 
     def _rated(self, name: str) -> list:
         if name != "summeval":
-            return [own for own in self.space.read(f"{name}/{self.part}", "starter") if len(own.graph) > 1]
-        built = list(self.space.read("summeval/ratings", "starter"))
+            return [
+                own for own in self.space.read(f"{name}/{self.part}", self.knowledge) if len(own.graph) > 1
+            ]
+        built = list(self.space.read("summeval/ratings", self.knowledge))
         chosen = built[:SUMMEVAL_DEV] if self.part == "dev" else built[SUMMEVAL_DEV:]
         return [own for own in chosen if len(own.graph) > 1]
 
@@ -71,7 +75,7 @@ class Tests:
     def _orders(self, label: str) -> list[list[DocumentGraph]]:
         """Each document, and then its shuffles."""
         names, documents, count = SHUFFLED[label]
-        graphs = [built.graph for name in names for built in self.space.read(name, "starter")]
+        graphs = [built.graph for name in names for built in self.space.read(name, self.knowledge)]
         graphs = random.Random(0).sample(graphs, len(graphs))[:documents]
         return [
             [own, *map(own.reordered, shuffles(len(own), count, generator(0, own.document.id)))]
@@ -89,7 +93,7 @@ class Tests:
 
     def _planted(self) -> dict[str, tuple[list[faults.Case], list[DocumentGraph]]]:
         cases = held_out.cases(self.space.data, self.part)
-        return {genre: (own, self.readings.graphs(own)) for genre, own in cases.items()}
+        return {genre: (own, self.readings.graphs(own, self.knowledge)) for genre, own in cases.items()}
 
     def outcomes(self, scores: Scores) -> dict[str, list[faults.Outcome]]:
         return {
@@ -190,6 +194,29 @@ def ablation(tests: Tests, fast: Scores) -> None:
     publish("model.md", "ablation", ["Parts", *RATED, "AUC, stray", "AUC, any fault", "Shuffles"], rows)
 
 
+def facts(tests: Tests, fast: Scores) -> None:
+    rows, scores = [], tests.readings.scores
+    for knowledge, label in {
+        "none": "None",
+        "starter": "`starter`",
+        "all": "`starter` and all samples",
+    }.items():
+        linked = (
+            tests if knowledge == tests.knowledge else Tests(tests.space, tests.readings, knowledge=knowledge)
+        )
+        summeval, hanna, lmvlm = (np.mean(linked.ratings(name, scores)) for name in RATED.values())
+        wins = np.concatenate([linked.shuffled(name, scores)[0] for name in SHUFFLED])
+        found = pooled(linked.outcomes(scores))
+        percentages = 100 * lmvlm, found["none"].false_marks, found["stray"].alone, 100 * wins.mean()
+        rows.append([label, shown(summeval, 2), shown(hanna, 2), *(shown(value, 1) for value in percentages)])
+    publish(
+        "knowledge.md",
+        "effects",
+        ["Facts", *RATED, "Sound, with any mark", "Stray alone marked", "Shuffles"],
+        rows,
+    )
+
+
 def speed(tests: Tests, fast: Scores) -> None:
     """`explain` with the model loaded."""
     records = held_out.records(tests.space.corpus("onestop/test"))
@@ -207,7 +234,7 @@ def speed(tests: Tests, fast: Scores) -> None:
     publish("model.md", "speed", ["Job", "`standard`", "`fast`", "Ratio"], [row])
 
 
-TABLES = {own.__name__: own for own in (planted, ratings, shuffled, ablation, speed)}
+TABLES = {own.__name__: own for own in (planted, ratings, shuffled, ablation, facts, speed)}
 
 
 def main() -> None:

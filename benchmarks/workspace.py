@@ -11,6 +11,8 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
+from xxhash import xxh3_64_hexdigest
+
 import coherence
 import kb_loaders
 from coherence.exports import npz_file
@@ -19,13 +21,14 @@ from coherence.graph.built import Built
 from coherence.knowledge.index import LinkIndex
 from coherence.knowledge.linking import Linker
 from coherence.knowledge.table import FactTable, TableBuilder
+from coherence.release import built_by
 from coherence.resolve import resolved
 from coherence.run.connector import STARTER
 from coherence.text.parser import Parser
 
 ROOT = Path(__file__).parent.parent
-# Files under kb/ that hold no triples, or the same ones as a derived file beside them.
-_NOT_FACTS = re.compile(r"SOURCE|2id\.|\.dict|_trip\.|schema")
+# Files under kb/ that hold no triples, or the same ones as a derived file beside them or as the starter.
+_NOT_FACTS = re.compile(r"^wordnet/|SOURCE|2id\.|\.dict|_trip\.|schema")
 SAMPLES = {"none": [], "starter": [], "open": ["yago*", "conceptnet*"], "samples": ["*"], "all": ["*"]}
 
 
@@ -53,8 +56,12 @@ class Workspace:
         found = (
             file for pattern in SAMPLES[knowledge] for file in sorted(self.data.glob(f"kb/{pattern}/**/*"))
         )
-        files = [file for file in found if file.is_file() and not _NOT_FACTS.search(file.name)]
-        return [*files, STARTER] if knowledge in ("starter", "all") else files
+        files = [
+            file
+            for file in found
+            if file.is_file() and not _NOT_FACTS.search(f"{file.parent.name}/{file.name}")
+        ]
+        return [*files, STARTER] if knowledge in ("starter", "open", "all") else files
 
     def source(self, file: Path) -> str:
         return "starter" if file == STARTER else file.relative_to(self.data / "kb").parts[0]
@@ -74,7 +81,9 @@ class Workspace:
 
     def graphs(self, name: str, knowledge: str = "none", limit: int | None = None) -> Path:
         """An npz export of a corpus, or of its first documents."""
-        path = self.work / f"{name.replace('/', '-')}-{knowledge}{f'-{limit}' if limit else ''}.npz"
+        facts = "" if knowledge == "none" else self.linker(knowledge)[1]
+        content = xxh3_64_hexdigest(self.corpus(name).read_bytes() + f"{built_by()} {facts} {limit}".encode())
+        path = self.work / f"{name.replace('/', '-')}-{knowledge}-{content}.npz"
         if path.exists():
             return path
         if knowledge == "none" and not limit:

@@ -1,8 +1,10 @@
 """What linking needs of a knowledge base, in arrays that can be mapped from disk."""
 
 from array import array
+from bisect import bisect_left, bisect_right
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
+from functools import cached_property
 
 import numpy as np
 from numpy.typing import NDArray
@@ -128,8 +130,18 @@ class LinkIndex:
             *packed(table.predicates),
         )
 
+    @cached_property
+    def _views(self) -> "dict[str, memoryview[int]]":
+        """One value is read several times faster through these than through NumPy."""
+        return {field.name: getattr(self, field.name).data for field in fields(self)}
+
     def name(self, entity: int) -> str:
-        return self.name_bytes[self.name_starts[entity] : self.name_starts[entity + 1]].tobytes().decode()
+        starts = self._views["name_starts"]
+        return str(self._views["name_bytes"][starts[entity] : starts[entity + 1]], "utf-8")
+
+    def initials(self, entities: Sequence[int]) -> bytes:
+        """The first byte of each one's name."""
+        return self.name_bytes[self.name_starts[np.array(entities, int)]].tobytes()
 
     def predicate(self, role: int) -> str:
         return (
@@ -142,16 +154,17 @@ class LinkIndex:
 
     def neighbours(self, entity: int) -> list[tuple[int, int]]:
         """Its listed facts: the other entity, and this one's role."""
-        span = slice(self.list_starts[entity], self.list_starts[entity + 1])
-        return list(zip(self.list_others[span].tolist(), self.list_roles[span].tolist(), strict=True))
+        views = self._views
+        span = slice(*views["list_starts"][entity : entity + 2])
+        return list(zip(views["list_others"][span], views["list_roles"][span], strict=True))
 
-    def named(self, key: str) -> Int32s:
+    def named(self, key: str) -> Sequence[int]:
         """The entities with this key as a name or an alias."""
-        return self.key_entities[_span(self.key_hashes, key)]
+        return self._views["key_entities"][_span(self._views["key_hashes"], key)]
 
-    def ending_in(self, key: str) -> Int32s:
+    def ending_in(self, key: str) -> Sequence[int]:
         """The entities whose name is this key after further words, or before a suffix."""
-        return self.tail_entities[_span(self.tail_hashes, key)]
+        return self._views["tail_entities"][_span(self._views["tail_hashes"], key)]
 
     def related(self, entities: Ints) -> tuple[Ints, Ints, Ints]:
         """The related pairs among sorted, distinct entities: their two positions, and their count."""
@@ -166,6 +179,7 @@ class LinkIndex:
         return first, np.searchsorted(entities, others[hits]), self.pair_counts[rows[hits]]
 
 
-def _span(hashes: Hashes, key: str) -> slice:
-    wanted = np.uint64(text_hash(key))
-    return slice(hashes.searchsorted(wanted), hashes.searchsorted(wanted, "right"))
+def _span(hashes: Sequence[int], key: str) -> slice:
+    start = bisect_left(hashes, wanted := text_hash(key))
+    found = start < len(hashes) and hashes[start] == wanted
+    return slice(start, bisect_right(hashes, wanted, start) if found else start)

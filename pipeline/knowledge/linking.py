@@ -20,6 +20,8 @@ PRIOR_FACTS = 100_000
 THRESHOLD = 1.0
 SCALE = 0.3
 PATH_SHARE = 0.6
+# Weaker links than these, where either phrase is a common noun, are mostly trite or of another sense.
+LEAST_FOR_NOUNS, LEAST_FOR_NOUN_PATHS = 0.8, 0.18
 # The relatedness of two names of one thing.
 SAME = 2.0
 # A link keeps the entity pairs with the most facts as its evidence, and a phrase this many entities.
@@ -39,7 +41,7 @@ def specific_relatedness(counts: Ints, first: Floats, second: Floats, total: int
 
 def _is_name(index: LinkIndex, key: str, surnames: bool) -> bool:
     """A word that the base also has as a common noun needs more than a capital to be a name."""
-    capitals = [not index.name(entity).partition(" (")[0].islower() for entity in index.named(key).tolist()]
+    capitals = [not index.name(entity).partition(" (")[0].islower() for entity in list(index.named(key))]
     if surnames and not capitals and " " not in key:
         return 0 < len(index.ending_in(key)) <= MOST_NAMESAKES[False]
     return bool(capitals) and (" " in key or all(capitals))
@@ -73,17 +75,17 @@ class _Linking:
         )
         self.facts = ties.direct(base.index, self.guesses.entity)
         self.routes = self.same = Ties(*np.zeros((3, 0), np.int64))
-        self.chosen = np.ones(len(self.guesses.entity), bool)
+        self.chosen, self._nouns = np.ones(len(self.guesses.entity), bool), np.zeros(len(self.keys), bool)
 
     def _apart(self, found: Ties) -> Ties:
         """Two phrases with one head are the same entity, and have their edge already."""
         heads = self._heads[self.guesses.phrase]
         return found.where(heads[found.left] != heads[found.right])
 
-    def choose(self, words: set[str]) -> None:
+    def choose(self, proper: Mapping[str, bool], words: set[str]) -> None:
         """Follow paths and aliases too, and keep only the entities that the document means."""
         index, guesses = self.base.index, self.guesses
-        routes = ties.paths(index, guesses)
+        routes, self._nouns = ties.paths(index, guesses), ~np.array([proper[key] for key in self.keys], bool)
         # `Mercury (planet)` is described in a text that speaks of a planet.
         hinted = np.zeros(len(guesses.entity), bool)
         for row in np.flatnonzero(guesses.exact & (np.bincount(guesses.phrase)[guesses.phrase] > 1)).tolist():
@@ -115,6 +117,7 @@ class _Linking:
             self.guesses.entity,
         )
         strength = paper_relatedness(totals) if paper else self._specific(totals, first, second)
+        strength *= strength >= LEAST_FOR_NOUNS * (self._nouns[first] | self._nouns[second])
         evidence = defaultdict(list)
         columns = (
             column[strength[group] > 0].tolist()
@@ -138,6 +141,7 @@ class _Linking:
         name, entity = self.base.name, self.guesses.entity
         direct = self._specific(np.ones(len(first), np.int64), first, second)
         strength = PATH_SHARE * direct[group] / np.log2(1 + self.base.index.listed(found.by))
+        strength *= strength >= LEAST_FOR_NOUN_PATHS * (self._nouns[first] | self._nouns[second])[group]
         columns = (
             column[strength > 0].tolist()
             for column in (-strength, found.by, group, entity[found.left], entity[found.right])
@@ -209,7 +213,7 @@ class Linker:
             )
         linking = _Linking(self._base, candidates)
         if self._ours:
-            linking.choose(words)
+            linking.choose(proper, words)
         return linking
 
     def _links(

@@ -28,11 +28,11 @@ class Matcher:
     def __call__(self, key: str, proper: bool) -> Candidates:
         index = self._index
         if self._match == "exact":
-            return Candidates.of(index.named(key).tolist())
+            return Candidates.of(list(index.named(key)))
         if self._match == "head":
             head = names.head(key)
             return Candidates.of(
-                index.named(key).tolist(), [*index.named(head).tolist(), *index.ending_in(head).tolist()]
+                list(index.named(key)), [*list(index.named(head)), *list(index.ending_in(head))]
             )
         if key in GENERIC or len(key) == 1:
             return Candidates()
@@ -44,11 +44,18 @@ class Matcher:
 
     def _longer(self, key: str, proper: bool) -> list[int]:
         longer = self._index.ending_in(key)
-        return longer.tolist() if len(longer) <= MOST_NAMESAKES[proper] else []
+        return list(longer) if len(longer) <= MOST_NAMESAKES[proper] else []
+
+    def _words(self, entity: int) -> list[str]:
+        return self._index.name(entity).partition(" (")[0].split()
+
+    def _has_surname(self, entity: int) -> bool:
+        words = self._words(entity)
+        return len(words) <= 3 and words[0] != "The" and not self._is_noun(entity)
 
     def _whole(self, key: str) -> list[int]:
         """The entities of this name. Where some have capitals, those without are common nouns."""
-        found: list[int] = self._index.named(key).tolist()
+        found = list(self._index.named(key))
         return [entity for entity in found if not self._is_noun(entity)] or found
 
     def _name(self, key: str) -> Candidates:
@@ -56,15 +63,19 @@ class Matcher:
         untitled = titles.untitled(key)
         for form in dict.fromkeys([key, titles.unsuffixed(key), untitled, titles.unsuffixed(untitled)]):
             whole, longer = self._whole(form), self._longer(form, True)
-            if " " not in form and whole and self._is_noun(whole[0]):
+            if " " not in form and (form in titles.TITLES or (whole and self._is_noun(whole[0]))):
                 # Mr. Baker is no baker, and the Court is not every court with a name.
-                whole, longer = (whole if form == key else []), [e for e in longer if not self._is_noun(e)]
+                whole, longer = (whole if form == key else []), list(filter(self._has_surname, longer))
             if form != key and titles.TITLES.intersection(key.split()[:-1]) and longer and form == untitled:
                 return Candidates.of([], [*whole, *longer])  # President Washington is not the town.
             if whole or (longer and form not in GENERIC):
                 return Candidates.of(whole, longer)
         person = titles.unsuffixed(untitled)
         namesakes = self._longer(names.head(person), True) if " " in person else []
+        initials = self._index.initials(namesakes).lower() if namesakes else b""
+        namesakes = [
+            e for e, first in zip(namesakes, initials, strict=True) if first > 127 or chr(first) == person[0]
+        ]
         keys = (titles.unsuffixed(titles.untitled(names.normalise(self._index.name(e)))) for e in namesakes)
         if alike := [
             e for e, other in zip(namesakes, keys, strict=True) if titles.may_be_one_person(person, other)
@@ -76,7 +87,7 @@ class Matcher:
 
     def _nouns(self, key: str) -> list[int]:
         """Less the entities that are plainly names: `Turkey` beside `turkey`, or `Alien (film)`."""
-        found: list[int] = self._index.named(key).tolist()
+        found = list(self._index.named(key))
         nouns = [entity for entity in found if self._is_noun(entity)]
         return nouns or [entity for entity in found if not self._index.name(entity).endswith(")")]
 
@@ -85,4 +96,7 @@ class Matcher:
         if whole := self._nouns(key):
             return Candidates.of(whole)
         shorter = (self._nouns(tail) for tail in names.tails(key) if tail not in GENERIC)
-        return Candidates.of([], next(filter(None, shorter), None) or self._longer(key, False))
+        found = next(filter(None, shorter), None)
+        return Candidates.of(
+            [], found or [e for e in self._longer(key, False) if self._words(e)[-1].islower()]
+        )

@@ -35,8 +35,8 @@ def _spans(text: str) -> Iterator[list[tuple[int, int]]]:
 
 def _key(sentence: Sentence, start: int, end: int, is_name: IsName, short: Mapping[str, str]) -> str | None:
     """The key of this stretch, if it is a known name and no mere part of a longer one."""
-    text, key = sentence.text, names.normalise(sentence.text[start:end])
-    if len(key) < 2 or not any(map(str.isupper, text[start:end])):
+    text = sentence.text
+    if text[start:end].lower() == text[start:end] or len(key := names.normalise(text[start:end])) < 2:
         return None
     first = start + 4 * text.startswith("The ", start)
     if holder := next((p for p in sentence.phrases if p.proper and p.start <= first and end <= p.end), None):
@@ -52,16 +52,18 @@ def _key(sentence: Sentence, start: int, end: int, is_name: IsName, short: Mappi
 
 def _spotted(sentence: Sentence, is_name: IsName, short: Mapping[str, str]) -> tuple[Phrase, ...]:
     found, done = [], 0
+    parsed = {(phrase.start, phrase.end) for phrase in sentence.phrases if phrase.proper}
     for start, end in chain.from_iterable(_spans(sentence.text)):
-        if start >= done and (key := _key(sentence, start, end, is_name, short)):
-            done, within = end, [p for p in sentence.phrases if start <= p.start and p.end <= end]
-            if (
-                len(within) != 1
-                or not within[0].proper
-                or names.normalise(sentence.text[slice(*within[0][2:4])]) != key
-            ):
-                role = max((m.role for m in sentence.mentions if start <= m.start < end), default=OTHER)
-                found.append(Phrase(key, role, start, end, True))
+        if start < done:
+            continue
+        within = [(p.start, p.end) for p in sentence.phrases if start <= p.start and p.end <= end]
+        bare = start + 4 * sentence.text.startswith("The ", start), end
+        if within == [bare] and bare in parsed:
+            done = end
+        elif key := _key(sentence, start, end, is_name, short):
+            role = max((m.role for m in sentence.mentions if start <= m.start < end), default=OTHER)
+            found.append(Phrase(key, role, start, end, True))
+            done = end
     return tuple(found)
 
 

@@ -45,7 +45,10 @@ def test_links_beyond_the_window_are_left_out_and_the_edges_stay_the_same():
     text = document(*([(places.get(i, NOUNS[i % 5]), 1 + i % 3)] for i in range(3 * WINDOW + 8)))
     own = linker(("Ana", "Bergen"), ("Ana", "Cork"), ("Ana", "Delft"), ("Delft", "Essen"), ("boat", "Delft"))
     whole, near = own.link(text), own.link(text, as_written=True)
-    assert {link[:2] for link in set(whole.links) - set(near.links) if not link.via} == {("ana", "cork"), ("ana", "delft")}
+    assert {link[:2] for link in set(whole.links) - set(near.links) if not link.via} == {
+        ("ana", "cork"),
+        ("ana", "delft"),
+    }
     assert set(near.links) < set(whole.links)
     for ours, theirs in zip(near.knowledge_edges(), whole.knowledge_edges(), strict=True):
         assert ours == pytest.approx(theirs)
