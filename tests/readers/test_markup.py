@@ -72,7 +72,7 @@ export const meta = {
 The pump lifts water from the <Term id={{ a: "b > c" }}>old well</Term>. {/* A remark. */}
 
 :::tip[Mind this.]
-Its flow is $2\\alpha$ in summer, as the manual says {meta.note}.
+Its flow is $2\\alpha$ in summer, as the {meta.manual} says {note()}.
 :::
 
 <Tabs
@@ -309,8 +309,13 @@ def test_the_prose_is_read_with_its_lines(write, name, line_end):
         ("a.html", "<p>Let \\(x^2\\) be <script type='math/tex'>\\pi</script>.", "Let x^2 be π."),
         ("a.html", "<p>Let <math><msup><mi>x</mi><mn>2</mn></msup></math> be.", "Let x^2 be."),
         ("a.html", "<div class=comment><p>A thread is all there is.</div>", "A thread is all there is."),
-        ("a.tex", r"\citet{Abe} saw a caf\'e---see Fig.~\ref{a}, 5\%.", "Abe saw a café—see Fig. 1, 5%."),
+        (
+            "a.tex",
+            r"\citet{Abe} saw \ours{} in a caf\'e \cite{a}, \cite{b}; see \cref{fig:a}, 5\%. \vskip 2em",
+            "Abe saw ours in a café; see Figure 1, 5%.",
+        ),
         ("a.rst", "Run this::\n\n  pump\n", "Run this:"),
+        ("a.rst", "It is wet\xa0[1]_.", "It is wet."),
         ("a.rst.txt", "It is *wet*.", "It is wet."),
         ("README", "# Pumps\n\nIt is *wet*.", "It is wet."),
         ("paper", "% A remark.\n\\documentclass{a}\\begin{document}Wet.", "Wet."),
@@ -320,10 +325,14 @@ def test_single_lines(write, name, text, expected):
     assert prose(write(name, text)) == [expected]
 
 
-@pytest.mark.parametrize(("kind", "comment"), [("rst", ".."), ("tex", "%"), ("adoc", "//"), ("org", "#")])
+@pytest.mark.parametrize(
+    ("kind", "comment"),
+    [("rst", ".. @"), ("tex", "% @"), ("adoc", "// @"), ("org", "# @"), ("mdx", "{/* @ */}")],
+)
 def test_each_language_can_ignore_text_with_its_own_comments(write, kind, comment):
-    text = "Go.|@ coherence-ignore|Go.|Go.|@ coherence off|Go.|@ coherence on|Go."
-    [passage] = read_texts([write(f"a.{kind}", text.replace("|", "\n\n").replace("@", comment))])
+    comments = (comment.replace("@", f"coherence{word}") for word in ("-ignore", " off", " on"))
+    text = "Go.|{}|Go.|Go.|{}|Go.|{}|Go.".format(*comments)
+    [passage] = read_texts([write(f"a.{kind}", text.replace("|", "\n\n"))])
     assert [passage.ignored(start) for start in range(0, 25, 5)] == [False, True, False, True, False]
 
 

@@ -15,7 +15,8 @@ _NAMES = names(
     "breadcrumb breadcrumbs cookie cookies cookie-banner cookie-notice advert advertisement ad ads share",
     "comments caption footnotes footnote-ref footnote-reference references reflist mw-editsection hatnote",
     "sr-only visually-hidden screen-reader-text noprint msotitle msocaption headerlink admonition-title",
-    "markdown-alert-title callout-title author date katex-html mathjax_preview",
+    "markdown-alert-title callout-title author date katex-html mathjax_preview widget-area adsbygoogle",
+    "footnote sdfootnote sdfootnote-western msofootnotetext msoendnotetext",
 )
 # Words within a block's classes, as in `ad-slot` and `shareBar`.
 _WORDS = names(
@@ -62,6 +63,8 @@ class Furniture:
         return titled[0] if is_dominant else part
 
     def holds(self, element: _Element) -> bool:
+        if element.tag == "form" and element.find(".//h1") is None:
+            return _paragraph_size(element) < 0.2 * self._size
         if not element.attrib:
             return False
         labels = " ".join([element.get("role", ""), element.get("class", ""), _id(element)]).lower().split()

@@ -138,7 +138,7 @@ class _Page:
 
     def end_paragraph(self, within: _Within) -> None:
         if self._unlinked:
-            pieces = list(collapsed(self._pieces))
+            pieces = collapsed(self._pieces)
             if not (self._drops_fragments and self._is_fragment(pieces, within)):
                 self.paragraphs.add(pieces, is_item=within.item, is_bold=self._all_bold)
         self._pieces.clear()

@@ -29,6 +29,8 @@ _READ = {
 # These stand for a name or a number that only TeX knows. Their key is read in its place.
 _NAMED = dict.fromkeys(names("citet Citet textcite Textcite citeauthor newcite gls Gls ac acs acl"), "*[[{")
 _NUMBERED = dict.fromkeys(names("ref eqref pageref cref Cref autoref vref nameref"), "*{")
+_KINDS = {"fig": "Figure", "tab": "Table", "sec": "Section", "eq": "Equation", "app": "Appendix"}
+_KIND = re.compile(rf"\{{({'|'.join(_KINDS)})")
 _LEFT_OUT = {
     **dict.fromkeys(names("cite citep citealp citealt citeyear parencite autocite footcite nocite"), "*[[{"),
     **dict.fromkeys(
@@ -55,11 +57,12 @@ _LISTS = names("itemize enumerate description compactitem compactenum")
 _ARGUMENTS = {"minipage": "[[[{", "multicols": "{", "otherlanguage": "{", "spacing": "{", "list": "{{"}
 _LOGOS = {"TeX": "TeX", "LaTeX": "LaTeX", "LaTeXe": "LaTeX2e", "BibTeX": "BibTeX"}
 _SPECIALS = {"~": " ", "``": "“", "''": "”", "--": "–", "---": "—", "&": " "}
-# What TeX does not read as TeX. The first alternative keeps the others from starting in a comment.
+# What the parser is better without. The first alternative keeps the others from starting in a comment.
 _VERBATIM = re.compile(
     r"(?P<kept>\\[\\%]|%[^\r\n]*+)"
     r"|\\begin\{(?P<name>[Vv]erbatim\*?|lstlisting|minted|Highlighting|comment|alltt|filecontents\*?)\}.*?(?:\\end\{(?P=name)\}|\Z)"
     r"|\\iffalse\b.*?(?:\\fi\b|\Z)|\\[gex]?def\s*\\[\w@]+[^{}\n]{0,40}\{(?:[^{}]++|\{(?:[^{}]++|\{[^{}]*+\})*+\})*+\}"
+    r"|\\cite\w*\{[^{}]*+\}(?:,|--)[ ~]*(?=\\cite)|\\(?:[vh]skip|kern) ?-?[0-9.]+ ?[a-z]{2}"
     r"|\\(?:url|href)\{(?P<address>[^{}]*+)\}|(?<![`\\])`(?!`)",
     re.DOTALL,
 )
@@ -170,7 +173,8 @@ class _Writer:
         elif name in _NAMED:
             self.write(arguments[-1:])
         elif name in _NUMBERED:
-            self.marked.text("1", start, end)
+            kind = _KIND.search(self.text, start, end) if name not in ("ref", "eqref", "pageref") else None
+            self.marked.text(f"{_KINDS[kind[1]]} 1" if kind else "1", start, end)
         elif name in _LEFT_OUT:
             self.marked.omit()
         elif name == "verb":
@@ -178,11 +182,12 @@ class _Writer:
         elif name in ("\\", " ", "\n", "newline"):
             self.marked.raw(" ")
         else:
-            # Accents, symbols and the writer's own abbreviations. An unknown command gives nothing.
+            # Accents, symbols and the writer's own abbreviations.
             written = self.text[start:end].rstrip()
-            self.marked.text(
-                formulas.from_tex(self._definitions.get(name, written)), start, start + len(written)
-            )
+            text = formulas.from_tex(self._definitions.get(name, written))
+            # An unknown command gives nothing, unless it is set off as a word.
+            is_word = name.isalpha() and self.text.startswith(("{}", "\\ "), end)
+            self.marked.text(text or name * is_word, start, start + len(written))
             if name in self._definitions and node.macro_post_space:
                 self.marked.raw(" ")
         if not arguments:

@@ -97,6 +97,9 @@ class _Writer:
                 self.write(_OPTIONS.sub(_blank, f"\n{token.content}"), line, depth + token.level + 1)
             elif token.type == "formula" or (token.type == "fence" and token.info.strip("{} ") == "math"):
                 marked.formula()
+            elif token.type == "left_out":
+                marked.raw("<div></div>")
+                marked.comment(_remark(token.content), self._starts[line])
             elif token.type.startswith("footnote_reference"):
                 marked.raw("<aside>" if token.nesting > 0 else "</aside>")
             elif token.tag == "dt":
@@ -157,11 +160,17 @@ class _Writer:
                 case "image" | "footnote_ref" | "mark":
                     marked.inline(at(here), at(end - 1) + 1)
                     marked.omit()
+                    marked.comment(_remark(token.markup), at(here))
                 case _ if token.nesting:
                     width = 1 if token.tag == "a" else len(token.markup)
                     last = following if token.type == "link_close" else here + width
                     marked.tag(_tag(token), token.tag, at(here), at(last - 1) + 1)
                     here = last
+
+
+def _remark(mark: str) -> str:
+    """The words of an MDX or MyST comment."""
+    return mark.strip().removeprefix("{/*").removesuffix("*/}").removeprefix("%")
 
 
 def _tag(token: Token) -> str:

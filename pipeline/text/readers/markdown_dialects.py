@@ -26,8 +26,8 @@ TEMPLATE_TAG = r"\{\{[<%].{0,2000}?[>%]\}\}|\{%.{0,2000}?%\}|\{\{.{0,500}?\}\}\}
 _BRACES = r"\{(?:[^{}]++|\{(?:[^{}]++|\{(?:[^{}]++|\{[^{}]*+\})*+\})*+\})*+\}"
 _PROPERTIES = rf"""(?:[^<>{{"']++|"[^"]*+"|'[^']*+'|{_BRACES})*+"""
 _COMPONENT = rf"</?[A-Z][a-z][\w.]*+(?![:@]){_PROPERTIES}>|\{{/\*.{{0,2000}}?\*/\}}"
-_JSX = rf"</?>|<[a-z]\w*\s[^<>{{]*+(?=\{{){_PROPERTIES}>|{_BRACES}"
-_ATTRIBUTES = r"\{(?::|\s?[.#][\w-]|\s?[\w-]+=|-\})[^{}\n]{0,300}\}?"
+_JSX = rf"\{{[\w.]*?(?P<property>\w+)\}}|</?>|<[a-z]\w*\s[^<>{{]*+(?=\{{){_PROPERTIES}>|{_BRACES}"
+_ATTRIBUTES = r"\{(?::|\s?[.#][\w-]|(?<!\s\{)\s?[\w-]+=|\s?[\w-]+=[\"']|-\})[^{}\n]{0,300}\}?"
 _SHOWN_AS_CODE = r"highlight|comment|capture|code\w*|mermaid|math|katex|figure|table"
 _FORMULA = r"\$\$.{0,5000}?\$\$|\\\[\s.{0,5000}?\\\]|\\begin\{(?P<name>[\w*]+)\}.{0,5000}?\\end\{(?P=name)\}"
 _LINES = "|".join(
@@ -41,7 +41,7 @@ _LINES = "|".join(
     ]
 )
 _OPENINGS = (
-    r"""%[ %][^\n]*|\+\+\+[^\n]*|(?:Table)?: [^\n]*"""
+    r"""%[ %][^\n]*|\(ref:[^\n]*|\+\+\+[^\n]*|(?:Table)?: [^\n]*"""
     r"""|import (?:[^'"\n.]{1,200}|\{[^{}]{1,2000}\} )(?<=from )['"][^\n]*"""
 )
 _MODULE = r"(?:import|export)\s[^\n]*+(?:\n[^\n]++|(?<=[,;{(\[])\n(?=\n[ \t}\])]))*+"
@@ -55,9 +55,9 @@ _INLINE = "|".join(
         r"\{\{-?\s*[\w.$]*?(?P<variable>\w+)\s*(?:\|[^{}]{0,200})?-?\}\}",
         r"\[(?:[^\[\]@]{0,80}\s)?-?@[\w{][^\[\]]{0,300}\](?![(\[])|\^\[(?:[^\[\]]++|\[[^\[\]]*+\])*+\]",
         r"!\[\[[^\[\]]+\]\]|\[\[(?:[^\[\]|]+\|)?(?P<page>[^\W\d][^\[\]|]*)\]\](?![(\[])",
-        r"\A\[(?:[ xX]|![A-Z]+)\](?=\s)",
+        r"\A\[(?:[ xX]|!\w+)\](?=\s)",
         rf"\[(?P<span>[^\[\]]+)\]{_ATTRIBUTES}",
-        r"(?<!\S):[a-z][a-z0-9_+-]+:(?![\w`])",
+        r"(?<!\S):[a-z][a-z0-9_+-]+:(?![\w`])|\\@ref\((?:\w+:)?(?P<label>[\w-]+)\)",
     ]
 )
 
@@ -88,7 +88,8 @@ def _left_out(pattern: re.Pattern[str], state: StateBlock, first: int, last: int
         return False
     if not silent:
         state.line = bisect_left(state.eMarks, found.end(), first) + 1
-        state.push("formula" if found.groupdict().get("formula") else "left_out", "", 0)
+        token = state.push("formula" if found.groupdict().get("formula") else "left_out", "", 0)
+        token.content, token.map = found[0], [first, state.line]
     return True
 
 
@@ -117,6 +118,7 @@ def _inline(pattern: re.Pattern[str], state: StateInline, silent: bool) -> bool:
         return False
     if not silent:
         token = state.push("mark", "", 0)
+        token.markup = found[0]
         if found.lastgroup:
             token.info, token.content = found.lastgroup, found[found.lastgroup]
             token.meta = {"span": found.span(found.lastgroup)}

@@ -2,7 +2,7 @@
 
 import logging
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from itertools import chain
 from typing import NamedTuple
@@ -40,8 +40,9 @@ SOFT_BREAK = Piece("\n")
 OMITTED = Piece("")
 
 
-def collapsed(pieces: Iterable[Piece]) -> Iterator[Piece]:
+def collapsed(pieces: Iterable[Piece]) -> list[Piece]:
     """With white space as a browser shows it: only `LINE_BREAK` and `SOFT_BREAK` break a line."""
+    kept: list[Piece] = []
     gap, follows_omission = "", False
     for piece in pieces:
         follows_omission |= piece is OMITTED
@@ -49,11 +50,16 @@ def collapsed(pieces: Iterable[Piece]) -> Iterator[Piece]:
             gap = gap.strip(" ") + "\n" * (piece is LINE_BREAK or "\n" not in gap)
             continue
         for found in _WORDS_OR_SPACE.finditer(piece.text):
-            if found[1]:
-                yield Piece("" if follows_omission and _CLINGS.match(found[1]) else gap)
-                follows_omission = False
-                yield piece.cut(*found.span())
-            gap = "" if found[1] else gap or " "
+            if not found[1]:
+                gap = gap or " "
+                continue
+            if follows_omission and kept and _CLINGS.match(found[1]):
+                kept[-1] = kept[-1].cut(0, len(kept[-1].text.rstrip()))
+            elif gap:
+                kept.append(Piece(gap))
+            kept.append(piece.cut(*found.span()))
+            gap, follows_omission = "", False
+    return kept
 
 
 class Paragraphs:
