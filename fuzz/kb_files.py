@@ -44,11 +44,22 @@ RDF = [
     '<http://yago-knowledge.org/resource/A%2F_Q123> <http://schema.org/name> "a\\n"@en .\n_:b <p> <o> .',
     '@base <urn:b/> .\n@prefix : <urn:a:> .\n:a :p [ :q 1 ] ;\n :r """x\n""", :c .\nyago:A_u0028_ a :B .',
     "<urn:a> <urn:p> <urn:b> <urn:g> .\n<< <urn:a> <urn:p> <urn:b> >> <urn:q> 1 .\n",
+    "BASE <http://a.example/b>\nPREFIX : <#>\n<c> :p <../d> ~ :r {| :q <<( :a :p :b )>> |} .\n",
     '@prefix : <urn:a:> .\n:g { :a :p :b ; :label "c"@de . }\n',
     '{"@context": {"p": {"@id": "urn:p", "@type": "@id"}}, "@id": "urn:a", "p": "urn:b"}',
     '<!DOCTYPE r [<!ENTITY e "urn:">]><r:RDF xmlns:r="http://www.w3.org/1999/02/22-rdf-syntax-ns#">'
     '<r:Description r:about="&e;a"><r:type r:resource="&e;b"/></r:Description></r:RDF>',
 ]
+WORDNETS = {
+    "wn.xml": '<LexicalResource><LexicalEntry id="a"><Lemma writtenForm="boat" partOfSpeech="n"/><Sense '
+    'synset="1"><Count>2</Count></Sense><Sense synset="2"/></LexicalEntry><Synset id="1" members="a">'
+    '<SynsetRelation relType="hypernym" target="2"/></Synset><Synset id="2"/></LexicalResource>',
+    "data.noun": "1 06 n 02 punt 0 Ida_Vale 0 002 @ 2 n 0000 ;u 2 n 0201 | a\n2 06 n 01 boat 0 000 | b\n",
+    "noun.act.yaml": "1:\n  members: [punt, skiff]\n  hypernym: [2]\n2:\n  members: [boat]\n"
+    "punt: {n: {sense: [{synset: 1}]}}\nboat: {n: {sense: [{synset: 2, exemplifies: [a]}]}}\n",
+    "noun.act.json": '{"1": {"members": ["punt", "skiff"], "hypernym": ["1"]}, '
+    '"punt": {"n": {"sense": [{"synset": "1", "exemplifies": ["a"]}]}}}',
+}
 NAMES = [
     *"\ufeff\u200b\u0301\xa0\xad²",
     "\\ud83d",
@@ -80,7 +91,7 @@ def reader(options: list[Options], names: list[str]) -> Callable[[bytes, Path], 
     """The first byte of an input picks the options and the file's name."""
 
     def check(data: bytes, folder: Path) -> None:
-        for name, table in ID_TABLES.items():
+        for name, table in (ID_TABLES | {"index.noun": b"punt n 1 0 1 0 1\nboat n 2 0 2 0 2 1\n"}).items():
             if not (folder / name).exists():
                 (folder / name).write_bytes(table)
         name_choice, choice = divmod(data[0] if data else 0, len(options))
@@ -166,6 +177,11 @@ TARGETS = {
             ":wikiPageRedirects",
             " .\n",
         ],
+    ),
+    "wordnet": Target(
+        reader([Options()], list(WORDNETS)),
+        [bytes([number]) + seed.encode() for number, seed in enumerate(WORDNETS.values())],
+        [*NAMES, "mero_part", "instance_hypernym", "definition", "@i", "null", "[]"],
     ),
     "archives": Target(
         check_archive,

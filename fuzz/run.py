@@ -20,7 +20,7 @@ from target import Target
 MODULES = {
     **dict.fromkeys(["prose", "tables", "json", "conll", "markup", "languages"], "documents"),
     "layout": "layout",
-    **dict.fromkeys(["kb-tables", "rdf", "archives"], "kb_files"),
+    **dict.fromkeys(["kb-tables", "rdf", "wordnet", "archives"], "kb_files"),
     "binary": "binary_files",
 }
 SLOW_SECONDS = 3

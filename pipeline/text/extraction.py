@@ -41,12 +41,12 @@ class _Clauses:
     def subjects(self, verb: int) -> list[int]:
         parse = self.parse
         while True:
-            own = self.below(verb, "nsubj", "nsubjpass")
-            relative = bool(own) and parse.tags[own[0]] in ("WDT", "WP")
-            if (parse.deps[verb] == "relcl" and relative) or (parse.deps[verb] == "acl" and not own):
+            found = self.below(verb, "nsubj", "nsubjpass")
+            relative = bool(found) and parse.tags[found[0]] in ("WDT", "WP")
+            if (parse.deps[verb] == "relcl" and relative) or (parse.deps[verb] == "acl" and not found):
                 return [parse.heads[verb]] if parse.is_noun(parse.heads[verb]) else []
-            if own or parse.deps[verb] != "conj" or parse.heads[verb] == verb:
-                return self.nouns(own[0]) if own else []
+            if found or parse.deps[verb] != "conj" or parse.heads[verb] == verb:
+                return self.nouns(found[0]) if found else []
             verb = parse.heads[verb]
 
     def objects(self, verb: int) -> Iterator[tuple[list[int], int]]:
