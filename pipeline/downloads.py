@@ -1,10 +1,12 @@
 """Fetch a file once: resumable, checksummed, and never visible until it is whole."""
 
 import hashlib
+import os
 import re
 import time
+import zlib
 from collections.abc import Callable, Iterator
-from contextlib import AbstractContextManager, contextmanager, nullcontext
+from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
 from pathlib import Path
 
 from . import progress
@@ -15,6 +17,8 @@ CONNECT_SECONDS = 5
 READ_SECONDS = 30
 ATTEMPTS = 3
 CHUNK_BYTES = 1 << 16
+# Hashing more than this on each start would be felt, so a note says which copy has passed.
+ALWAYS_HASHED_BYTES = 8_000_000
 
 Advance = Callable[[int], object]
 
@@ -28,11 +32,48 @@ class _Interrupted(_Failed):
 
 
 def is_cached(target: Path, sha256: str | None = None) -> bool:
-    """Whether `target` exists with the right content, however it got there."""
+    """Whether `target`, a file or a folder of them, exists with the right content, however it got there."""
     try:
-        return target.is_file() and (sha256 is None or _digest(target) == sha256.lower())
+        if sha256 is None:
+            return target.is_file()
+        files = _files(target)
+        if sum(file.stat().st_size for file in files) <= ALWAYS_HASHED_BYTES:
+            return digest(target) == sha256.lower()
+        note, copy = _beside(target, ".checked"), " ".join([sha256, *map(_stamp, files)]).encode()
+        # No program can set a time of change back. But a read-only image gives its files new ones.
+        changed = b"\n%d" % max(file.stat().st_ctime_ns for file in files)
+        with suppress(OSError):
+            noted = note.read_bytes()
+            if noted == copy + changed or (noted.startswith(copy) and not os.access(note, os.W_OK)):
+                return True
+        if digest(target) != sha256.lower():
+            return False
+        with suppress(OSError):
+            note.write_bytes(copy + changed)
+        return True
     except OSError:
         return False
+
+
+def digest(target: Path) -> str:
+    """A file's SHA-256. A folder's is that of a list of its files and theirs."""
+    if target.is_dir():
+        listing = sorted(f"{file.relative_to(target).as_posix()} {digest(file)}\n" for file in _files(target))
+        return hashlib.sha256("".join(listing).encode(errors="replace")).hexdigest()
+    with target.open("rb") as stream:
+        return hashlib.file_digest(stream, "sha256").hexdigest()
+
+
+def _files(target: Path) -> list[Path]:
+    return sorted(filter(Path.is_file, target.rglob("[!.]*"))) if target.is_dir() else [target]
+
+
+def _stamp(file: Path) -> str:
+    """The end of the file is looked at, because Windows keeps no time of change."""
+    status = file.stat()
+    with file.open("rb") as stream:
+        stream.seek(max(0, status.st_size - 4096))
+        return f"{status.st_size} {int(status.st_mtime)} {zlib.crc32(stream.read())}"
 
 
 def fetch(
@@ -69,7 +110,7 @@ def _download(url: str, target: Path, sha256: str | None, label: str, advance: A
     for attempt in range(1, ATTEMPTS + 1):
         try:
             resumed = _transfer(url, part, label, advance, checksummed=sha256 is not None)
-            if sha256 is None or is_cached(part, sha256):
+            if sha256 is None or digest(part) == sha256.lower():
                 break
             part.unlink()
             # The fault may lie in the bytes kept from an earlier run.
@@ -153,8 +194,3 @@ def _network_errors() -> Iterator[None]:
 
 def _beside(file: Path, suffix: str) -> Path:
     return file.with_name(file.name + suffix)
-
-
-def _digest(file: Path) -> str:
-    with file.open("rb") as stream:
-        return hashlib.file_digest(stream, "sha256").hexdigest()

@@ -1,13 +1,13 @@
 """The pretrained encoders that our models are built on: pinned, fetched once, and checked."""
 
 import logging
+import os
 from collections.abc import Callable, Mapping
-from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
 import torch
-from safetensors import SafetensorError, safe_open
+from safetensors import safe_open
 from tokenizers import Tokenizer
 from torch import Tensor, nn
 
@@ -38,44 +38,29 @@ class Base:
     prefix: str = ""
 
     def file(self, name: str) -> Path:
-        """One of its files, fetched from the model hub on first use."""
+        """One of its files, fetched from the model hub on first use, and again if it is damaged."""
         path = folders.cache() / self.name.replace("/", "--") / name
-        if not path.exists():
-            self._fetch(path)
-        # Hashing half a gigabyte on each start would be felt, so a note says which copy has passed.
-        note, status = path.with_name(f"{name}.checked"), path.stat()
-        copy = f"{self.checksums[name]} {status.st_size} {status.st_mtime_ns}"
-        if not note.exists() or note.read_text() != copy:
-            if not downloads.is_cached(path, self.checksums[name]):
-                raise DownloadError(
-                    f"{path} has the wrong checksum. Delete it, and it will be fetched again."
-                )
-            with suppress(OSError):  # A cache baked into an image may be read-only.
-                note.write_text(copy)
-        return path
+        if downloads.is_cached(path, self.checksums[name]):
+            return path
+        from huggingface_hub import constants, hf_hub_url
 
-    def _fetch(self, path: Path) -> None:
-        from huggingface_hub import hf_hub_download
-
-        log.info("Fetching %s of %s. This happens once.", path.name, self.name)
+        label, state = f"{name} of {self.name}", "damaged" if path.exists() else "missing"
+        if constants.HF_HUB_OFFLINE:
+            raise DownloadError(f"{path} is {state}, and HF_HUB_OFFLINE is set. Unset it to fetch {label}.")
+        log.info(
+            "Fetching %s%s", label, ", whose copy is damaged." if path.exists() else ". This happens once."
+        )
+        url = hf_hub_url(self.name, name, revision=self.revision, endpoint=os.environ.get("HF_ENDPOINT"))
         try:
-            hf_hub_download(self.name, path.name, revision=self.revision, local_dir=path.parent)
-        except Exception as error:  # The hub's client raises its HTTP library's errors too.
-            raise DownloadError(
-                f"Could not fetch {path.name} of {self.name} ({type(error).__name__}). Download it from "
-                f"https://huggingface.co/{self.name} and put it in {path.parent}, or use --method reachability."
-            ) from None
+            return downloads.fetch(url, path, sha256=self.checksums[name], label=label)
+        except DownloadError as error:
+            raise DownloadError(f"{error} --method reachability needs no encoder.") from None
 
     def weights(self, prefix: str) -> dict[str, Tensor]:
         path, prefix = self.file("model.safetensors"), self.prefix + prefix
-        try:
-            with safe_open(path, "pt") as file:
-                names = [name for name in file.keys() if name.startswith(prefix)]  # noqa: SIM118
-                return {name.removeprefix(prefix): file.get_tensor(name) for name in names}
-        except SafetensorError as error:
-            raise DownloadError(
-                f"{path} is damaged ({error}). Delete it, and it will be fetched again."
-            ) from None
+        with safe_open(path, "pt") as file:
+            names = [name for name in file.keys() if name.startswith(prefix)]  # noqa: SIM118
+            return {name.removeprefix(prefix): file.get_tensor(name) for name in names}
 
     def tokenizer(self) -> Callable[[str], list[int]]:
         """From a text to its pieces. One that holds "[SEP]" or "</s>" means those characters."""

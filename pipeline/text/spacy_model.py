@@ -14,6 +14,11 @@ SHA256 = {
     "en_core_web_sm": "27649bd0e680285e186c71d8e3e7ac393a6ead2b857b5fb45e391579280e4121",
     "en_core_web_md": "7f17980c348cfb26040533a7f94aa228740375c5645256b1861a52a546f14a6c",
 }
+# Of each unpacked folder, by `downloads.digest`.
+UNPACKED = {
+    "en_core_web_sm": "7eb475cc0deb930f03262d56c8cd0024844b4bd2451b9e08aba86f0339d38649",
+    "en_core_web_md": "e55dfceec3d718863542427ff7916c2544ffe0288af585476719d118dadd5f06",
+}
 
 log = logging.getLogger("coherence")
 
@@ -27,7 +32,7 @@ def model_path(name: str = "en_core_web_sm") -> Path:
             f"The spaCy model {name!r} is not installed. Install it, or use {' or '.join(SHA256)}."
         )
     folder = folders.cache() / "spacy" / f"{name}-{VERSION}"
-    if not (folder / "config.cfg").is_file():
+    if not downloads.is_cached(folder, UNPACKED[name]):
         _install(name, folder)
     return folder
 
@@ -55,8 +60,10 @@ def _install(name: str, folder: Path) -> None:
     unfinished = folder.with_name(f"{folder.name}.part")
     try:
         with FileLock(folder.with_name(f"{folder.name}.lock")):
-            if (folder / "config.cfg").is_file():
+            if downloads.is_cached(folder, UNPACKED[name]):
                 return
+            if folder.exists():
+                log.info("%s is damaged, and is being unpacked again.", folder)
             for leftover in (unfinished, folder):
                 shutil.rmtree(leftover, ignore_errors=True)
             extract(archive, unfinished)
@@ -64,7 +71,7 @@ def _install(name: str, folder: Path) -> None:
             shutil.rmtree(unfinished)
     except OSError as error:
         raise DownloadError(
-            f"Could not unpack {archive}: {error.strerror or error}. "
+            f"Could not unpack {archive} as {folder}: {error.strerror or error}. "
             "Make room there, or set COHERENCE_CACHE to another folder."
         ) from None
 

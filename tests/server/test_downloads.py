@@ -1,14 +1,20 @@
 import gzip
 import hashlib
+import os
 import random
+import shutil
 import socket
+import ssl
+import subprocess
 import sys
+from dataclasses import replace
 
 import pytest
 
 from coherence import folders
 from coherence.downloads import fetch
 from coherence.errors import DownloadError, UsageError
+from coherence.methods.pretrained import MINILM
 from coherence.server import jars
 from coherence.text.spacy_model import model_path
 
@@ -34,6 +40,15 @@ def failure(url, target, sha256=SHA256):
     assert not target.exists()
     assert str(target) in str(caught.value)
     return str(caught.value)
+
+
+def zero(file, start):
+    """Damage that keeps the file's size and times."""
+    status = file.stat()
+    with file.open("r+b") as stream:
+        stream.seek(start)
+        stream.write(bytes(4096)[: status.st_size - start])
+    os.utime(file, ns=(status.st_atime_ns, status.st_mtime_ns))
 
 
 def test_a_file_is_fetched_once(web, url, target):
@@ -135,6 +150,8 @@ def test_jars_come_from_a_mirror_and_a_missing_one_is_named(web, tmp_path, monke
     web.files, web.ranges = {f"/{last.path}": (source / last.name).read_bytes()}, []
     assert {jar.name for jar in jars.library().glob("*.jar")} == {jar.name for jar in jars.pinned()}
     assert len(web.ranges) == 1
+    zero(tmp_path / source.name / last.name, 100)
+    assert (jars.library() / last.name).read_bytes() == web.files[f"/{last.path}"]
 
 
 def test_the_pinned_jars_are_of_the_stated_version():
@@ -156,6 +173,9 @@ def test_a_model_is_unpacked_from_a_mirror_and_then_needs_no_network(web, tmp_pa
         "print(model_path(), {'spacy', 'requests', 'rattler'} & set(sys.modules))"
     )
     assert again.communicate(timeout=60) == (f"{folder} set()\n", "")
+    whole = (folder / "parser" / "model").read_bytes()
+    (folder / "parser" / "model").write_bytes(whole[:1000])
+    assert (model_path() / "parser" / "model").read_bytes() == whole
     assert len(web.ranges) == 1
 
 
@@ -171,3 +191,73 @@ def test_an_installed_model_is_preferred_and_not_imported(tmp_path, monkeypatch)
 def test_an_unknown_model_is_refused():
     with pytest.raises(UsageError, match="'xx_none' is not installed"):
         model_path("xx_none")
+
+
+@pytest.fixture
+def hub(web, tmp_path, monkeypatch):
+    """The real encoder's files on the local server, and an empty cache."""
+    for name in MINILM.checksums:
+        web.files[f"/{MINILM.name}/resolve/{MINILM.revision}/{name}"] = MINILM.file(name).read_bytes()
+    monkeypatch.setenv("COHERENCE_CACHE", str(tmp_path))
+    monkeypatch.setenv("HF_ENDPOINT", web.url)
+    return web
+
+
+def test_an_encoder_is_resumed_and_fetched_again_when_damaged(hub):
+    hub.cut_at = CUT
+    with pytest.raises(DownloadError, match=r"model\.safetensors of .*the connection was cut"):
+        MINILM.file("model.safetensors")
+    hub.cut_at, hub.ranges = None, []
+    path = MINILM.file("model.safetensors")
+    assert hub.ranges == [f"bytes={CUT}-"]
+    whole = path.read_bytes()
+    # Windows keeps no time of change, so there only the end is watched.
+    for start in [len(whole) - 4096] + [len(whole) // 2] * (sys.platform != "win32"):
+        MINILM.file("model.safetensors")
+        zero(path, start)
+        assert MINILM.file("model.safetensors").read_bytes() == whole
+
+
+def test_a_cut_tokenizer_is_fetched_again_or_named(hub):
+    pieces, path = MINILM.tokenizer()("A boat."), MINILM.file("tokenizer.json")
+    os.truncate(path, 1000)
+    assert MINILM.tokenizer()("A boat.") == pieces
+    os.truncate(path, 1000)
+    hub.files.clear()
+    with pytest.raises(
+        DownloadError, match=r"tokenizer\.json\. The file that is there now has another checksum"
+    ):
+        MINILM.tokenizer()
+
+
+@pytest.mark.skipif(not shutil.which("openssl"), reason="needs openssl to make a certificate")
+def test_an_encoder_comes_from_a_mirror_whose_certificate_is_named(web, tmp_path, monkeypatch):
+    key, certificate = tmp_path / "key.pem", tmp_path / "certificate.pem"
+    request = "openssl req -x509 -newkey rsa:2048 -nodes -subj /CN=mirror -addext subjectAltName=IP:127.0.0.1"
+    subprocess.run([*request.split(), "-keyout", key, "-out", certificate], check=True, capture_output=True)
+    context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+    context.load_cert_chain(certificate, key)
+    web.socket = context.wrap_socket(web.socket, server_side=True)
+    web.files["/a/b/resolve/c/data.bin"] = CONTENT
+    base = replace(MINILM, name="a/b", revision="c", checksums={"data.bin": SHA256})
+    monkeypatch.setenv("COHERENCE_CACHE", str(tmp_path))
+    monkeypatch.setenv("HF_ENDPOINT", web.url.replace("http:", "https:"))
+    with pytest.raises(DownloadError, match="REQUESTS_CA_BUNDLE"):
+        base.file("data.bin")
+    monkeypatch.setenv("REQUESTS_CA_BUNDLE", str(certificate))
+    assert base.file("data.bin").read_bytes() == CONTENT
+
+
+def test_a_secure_download_goes_to_the_proxy(web, target, monkeypatch):
+    asked = []
+
+    def refuse(handler):
+        asked.append(handler.path)
+        handler.send_error(403)
+
+    monkeypatch.setattr(web.RequestHandlerClass, "do_CONNECT", refuse, raising=False)
+    for name in ("no_proxy", "NO_PROXY", "https_proxy"):
+        monkeypatch.delenv(name, raising=False)
+    monkeypatch.setenv("HTTPS_PROXY", web.url)
+    failure(web.url.replace("http:", "https:"), target)
+    assert set(asked) == {f"127.0.0.1:{web.server_port}"}
