@@ -28,11 +28,13 @@ def outputs(space: Workspace, records: list[dict], name: str, model: str) -> lis
             return [asdict(Output.of(a, record["group"])) for a, record in zip(found, records, strict=True)]
 
     kept = space.kept(f"systems-{name}-{model}", assess)
-    return [Output(**fields | {"sentences": tuple(Judged(*s) for s in fields["sentences"])}) for fields in kept]
+    return [
+        Output(**fields | {"sentences": tuple(Judged(*s) for s in fields["sentences"])}) for fields in kept
+    ]
 
 
 def false_alarms(systems: list[Outputs], trials: int, *, paired: bool) -> float:
-    """The share of p < 0.05 between random halves of one system. To be paired, the halves are given one set of keys."""
+    """The share of p < 0.05 between random halves of one system. Paired halves are given one set of keys."""
     rng, alarms = random.Random(0), 0
     for trial in range(trials):
         members = systems[trial % len(systems)].members
@@ -55,12 +57,17 @@ def main() -> None:
     dev = list(dict.fromkeys(record["group"] for record in records))[:DEV_GROUPS]
     records = [record for record in records if (record["group"] in dev) == asked.dev]
     members, ratings = defaultdict(list), defaultdict(list)
-    for record, output in zip(records, outputs(space, records, "dev" if asked.dev else "test", asked.model), strict=True):
+    for record, output in zip(
+        records, outputs(space, records, "dev" if asked.dev else "test", asked.model), strict=True
+    ):
         members[record["system"]].append(output)
         ratings[record["system"]].append(record["coherence"])
     systems = [Outputs(name, made) for name, made in members.items()]
     rows = sorted(compared(systems), key=lambda row: -row.mean)
-    means, experts = np.array([row.mean for row in rows]), np.array([np.mean(ratings[row.name]) for row in rows])
+    means, experts = (
+        np.array([row.mean for row in rows]),
+        np.array([np.mean(ratings[row.name]) for row in rows]),
+    )
     for row, rating in zip(rows, experts, strict=True):
         print(f"{row.name:4} {row.mean:.3f}  experts {rating:.2f}  unscorable {row.unscorable}  {row.faults}")
     figures = [

@@ -1,6 +1,7 @@
 """Measure and explain how well a text hangs together. Only what `__all__` lists is public."""
 
 from .api import (
+    check,
     compare,
     corpus_drop,
     corpus_list,
@@ -71,6 +72,7 @@ __all__ = [
     "System",
     "Trained",
     "UsageError",
+    "check",
     "compare",
     "corpus_drop",
     "corpus_list",

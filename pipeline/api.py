@@ -3,13 +3,14 @@
 `**options` are the command's flags by the same names: `knowledge=False` for `--no-knowledge`, and so on.
 """
 
+import logging
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any, Unpack
 
 from .comparing.results import Revision, System
-from .errors import UsageError
-from .explanation.results import Explanation, Reordering
+from .errors import InputError, UsageError
+from .explanation.results import ExplainedSentence, Explanation, Reordering
 from .options import (
     DeviceKeywords,
     File,
@@ -96,6 +97,40 @@ def reorder(
     """Search for the best order of the sentences in each paragraph. Nothing is stored."""
     with Scorer(**options) as scorer:
         return scorer.reorder(files, texts=texts)
+
+
+def check(
+    files: Files | None = None,
+    /,
+    *,
+    texts: Texts | None = None,
+    strictness: str | None = None,
+    ignore: str | Sequence[str] = (),
+    exclude: str | Sequence[str] = (),
+    since: str | None = None,
+    config: File | None = None,
+    allow_empty: bool = False,
+    **options: Unpack[MethodKeywords],
+) -> list[ExplainedSentence]:
+    """The marked sentences. InputError if a document failed or none could be judged, so that [] is a pass."""
+    from .run import checking
+
+    outcome = checking.check(
+        listed(files),
+        texts,
+        strictness=strictness,
+        ignore=ignore,
+        exclude=exclude,
+        since=since,
+        config=config,
+        allow_empty=allow_empty,
+        **options,
+    )
+    if problems := outcome.problems():
+        raise InputError("\n".join(problems))
+    if not outcome.checked:
+        logging.getLogger("coherence").warning("%s", outcome.summary())
+    return [finding.row for finding in outcome.findings]
 
 
 def compare(

@@ -16,6 +16,8 @@ Texts = str | Sequence[str] | Mapping[str, str | Sequence[str]]
 Systems = Sequence[Texts] | Mapping[str, Texts]
 # What a mark is called if its method names no fault.
 UNNAMED = "weak"
+# Each scales the strength below which a model marks a sentence.
+STRICTNESS = {"low": 0.4, "normal": 1.0, "high": 1.75}
 
 CHOICES = {
     "method": ("rgcn", "reachability", "entity-graph", "grid"),
@@ -27,6 +29,7 @@ CHOICES = {
     "backend": ("torch", "dgl"),
     "architecture": ("edge-aware", "paper"),
     "without": ("adjacent", "entity", "knowledge"),
+    "strictness": tuple(STRICTNESS),
     "task": ("shuffle", "insertion", "pairs", "ratings", "faults"),
     "to": ("dgl", "npz", "graphml"),
 }
@@ -88,6 +91,7 @@ class MethodOptions:
     distance: bool = True
     paths: str = "all"
     coreference: bool = False
+    strictness: str = "normal"
 
 
 @dataclass(frozen=True)

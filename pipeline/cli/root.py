@@ -15,6 +15,7 @@ import click
 from .. import process, progress
 from ..errors import CoherenceError, UsageError
 from . import (
+    check,
     compare,
     corpus,
     db,
@@ -93,6 +94,7 @@ def cli() -> None:
 for _module in (
     score,
     explain,
+    check,
     compare,
     reorder,
     ingest_kb,

@@ -1,9 +1,10 @@
 """The kinds of model file, and how each is loaded. Torch is imported only for one that needs it."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from typing import NamedTuple
 
-from ..options import MethodOptions
+from ..options import STRICTNESS, MethodOptions
 from .base import Method
 from .model_file import ModelFile
 
@@ -24,14 +25,19 @@ def _network(model: ModelFile, options: MethodOptions) -> Method:
     from .rgcn.messages import choose_device
     from .rgcn.method import Rgcn, load_network
 
-    return Rgcn(load_network(model, options.backend).to(choose_device(options.device, options.backend)))
+    network = load_network(model, options.backend)
+    network.strictness = STRICTNESS[options.strictness]
+    return Rgcn(network.to(choose_device(options.device, options.backend)))
 
 
 def _reader(model: ModelFile, options: MethodOptions) -> Method:
     from .reading.method import Reading
     from .rgcn.messages import choose_device
 
-    return Reading(model, choose_device(options.device, options.backend), options.backend)
+    method = Reading(model, choose_device(options.device, options.backend), options.backend)
+    weak = method.thresholds.weak * STRICTNESS[options.strictness]
+    method.thresholds = replace(method.thresholds, weak=weak)
+    return method
 
 
 ARCHITECTURES = {

@@ -246,7 +246,11 @@ class EdgeAwareNetwork(Network):
     def score(self, graph: DocumentGraph, encoded: Sequence[Encoded]) -> Score:
         [odds] = self.log_odds(graph, encoded, [range(len(graph))])
         strengths, value = sigmoid(odds), float(sigmoid(odds @ shares(len(odds))))
-        marks = tuple(Mark(int(i)) for i in np.argsort(strengths, kind="stable") if strengths[i] < _WEAK)
+        marks = tuple(
+            Mark(int(i))
+            for i in np.argsort(strengths, kind="stable")
+            if strengths[i] < _WEAK * self.strictness
+        )
         return Score(value, weakest(odds), tuple(strengths.tolist()), marks)
 
     @torch.no_grad()

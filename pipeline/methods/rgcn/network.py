@@ -36,6 +36,7 @@ class Network(nn.Module, ABC):
 
     architecture: str
     backend = "torch"
+    strictness = 1.0
     # Of the margin ranking loss on rated pairs.
     margin: float
     # Epochs, batch size and learning rate.
