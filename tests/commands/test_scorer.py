@@ -93,16 +93,24 @@ def test_an_unknown_architecture_is_refused(tmp_path):
         coherence.Scorer(model=tmp_path / "m")
 
 
-@pytest.mark.parametrize("count", [20_001, 201])
-def test_too_many_sentences_are_refused_before_anything_is_loaded(count, monkeypatch):
-    monkeypatch.setattr("coherence.text.parser._load", None)
-    with coherence.Scorer(**ALONE) as scorer:
-        view = scorer.score if count > 201 else scorer.reorder
-        rows = view(texts={"given": ["It rains."] * count, "plain": "It rains. " * 2 * count})
-    assert [row.reason.partition(" sentences")[0] for row in rows] == [
+@pytest.mark.parametrize(("command", "count"), [("score", 20_001), ("reorder", 201)])
+def test_too_many_sentences_are_refused_before_the_parser_is_loaded(command, count, tmp_path):
+    records = [
+        {"id": "given", "sentences": ["It rains."] * count},
+        {"id": "plain", "text": "It rains. " * 2 * count},
+    ]
+    (path := tmp_path / "a.jsonl").write_text("\n".join(map(json.dumps, records)))
+    line = [sys.executable, "-X", "importtime", "-m", "coherence", command, path, "--format", "jsonl"]
+    done = subprocess.run(
+        [*line, "--no-knowledge", "--jobs", "1", *["--no-store"] * (command == "score")],
+        capture_output=True,
+        text=True,
+    )
+    assert [json.loads(row)["reason"].partition(" sentences")[0] for row in done.stdout.splitlines()] == [
         f"given: {count:,}",
         f"plain: more than {count - 1:,}",
     ]
+    assert "coherence.text.parser" in done.stderr and " spacy" not in done.stderr
 
 
 def test_each_piped_record_comes_out_before_the_next_goes_in():

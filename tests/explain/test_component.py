@@ -1,4 +1,7 @@
+import json
 import pickle
+import subprocess
+import sys
 
 import pytest
 import spacy
@@ -7,6 +10,16 @@ from spacy.tokens import Doc
 import coherence
 
 TEXT = "  Ana bought a boat.\n\nThe boat left\nthe harbour. Taxes rose. Ana sold the boat."
+
+# The parent scores first, with several threads: a fork has none of them, and torch would wait for ever.
+FORKED = """
+import json, sys, spacy, torch
+torch.set_num_threads(2)
+nlp = spacy.blank("en")
+nlp.add_pipe("coherence", config={"knowledge": False})
+runs = [nlp.pipe(sys.argv[1:], n_process=count, batch_size=1) for count in (1, 2)]
+print(json.dumps([[doc._.coherence_score for doc in docs] for docs in runs]))
+"""
 
 
 def pipeline(**config):
@@ -51,6 +64,12 @@ def test_the_method_is_kept_on_disk_and_in_a_pickle(tmp_path):
     docs = [nlp(TEXT), spacy.load(tmp_path)(TEXT), pickle.loads(pickle.dumps(nlp))(TEXT)]
     assert [doc._.coherence_score for doc in docs] == pytest.approx([10 / 3] * 3)
     assert docs[0][:]._.coherence_strength is None
+
+
+def test_two_processes_give_the_scores_of_one():
+    line = [sys.executable, "-c", FORKED, TEXT, TEXT.replace("Taxes rose. ", "")]
+    one, two = json.loads(subprocess.run(line, stdout=subprocess.PIPE, timeout=300, check=True).stdout)
+    assert None not in one and two == pytest.approx(one, abs=1e-3)
 
 
 def test_a_wrong_setting_fails_when_the_pipe_is_added():

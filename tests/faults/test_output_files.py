@@ -1,9 +1,15 @@
 """An output file is whole or untouched, and a place that cannot take it is refused before the work."""
 
+import json
 import os
+import signal
+import subprocess
+import sys
+import time
 
 import pytest
 from faults.aftermath import posix
+from handmade import BOAT
 
 from coherence.errors import InputError
 from coherence.writing import check_writable, replacing
@@ -19,6 +25,22 @@ def test_a_failed_run_leaves_the_old_file_and_no_draft(tmp_path):
     with pytest.raises(KeyboardInterrupt), replacing(path) as draft:
         draft.write_text("half")
         raise KeyboardInterrupt
+    assert [(file, file.read_text()) for file in tmp_path.iterdir()] == [(path, "old")]
+
+
+@posix
+def test_a_terminated_score_leaves_the_old_file_and_no_draft(tmp_path):
+    write(path := tmp_path / "rows.csv", "old")
+    line = [sys.executable, "-m", "coherence", "score", "-", "-o", path, "--method", "entity-graph"]
+    pipes = {"stdin": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
+    # Its input stays open, so it cannot finish. Rows reach the draft once they fill a buffer.
+    with subprocess.Popen([*line, "--no-knowledge", "--no-store"], **pipes) as process:
+        print(*[json.dumps({"text": BOAT})] * 100, sep="\n", file=process.stdin, flush=True)
+        while not any(os.path.isfile(draft) and draft.stat().st_size for draft in tmp_path.glob(".*")):
+            assert process.poll() is None, process.stderr.read()
+            time.sleep(0.1)
+        process.terminate()
+        assert (process.wait(60), process.stderr.read()) == (-signal.SIGTERM, "")
     assert [(file, file.read_text()) for file in tmp_path.iterdir()] == [(path, "old")]
 
 
