@@ -58,14 +58,16 @@ class Job:
 
 
 def run(folder: Path, kills: int) -> Counter:
-    rng, done, longest = random.Random(0), Counter(), {"score": 6.0, "ingest-kb": 3.0}
+    rng, done, longest = random.Random(0), Counter(), {}
     for number in range(sys.maxsize):
         job, finished = Job(folder, ("score", "ingest-kb")[number % 2], number), False
         while not finished:
             with tempfile.TemporaryFile("w+") as output:
                 process, start = job.start(output), time.monotonic()
                 try:
-                    process.wait(rng.uniform(0.1, 1) * longest[job.kind] if done.total() < kills else None)
+                    # The first job of each kind is only timed, so that the kills spread over a whole run.
+                    spared = job.kind not in longest or done.total() >= kills
+                    process.wait(None if spared else rng.uniform(0.1, 1) * longest[job.kind])
                     longest[job.kind] = time.monotonic() - start
                     assert process.returncode == 0
                 except subprocess.TimeoutExpired:

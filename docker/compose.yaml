@@ -1,14 +1,14 @@
 name: coherence
 
 x-coherence: &coherence
-  image: coherence
+  # No `image`: services that share one tag would race to build it. Each gets its own, from the same layers.
   build:
     context: ..
     dockerfile: docker/Dockerfile
     args:
       TORCH_INDEX_URL: ${TORCH_INDEX_URL:-}
   init: true
-  environment:
+  environment: &environment
     NEO4J_URI: bolt://neo4j:7687
     NEO4J_USERNAME: neo4j
     NEO4J_PASSWORD: ${NEO4J_PASSWORD:?set it to 8 or more characters, without a slash}
@@ -51,6 +51,17 @@ services:
   coherence:
     <<: *coherence
     profiles: [cli]
+
+  serve:
+    <<: *coherence
+    profiles: [serve]
+    command: [serve, --host, 0.0.0.0, --port, "8000"]
+    environment:
+      <<: *environment
+      # As with Ray's, it is the service that refuses to start without one.
+      COHERENCE_TOKEN: ${COHERENCE_TOKEN:-}
+    ports:
+      - 127.0.0.1:8000:8000
 
   coherence-gpu:
     <<: *coherence

@@ -5,6 +5,7 @@
 
 import logging
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import AbstractContextManager
 from pathlib import Path
 from typing import Any, Unpack
 
@@ -385,9 +386,16 @@ def db_start() -> ServerStatus:
     from . import server
     from .run.knowledge import opened
 
-    server.start()
+    server.Settings.read().require_managed("start")
     with opened():
         return server.status()
+
+
+def db_browser(*, port: int | None = None) -> AbstractContextManager[str]:
+    """Serve Neo4j Browser for the managed database on loopback, inside `with db_browser() as address:`."""
+    from .run import knowledge
+
+    return knowledge.browser(port)
 
 
 def db_stop() -> ServerStatus:

@@ -8,13 +8,13 @@ from pathlib import Path
 
 import kb_loaders
 
-from .. import folders, progress
+from .. import folders, progress, server
 from ..errors import InputError, UsageError
 from ..graph import names
 from ..knowledge.linking import Linker
 from ..knowledge.table import TableBuilder
 from ..results import Fact, LoadedFile, Lookup, Match, Source
-from ..store import facts
+from ..store import facts, queries
 from ..store.database import Database
 from .connector import STARTER
 from .connector import Connector as Connector
@@ -30,6 +30,18 @@ def opened(*, set_up: bool = True) -> Iterator[Database]:
     """The database, for one use."""
     with closing(Connector()) as connector, connector.opened(write=set_up) as database:
         yield database
+
+
+@contextmanager
+def browser(port: int | None) -> Iterator[str]:
+    """No lease is kept, so an open Browser does not hold up a bulk load."""
+    from ..server.browser import served
+
+    server.Settings.read().require_managed("browse")
+    with opened() as database:
+        connection = database.connection
+    with served(connection, queries.for_browser(), port) as address:
+        yield address
 
 
 def _add(

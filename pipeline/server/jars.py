@@ -27,6 +27,13 @@ class Jar:
         return self.path.rpartition("/")[2]
 
 
+BROWSER = Jar(
+    "org/neo4j/client/neo4j-browser/5.24.0/neo4j-browser-5.24.0.jar",
+    14_940_864,
+    "064b3291c4236002c9ea04c89592ebebc80fe1f790eda36642599c9a1ee80bb8",
+)
+
+
 def pinned() -> list[Jar]:
     rows = (line.split("\t") for line in LISTING.read_text("utf-8").splitlines()[1:])
     return [Jar(path, int(size), sha256) for path, size, sha256 in rows]
@@ -38,6 +45,17 @@ def library() -> Path:
     if missing := [jar for jar in pinned() if not downloads.is_cached(folder / jar.name, jar.sha256)]:
         _fetch(missing, folder)
     return folder
+
+
+def browser() -> Path:
+    """The jar of Neo4j Browser. It is not among the server's, which would load it."""
+    target = folders.cache() / "neo4j-browser" / BROWSER.name
+    if not downloads.is_cached(target, BROWSER.sha256):
+        log.info("Fetching Neo4j Browser (%.0f MB, GPLv3). This happens once.", BROWSER.size / 1e6)
+        downloads.fetch(
+            f"{_repository()}/{BROWSER.path}", target, sha256=BROWSER.sha256, label="Neo4j Browser"
+        )
+    return target
 
 
 def _fetch(jars: list[Jar], folder: Path) -> None:

@@ -10,14 +10,28 @@ from neo4j import Record, graph, spatial, time, vector
 from ..errors import UsageError
 from .database import Database, Row, statement
 
+_DEFAULTS = {"corpus": None, "id": None, "method": None, "limit": 20}
+
+
+def _names() -> list[str]:
+    files = resources.files("coherence.cypher").joinpath("queries").iterdir()
+    return sorted(file.name.removesuffix(".cypher") for file in files if file.name.endswith(".cypher"))
+
 
 def named(name: str) -> tuple[str, dict[str, object]]:
     """A query of cypher/queries/, and the parameters that may be left out."""
-    files = resources.files("coherence.cypher").joinpath("queries").iterdir()
-    names = sorted(file.name.removesuffix(".cypher") for file in files if file.name.endswith(".cypher"))
-    if name not in names:
-        raise UsageError(f"There is no query named {name!r}. Choose from: {', '.join(names)}.")
-    return statement(f"queries/{name}"), {"corpus": None, "id": None, "method": None, "limit": 20}
+    if name not in _names():
+        raise UsageError(f"There is no query named {name!r}. Choose from: {', '.join(_names())}.")
+    return statement(f"queries/{name}"), dict(_DEFAULTS)
+
+
+def for_browser() -> dict[str, str]:
+    """The Browser's command that sets the parameters, and then each named query."""
+    texts = {name: statement(f"queries/{name}") for name in _names()}
+    wanted = sorted(set(re.findall(r"\$(\w+)", "".join(texts.values()))))
+    # Not as a map, whose numbers the Browser reads as floats, which LIMIT refuses.
+    values = ", ".join(f"{_DEFAULTS.get(name) or 'null'} AS {name}" for name in wanted)
+    return {"Parameters: run this first": f":param [{{{', '.join(wanted)}}}] => {{RETURN {values}}}", **texts}
 
 
 def plain(value: object) -> object:

@@ -43,8 +43,10 @@ def test_links_beyond_the_window_are_left_out_and_the_edges_stay_the_same():
         2 * WINDOW + 9: "Essen",
     }
     text = document(*([(places.get(i, NOUNS[i % 5]), 1 + i % 3)] for i in range(3 * WINDOW + 8)))
-    own = linker(("Ana", "Bergen"), ("Ana", "Cork"), ("Ana", "Delft"), ("Delft", "Essen"), ("boat", "Delft"))
-    whole, near = own.link(text), own.link(text, as_written=True)
+    linking = linker(
+        ("Ana", "Bergen"), ("Ana", "Cork"), ("Ana", "Delft"), ("Delft", "Essen"), ("boat", "Delft")
+    )
+    whole, near = linking.link(text), linking.link(text, as_written=True)
     assert {link[:2] for link in set(whole.links) - set(near.links) if not link.via} == {
         ("ana", "cork"),
         ("ana", "delft"),

@@ -28,6 +28,7 @@ RELATIONSHIPS = {
     ("Sentence", "NEXT", "Sentence"): "",
     ("Sentence", "SHARES_ENTITY", "Sentence"): "weight",
     ("Sentence", "KNOWLEDGE", "Sentence"): "weight",
+    ("Sentence", "COREFERS", "Sentence"): "key pronoun",
     ("Sentence", "MENTIONS", "Phrase"): "role",
     ("Phrase", "RELATED", "Phrase"): "relatedness facts",
     ("Phrase", "MATCHES", "Entity"): "",
