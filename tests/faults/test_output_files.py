@@ -36,7 +36,7 @@ def test_a_terminated_score_leaves_the_old_file_and_no_draft(tmp_path):
     # Its input stays open, so it cannot finish. Rows reach the draft once they fill a buffer.
     with subprocess.Popen([*line, "--no-knowledge", "--no-store"], **pipes) as process:
         print(*[json.dumps({"text": BOAT})] * 100, sep="\n", file=process.stdin, flush=True)
-        while not any(os.path.isfile(draft) and draft.stat().st_size for draft in tmp_path.glob(".*")):
+        while not any(draft.is_file() and draft.stat().st_size for draft in tmp_path.glob(".*")):
             assert process.poll() is None, process.stderr.read()
             time.sleep(0.1)
         process.terminate()

@@ -71,9 +71,22 @@ def references_at_the_end(canvas):
     column(canvas, ["Abe, K. 1990. Pumps of the north. Hill Press."], top=530)
 
 
+def a_line_in_smaller_type(canvas):
+    column(canvas, LINES[:1])
+    column(canvas, LINES[1:2], top=686, font=("Helvetica", 9.3))
+    column(canvas, LINES[2:], top=672)
+
+
+def a_numbered_heading_in_body_type(canvas):
+    column(canvas, ["4.3. Pumps that have stood on the hill for a hundred years"], top=730)
+    column(canvas, LINES)
+
+
 @pytest.mark.parametrize(
     "draw",
     [
+        a_line_in_smaller_type,
+        a_numbered_heading_in_body_type,
         numbers_in_the_line,
         numbers_drawn_apart,
         columns_drawn_across,
@@ -83,8 +96,9 @@ def references_at_the_end(canvas):
         references_at_the_end,
     ],
 )
-def test_only_the_running_text_is_read(tmp_path, draw):
+def test_only_the_running_text_is_read(tmp_path, draw, caplog):
     assert read(tmp_path, draw) == [TEXT]
+    assert not caplog.text
 
 
 def read(tmp_path, draw):
@@ -101,19 +115,49 @@ def test_words_come_out_whole(tmp_path):
             "The smith found it very dif-",
             "ﬁcult to take the mea-",
             "surements of the horse-",
-            "drawn pump at the caf",
+            "drawn, statically-",
+            "mounted pump at the caf",
         ]
         registerFont(TTFont("Vera", "Vera.ttf"))
         column(canvas, lines, font=("Vera", 10))
         left = 72 + canvas.stringWidth(lines[-1])
-        canvas.drawString(left + 1, 658, "´")
-        canvas.drawString(left, 658, "e.")
+        canvas.drawString(left + 1, 644, "´")
+        canvas.drawString(left, 644, "e.")
 
     assert read(tmp_path, draw) == [
-        "The smith found it very difficult to take the measurements of the horse-drawn pump at the café."
+        "The smith found it very difficult to take the measurements of the horse-drawn, statically-mounted pump at the café."
     ]
 
 
 def test_a_line_that_opens_like_a_caption_may_be_prose(tmp_path):
     lines = ["The smith drew the barrel, as we show in", "Figure 2. The drawing has since been lost."]
     assert read(tmp_path, lambda canvas: column(canvas, lines)) == [" ".join(lines)]
+
+
+def page(font, drawn):
+    return (
+        b"%%PDF-1.4\n1 0 obj <</Type/Catalog/Pages 2 0 R>> endobj\n"
+        b"2 0 obj <</Type/Page/MediaBox[0 0 600 800]/Resources<</Font<</F<<%b>>>>>>/Contents 3 0 R>> endobj\n"
+        b"3 0 obj <</Length %d>>\nstream\nBT /F 10 Tf 72 500 Td %b ET\nendstream endobj\n"
+        b"trailer\n<</Root 1 0 R>>\n" % (font, len(drawn) + 25, drawn)
+    )
+
+
+def test_texs_bitmap_fonts_are_read_by_their_codes(write):
+    names = b"".join(b"/a%d" % code for code in range(128))
+    font = b"/Subtype/Type3/FontBBox[0 0 9 9]/FontMatrix[.1 0 0 .1 0 0]/CharProcs<</a97 3 0 R>>"
+    font += b"/Widths[%b]/Encoding<</Differences[0 %b]>>" % (b"4 5 " * 64, names)
+    [text] = read_texts([write("a.pdf", page(font, b"[(We)-400(\\034nd)-400(it.)] TJ"))])
+    assert text.content == "We find it."
+
+
+def test_a_ligature_of_a_standard_font_has_its_width(write):
+    font = b"/Subtype/Type1/BaseFont/Times-Roman/Encoding<</Differences[1/f_i]>>"
+    [text] = read_texts([write("a.pdf", page(font, b"(\\001nd a w) Tj 32.2 0 Td (ay.) Tj"))])
+    assert text.content == "find a way."
+
+
+def test_a_text_of_dingbats_is_refused(write):
+    font = b"/Subtype/Type1/BaseFont/A/Encoding<</Differences[97/uni2701]>>"
+    [refusal] = read_texts([write("a.pdf", page(font, b"(aaa aaa) Tj"))])
+    assert "fonts do not say which letters" in refusal.reason

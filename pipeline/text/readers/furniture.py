@@ -15,7 +15,7 @@ _NAMES = names(
     "breadcrumb breadcrumbs cookie cookies cookie-banner cookie-notice advert advertisement ad ads share",
     "comments caption footnotes footnote-ref footnote-reference references reflist mw-editsection hatnote",
     "sr-only visually-hidden screen-reader-text noprint msotitle msocaption headerlink admonition-title",
-    "markdown-alert-title callout-title author date katex-html mathjax_preview widget-area adsbygoogle",
+    "markdown-alert-title alert-title callout-title author date katex-html mathjax_preview widget-area adsbygoogle",
     "footnote sdfootnote sdfootnote-western msofootnotetext msoendnotetext",
 )
 # Words within a block's classes, as in `ad-slot` and `shareBar`.

@@ -10,7 +10,7 @@ from pylatexenc.macrospec import LatexContextDb, std_environment, std_macro
 
 from ...errors import InputError
 from . import formulas
-from .marked_up import write_plain
+from .marked_up import braced, write_plain
 from .marking import Marked, names
 from .source import damage_reported
 
@@ -42,7 +42,9 @@ _LEFT_OUT = {
         ),
         "*[{",
     ),
-    **dict.fromkeys(names("setlength addtolength setcounter addtocounter markboth rule captionof"), "[{{"),
+    **dict.fromkeys(
+        names("setlength addtolength setcounter addtocounter markboth rule captionof setkeys"), "[{{"
+    ),
     **dict.fromkeys(names("newcommand renewcommand providecommand DeclareMathOperator"), "*{[[{"),
     **dict.fromkeys(names("newenvironment renewenvironment"), "*{[[{{"),
     **dict.fromkeys(names("addcontentsline definecolor"), "{{{"),
@@ -57,19 +59,32 @@ _LISTS = names("itemize enumerate description compactitem compactenum")
 _ARGUMENTS = {"minipage": "[[[{", "multicols": "{", "otherlanguage": "{", "spacing": "{", "list": "{{"}
 _LOGOS = {"TeX": "TeX", "LaTeX": "LaTeX", "LaTeXe": "LaTeX2e", "BibTeX": "BibTeX"}
 _SPECIALS = {"~": " ", "``": "“", "''": "”", "--": "–", "---": "—", "&": " "}
-# What the parser is better without. The first alternative keeps the others from starting in a comment.
+_CODE = (
+    r"(?i:[a-z]{0,20}(?:verbatim|listing|code|chunk)|lst[a-z]{1,20}|minted|highlighting|comment|alltt"
+    r"|filecontents|(?:s|code)(?:in|out)put|knitrout)\*?"
+)
+# What the parser is better without. The first alternative keeps the others from starting in a comment or a
+# formula. A `$` that its paragraph does not close would make a formula of the rest of the file.
 _VERBATIM = re.compile(
-    r"(?P<kept>\\[\\%]|%[^\r\n]*+)"
-    r"|\\begin\{(?P<name>[Vv]erbatim\*?|lstlisting|minted|Highlighting|comment|alltt|filecontents\*?)\}.*?(?:\\end\{(?P=name)\}|\Z)"
-    r"|\\iffalse\b.*?(?:\\fi\b|\Z)|\\[gex]?def\s*\\[\w@]+[^{}\n]{0,40}\{(?:[^{}]++|\{(?:[^{}]++|\{[^{}]*+\})*+\})*+\}"
+    r"(?P<kept>\\[\\%$]|%[^\r\n]*+|\$\$|\$(?:[^$\\%\n]|\\.|%[^\n]*+|\n(?![ \t]*\n)){1,3000}+\$)"
+    rf"|\\begin\{{(?P<name>{_CODE})\}}.*?(?:\\end\{{(?P=name)\}}|\Z)"
+    r"|(?P<inline>\\(?:verb\*?|lstinline(?:\[[^\]\n]{0,200}\])?))(?P<mark>[^\w\s{\[*])[^\n]{0,500}?(?P=mark)"
+    r"|\\(?:url|href|nolinkurl|path|code|Sexpr|lstinline|mintinline\{\w+\})\{(?P<address>[^{}]*+)\}"
+    r"|(?P<key>\\[A-Za-z]{0,20}(?:label|[Ii]ndex)\w{0,20}\{[^{}]*+\})"
+    rf"|\\iffalse\b.*?(?:\\fi\b|\Z)|\\[gex]?def\s*\\[\w@]+[^{{}}\n]{{0,40}}{braced(6)}"
     r"|\\cite\w*\{[^{}]*+\}(?:,|--)[ ~]*(?=\\cite)|\\(?:[vh]skip|kern) ?-?[0-9.]+ ?[a-z]{2}"
-    r"|\\(?:url|href)\{(?P<address>[^{}]*+)\}|(?<![`\\])`(?!`)",
+    r"|(?<![`\\])`(?!`)|(?P<dollar>\$)",
     re.DOTALL,
 )
-_DEFINITION = re.compile(
-    r"\\(?:(?:re)?newcommand\*?|def)\s*\{?\\([A-Za-z]+)\}?\s*\{((?:[^{}#]++|\{[^{}#]*+\}){1,20}+)\}"
-)
+_DEFINITION = re.compile(rf"\\(?:(?:re)?newcommand\*?|def)\s*\{{?\\([A-Za-z]+)\}}?\s*({braced(6)})")
+_LONGEST_DEFINITION = 200
 _BODY = re.compile(r"^[^%\n]*?\\begin\s*\{document\}", re.MULTILINE)
+_COMMAND = re.compile(r"\\([A-Za-z]+)")
+# Stands for a `$` that opens no formula.
+_DOLLAR = "＄"
+_AS_A_WORD = re.compile(r"\\[A-Za-z]+(?:\{\}|\\ )|(?<=\w[ \n])\\[A-Za-z]+[,.;:?!)]")
+_GOVERNING = re.compile(r"\b(?:of|in|by|to|from|with|see|and|following|than)[\s~]+\Z", re.IGNORECASE)
+_OPENING = re.compile(r"(?:(?<!al)[.!?]\s|\n\s*\n|\\item|\A)\s*\Z")
 _BLANK_LINE = re.compile(r"\n[ \t]*\n")
 
 
@@ -78,12 +93,14 @@ def write_latex(source: str) -> Marked:
         raise InputError("it is ConTeXt, which is not read. Give the PDF that it makes.")
     # Each change keeps the length, so that offsets hold.
     text = source.replace("\r\r\n", "  \n").replace("\r\n", " \n").replace("\r", "\n")
-    writer = _Writer(source, _VERBATIM.sub(_hidden, text), _LOGOS | dict(_DEFINITION.findall(text)))
-    start = body.end() if (body := _BODY.search(writer.text)) else 0
+    definitions = {name: body for name, body in _DEFINITION.findall(text) if len(body) <= _LONGEST_DEFINITION}
+    parsed = _VERBATIM.sub(_hidden, text)
+    writer = _Writer(source, parsed.replace(_DOLLAR, "$"), _LOGOS | definitions)
+    start = body.end() if (body := _BODY.search(parsed)) else 0
     for comment in re.finditer(r"%+([^\n]*)", text[:start]):
         writer.marked.comment(comment[1], comment.start())
     with damage_reported("LaTeX"):
-        walker = tex.LatexWalker(writer.text[start:].partition("\\end{document}")[0], _context())
+        walker = tex.LatexWalker(parsed[start:].partition("\\end{document}")[0], _context())
         writer.shift = start
         writer.write(walker.get_latex_nodes()[0])
     return writer.marked
@@ -93,7 +110,13 @@ def _hidden(found: re.Match[str]) -> str:
     if found[0] == "`":
         return "‘"
     if found["address"] is not None:
-        return found[0].replace("%", "-")
+        return found[0].replace("%", "-").replace("$", _DOLLAR)
+    if found["inline"]:
+        return "\\verb".rjust(len(found["inline"])) + found[0][len(found["inline"]) :]
+    if found["key"]:
+        return "\\label{".ljust(len(found[0]) - 1) + "}"
+    if found["dollar"]:
+        return _DOLLAR
     return found["kept"] or ("\n\n" if found["name"] else "").ljust(len(found[0]))
 
 
@@ -149,7 +172,17 @@ class _Writer:
             self._end_paragraph()
 
     def _formula(self, start: int, end: int) -> None:
-        self.marked.text(formulas.from_tex(self.text[start:end]), start, end)
+        written = self.text[start:end]
+        expanded = _COMMAND.sub(
+            lambda found: self._definitions.get(found[1], found[0]),
+            written,
+        )
+        # A symbol that another file defines reads as its name.
+        self.marked.text(
+            formulas.from_tex(expanded) or "".join(_COMMAND.findall(written)) * ("{" not in written),
+            start,
+            end,
+        )
 
     def _environment(self, name: str, nodes: Sequence[Any]) -> None:
         if name in _FORMULAS:
@@ -159,6 +192,12 @@ class _Writer:
             self.marked.raw(f"<div><{tag}>")
             self.write(nodes)
             self.marked.raw(f"</{tag}></div>")
+
+    def _is_noun(self, start: int, end: int) -> bool:
+        """Whether the sentence needs a citation, as in `shown in [1]` and `[1] shows`."""
+        before, after = self.text[max(start - 20, 0) : start], self.text[end : end + 20]
+        opens = _OPENING.search(before) and after.lstrip()[:1].islower()
+        return bool(opens or _GOVERNING.search(before))
 
     def _macro(self, node: Any, start: int, end: int) -> None:
         name = node.macroname
@@ -175,6 +214,8 @@ class _Writer:
         elif name in _NUMBERED:
             kind = _KIND.search(self.text, start, end) if name not in ("ref", "eqref", "pageref") else None
             self.marked.text(f"{_KINDS[kind[1]]} 1" if kind else "1", start, end)
+        elif name in ("cite", "citealp", "citealt") and self._is_noun(start, end):
+            self.marked.text("[1]", start, end)
         elif name in _LEFT_OUT:
             self.marked.omit()
         elif name == "verb":
@@ -186,7 +227,7 @@ class _Writer:
             written = self.text[start:end].rstrip()
             text = formulas.from_tex(self._definitions.get(name, written))
             # An unknown command gives nothing, unless it is set off as a word.
-            is_word = name.isalpha() and self.text.startswith(("{}", "\\ "), end)
+            is_word = _AS_A_WORD.match(self.text, start) is not None
             self.marked.text(text or name * is_word, start, start + len(written))
             if name in self._definitions and node.macro_post_space:
                 self.marked.raw(" ")

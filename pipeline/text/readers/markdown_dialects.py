@@ -13,6 +13,7 @@ from markdown_it.rules_block import StateBlock
 from markdown_it.rules_inline import StateInline
 
 from .formulas import DOLLARS
+from .marked_up import braced
 
 # MyST directives that hold prose.
 CALL_OUT = re.compile(
@@ -23,7 +24,7 @@ CALL_OUT = re.compile(
 OPTIONS = r"(?:\n[ \t]*:[\w-]+:[^\n]*)*+"
 TEMPLATE_TAG = r"\{\{[<%].{0,2000}?[>%]\}\}|\{%.{0,2000}?%\}|\{\{.{0,500}?\}\}\}?|\{#\s.{0,2000}?#\}"
 
-_BRACES = r"\{(?:[^{}]++|\{(?:[^{}]++|\{(?:[^{}]++|\{[^{}]*+\})*+\})*+\})*+\}"
+_BRACES = braced()
 _PROPERTIES = rf"""(?:[^<>{{"']++|"[^"]*+"|'[^']*+'|{_BRACES})*+"""
 _COMPONENT = rf"</?[A-Z][a-z][\w.]*+(?![:@]){_PROPERTIES}>|\{{/\*.{{0,2000}}?\*/\}}"
 _JSX = rf"\{{[\w.]*?(?P<property>\w+)\}}|</?>|<[a-z]\w*\s[^<>{{]*+(?=\{{){_PROPERTIES}>|{_BRACES}"
@@ -36,7 +37,7 @@ _LINES = "|".join(
         rf"\{{[{{%][-<%]?\s*(?P<tag>{_SHOWN_AS_CODE})\b.{{0,20000}}?(?:/\s*|end)(?P=tag)\s*[->%]?[%}}]\}}",
         rf"(?P<colons>:{{3,}}+)(?!{CALL_OUT.pattern})\{{[a-z][\w:-]*\}}.{{0,20000}}?\n[ \t]*(?P=colons)",
         rf"(?::{{3,}}|::(?=[a-z]|\s*$)|/{{3,}}(?=\s|\Z))[^\n]*{OPTIONS}",
-        r"\[![\w-]+\][-+]?(?: [^\n.]*)?|\*\*(?:Note|Tip|Warning|Important|Caution):?\*\*:?",
+        r"\\?\[![\w-]+\\?\][-+]?(?: [^\n.]*)?|\*\*(?:Note|Tip|Warning|Important|Caution):?\*\*:?",
         r"\[\[?_?(?i:toc)_?\]\]?|-+8<-+[^\n]*|\*\[[^\]\n]+\]:[^\n]*|\([\w:.-]+\)=|\\[a-z]+(?:\{[^\n]*\})?",
     ]
 )

@@ -16,6 +16,11 @@ def enclosed(mark: str, group: str, closer: str | None = None) -> str:
     return rf"(?<![\w\\]){opener}(?P<{group}>\S(?:.{{0,1000}}?\S)??){closer}(?!\w)"
 
 
+def braced(depth: int = 4) -> str:
+    """A pattern for text in braces, which may hold more braces."""
+    return rf"\{{(?:[^{{}}]++|{braced(depth - 1)})*+\}}" if depth > 1 else r"\{[^{}]*+\}"
+
+
 def write_plain(marked: Marked, source: str, start: int, end: int) -> None:
     for found in _WORDS.finditer(source, start, end):
         if found[0][0] in "\r\n":

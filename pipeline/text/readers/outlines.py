@@ -39,26 +39,28 @@ ASCIIDOC = Language(
         rf"\[(?:source|listing|literal|comment|bibliography)\b{_REST}(?:\.\w{_REST})?"
         rf"(?!{_FENCE}|\.\w|=){_UNTIL_BLANK}",
         rf"(?:={{4,}}|\*{{4,}}|_{{4,}}|--|\+|<<<|\[[^\n]*\]){_END}|<(?:[0-9]+|\.)> {_REST}",
-        r"(?P<item>[ \t]*(?:\*{1,5}|-|\.{1,5}|[0-9]+\.)[ \t]+(?:\[[ x*]\] )?|[^\n:]{1,200}:{2,4}(?=\s)[ \t]*)",
+        r"(?P<item>[ \t]*(?:\*{1,5}|-|\.{1,5}|[0-9]+\.|[a-z]\.)[ \t]+(?:\[[ x*]\] )?"
+        r"|[^\n:]{1,200}:{2,4}(?=\s)[ \t]*)",
     ),
     _any(
         rf"\A(?://{_REST}|\s*\n)*+(?P<level_of_title>=) (?P<heading_of_title>[^\n]*)\n?{_UNTIL_BLANK}",
         rf"\A---{_END}.*?^---{_END}",
         r"(?P<level>={1,6}|\#{1,6}) (?P<heading>[^\n]*)\n?",
-        rf"(?P<heading_underlined>\w[^\n]{{0,100}}(?<![.:]))\n(?:={{3}}|={{5,}}|-{{5,}}|~{{3,}}|\^{{3,}}){_END}",
+        rf"(?P<heading_underlined>\w[^\n]{{0,100}}(?<![.:]))\n(?P<underline>={{3,}}|-{{3,}}|~{{3,}}|\^{{3,}}){_END}",
         rf"(?P<rule>'''){_END}|\.[^\s.]{_REST}|:!?[\w-]+!?:(?=\s)(?:[^\n]*\\\n)*{_REST}|\w+::\S*\[[^\n]*\]{_END}",
-        rf"(?:NOTE|TIP|IMPORTANT|WARNING|CAUTION): |[ \t]++(?![-*.]+ |[0-9]+\. )\S{_UNTIL_BLANK}",
+        rf"(?:NOTE|TIP|IMPORTANT|WARNING|CAUTION): |[ \t]++(?![-*.]+ |(?:[0-9]+|[a-z])\. )\S{_UNTIL_BLANK}",
     ),
     _any(
         r"\\(?P<code_escaped>[*_`#{\[+<])|\b(?:stem|latexmath|asciimath):\[(?P<math>(?:\\\]|[^\]]){1,1000})\]",
         r"(?:footnote(?:ref)?:[\w-]*|\b(?:image|icon|anchor|indexterm|cite):[^\s\[]{0,500})"
         r"\[(?:[^\[\]]++|\[[^\[\]]*+\])*+\]|\[\[\[?[\w:., -]+\]?\]\]",
-        r"\(\(\([^()]*\)\)\)|\[[.#]?[\w.-]+\](?=[#*_`])| \+ *$",
+        r"\(\(\([^()]*\)\)\)|\[[.#]?[\w.-]+\](?=[#*_`])| \+ *$|\{(?:empty|zwsp|wj)\}",
         r"\b(?:https?|link|xref|mailto|menu):(?P<link_bare>[^\s\[]{1,500})\[\]",
         r"""(?:\b(?:https?|link|xref|mailto|menu|kbd|btn|pass):|\{[\w-]+\})[^\s\[]{0,500}"""
         r"""\["?(?P<link>[^\]]{1,500}?)"?\^?(?:, ?\w+=[^\]]*)?\]""",
         r"<<(?:[^,<>]{1,200}, ?)?(?P<link_within>[^<>]{1,300})>>|\(\((?P<text_indexed>[^()]{1,200})\)\)",
-        r"""(?<=["'])`(?=\w[^`]{0,500}`["'])|`(?=["'](?!\w*`))|\{(?:empty|zwsp|wj)\}|\{(?P<code_name>[\w-]+)\}""",
+        r"``(?P<text_quoted>[^`]{1,500}?)''",
+        r"""(?<=["'])`(?=\w[^`]{0,500}`["'])|`(?=["'](?!\w*`))|\{(?P<code_name>[\w-]+)\}""",
         *map(enclosed, ["`+", "``", "`", "++", "+"], [f"code_{n}" for n in range(5)], ["+`", *[None] * 4]),
         r"\*\*(?P<bold_within>[^*]{1,500})\*\*|__(?P<text_within>[^_]{1,500})__",
         *map(enclosed, "*_#", ["bold", "text", "text_marked"]),
@@ -82,7 +84,7 @@ ORG = Language(
     _any(
         r"\[(?:fn|cite)[:/](?:[^\[\]]++|\[[^\[\]]*+\])*+\]|\[\[[^\[\]]*\.(?:png|jpe?g|gif|svg|pdf)\]\]",
         r"<<[^<>\n]+>>|@@\w+:.{0,500}?@@|\{\{\{.{0,200}?\}\}\}|\\\\ *$",
-        r"\[\[(?:[^\[\]]+\]\[)?(?P<link>[^\[\]]+)\]\]|\\\((?P<math_in_brackets>.{1,1000}?)\\\)",
+        r"\[\[(?:[^\[\]]+\]\[|\*)?(?P<link>[^\[\]]+)\]\]|\\\((?P<math_in_brackets>.{1,1000}?)\\\)",
         DOLLARS,
         r"(?P<math_entity>\\[A-Za-z]+(?:\{\})?)",
         *map(enclosed, "=~*_", ["code", "code_too", "bold", "text"]),
@@ -108,6 +110,13 @@ def write_outline(source: str, language: Language) -> Marked:
         assert line
         is_blank = not line[0].strip()
         found = None if is_blank or start is not None else language.opening.match(text, at)
+        if found and found.lastgroup == "underline":
+            # A line that is not as long as the words above it opens a block.
+            found = (
+                found
+                if abs(len(found["heading_underlined"].rstrip()) - len(found["underline"])) < 2
+                else None
+            )
         found = found or language.block.match(text, at)
         if not found and not is_blank:
             start, at = at if start is None else start, line.end()

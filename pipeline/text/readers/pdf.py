@@ -2,18 +2,20 @@
 
 import io
 import logging
+import re
 import zlib
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from itertools import islice
-from typing import Any
+from typing import Any, TypeVar
 
 from pdfminer.converter import PDFPageAggregator
 from pdfminer.layout import LTChar, LTFigure, LTImage, LTItem, LTPage
 from pdfminer.pdfdocument import PDFDocument, PDFEncryptionError
+from pdfminer.pdffont import PDFFont, PDFType3Font
 from pdfminer.pdfinterp import PDFPageInterpreter, PDFResourceManager
 from pdfminer.pdfpage import PDFPage
 from pdfminer.pdfparser import PDFParser
-from pdfminer.pdftypes import LITERALS_FLATE_DECODE, stream_value
+from pdfminer.pdftypes import LITERALS_FLATE_DECODE, dict_value, stream_value
 
 from ...errors import InputError
 from . import limits
@@ -26,10 +28,18 @@ log = logging.getLogger("coherence")
 # Without a handler, pdfminer's remarks on fonts and colours would be printed.
 logging.getLogger("pdfminer").addHandler(logging.NullHandler())
 
+_Item = TypeVar("_Item")
+
 _UNMAPPED = "\ufffd"
 # Fewer characters at an angle are a watermark, a stamp or a chart's labels.
 _TURNED_CHARACTERS = 300
 _MOST_PICTURES = 100
+_CODE_NAME = re.compile(r"a[0-9]{1,3}|\.notdef")
+# TeX's two encodings agree with Latin-1 on letters, and have their ligatures in different places.
+_TEX_LETTERS = {code: chr(code) for code in (*range(32, 127), *range(192, 255))}
+_TEX_LETTERS |= dict(enumerate("ﬀﬁﬂﬃﬄ“”", 11)) | dict(enumerate("ﬀﬁﬂﬃﬄ", 27)) | {21: "–", 22: "—"}
+# What fonts with no map, or a wrong one, give: dingbats and private characters.
+_UNREAD = re.compile(f"[{_UNMAPPED}\u2700-\u27bf\ue000-\uf8ff]")
 
 
 def read_pdf(source: InputFile) -> Prose:
@@ -38,9 +48,9 @@ def read_pdf(source: InputFile) -> Prose:
     scanned, turned = [], []
     with damage_reported("PDF"):
         for number, page in enumerate(_pages(source), 1):
-            characters = list(_characters(page))
+            characters = list(_drawn(page, LTChar))
             upright = list(filter(_is_upright, characters))
-            pictures = list(islice(_pictures(page), _MOST_PICTURES))
+            pictures = list(islice(_drawn(page, LTImage), _MOST_PICTURES))
             found = typesetting.lines(upright, pictures, page, number)
             lines += found
             if len(characters) - len(upright) > _TURNED_CHARACTERS:
@@ -52,7 +62,7 @@ def read_pdf(source: InputFile) -> Prose:
     text = "".join(line.text for line in lines)
     if not text or (scanned and len(text) < 20 * len(scanned)):
         raise InputError("it has no text layer, so it is probably a scan. Run OCR on it first.")
-    if text.count(_UNMAPPED) > len(text) / 4:
+    if len(_UNREAD.findall(text)) > len(text) / 4:
         raise InputError("its fonts do not say which letters they draw. Run OCR on it first.")
     if scanned:
         log.warning(
@@ -94,6 +104,19 @@ class _Device(PDFPageAggregator):
         """Drawings hold no prose, and a chart can have millions of strokes."""
 
 
+class _Fonts(PDFResourceManager):
+    def get_font(self, objid: object, spec: Mapping[str, object]) -> PDFFont:
+        font = super().get_font(objid, spec)
+        # pdfminer gives no width to a standard font's ligature that maps to two letters.
+        if "ﬁ" in font.widths and "fi" not in font.widths:
+            font.widths = {"fi": font.widths["ﬁ"], "fl": font.widths.get("ﬂ", 0), **font.widths}
+        # TeX's bitmap fonts name each letter by its code, as `a97`, which is also the name of a dingbat.
+        names = dict_value(spec.get("CharProcs", {}))
+        if isinstance(font, PDFType3Font) and names and all(map(_CODE_NAME.fullmatch, names)):
+            font.unicode_map, font.cid2unicode = None, _TEX_LETTERS
+        return font
+
+
 class _Interpreter(PDFPageInterpreter):
     def execute(self, streams: Sequence[object]) -> None:
         """Measures a page's content first, as pdfminer unpacks it with no bound."""
@@ -117,7 +140,7 @@ def _pages(source: InputFile) -> Iterator[LTPage]:
     pages = list(islice(PDFPage.create_pages(document), limits.PDF_PAGES + 1))
     if len(pages) > limits.PDF_PAGES:
         raise InputError(f"it has more than {limits.PDF_PAGES:,} pages. Split it into smaller documents.")
-    resources = PDFResourceManager()
+    resources = _Fonts()
     device = _Device(resources)
     for page in pages:
         device.on_page = 0
@@ -125,20 +148,12 @@ def _pages(source: InputFile) -> Iterator[LTPage]:
         yield device.get_result()
 
 
-def _pictures(item: LTItem) -> Iterator[LTImage]:
-    if isinstance(item, LTImage):
+def _drawn(item: LTItem, kind: type[_Item]) -> Iterator[_Item]:
+    if isinstance(item, kind):
         yield item
     elif isinstance(item, LTPage | LTFigure):
         for child in item:
-            yield from _pictures(child)
-
-
-def _characters(item: LTItem) -> Iterator[LTChar]:
-    if isinstance(item, LTChar):
-        yield item
-    elif isinstance(item, LTPage | LTFigure):
-        for child in item:
-            yield from _characters(child)
+            yield from _drawn(child, kind)
 
 
 def _is_upright(character: LTChar) -> bool:

@@ -29,6 +29,7 @@ _CAPTION = re.compile(
     r"|scheme|box|map|photo|illustration|graph|diagram))\.? ?(?:[A-Z]?[-.]?\d+(?:[-.–]\d+)*[a-z]?|[IVX]+)"
     r"(?:[.:](?!\d)| ?[|—–]| - |$| (?=[A-Z][a-z ]))"
 )
+_SUBSECTION = re.compile(r"(?:[0-9]{1,2}|[A-H])(?:\.[0-9]{1,2})+\.? [A-Z][a-z]")
 _LEADER = re.compile(r"(?:\. ?){6}")
 _INNER_STOP = re.compile(r"[a-z]{3}[.!?] [A-Z]")
 _LETTER = re.compile(r"[^\W\d_]")
@@ -142,9 +143,11 @@ class _Layout:
     def _runs_on(self, lines: list[Line], line: Line) -> bool:
         """Whether `line` is the next of the same paragraph, in the same column."""
         last = lines[-1]
-        if abs(last.size - line.size) > 0.05 * last.size or last.page != line.page:
-            return False
         is_close = self._is_next_below(last, line)
+        if (change := abs(last.size - line.size)) > 0.05 * last.size or last.page != line.page:
+            # An address or a run-in heading, in a slightly smaller font, may fill most of a line.
+            is_cut = last.width > 0.9 * self._measure and not ends_sentence(last.text)
+            return is_close and is_cut and change < 0.12 * last.size and line.text[0].islower()
         if self._is_title(last) or self._is_title(line):
             # Bold words may fill a line within a paragraph.
             is_within = line.text[0].islower() or (
@@ -183,6 +186,8 @@ class _Layout:
         if _CAPTION.match(first.text) or (first.is_below_picture and self._is_set_apart(block)):
             return _Kind.ASIDE
         if all(map(self._is_title, block.lines)) and first.size >= _SMALL * self._size:
+            return _Kind.HEADING
+        if len(block.lines) <= 2 and _SUBSECTION.match(first.text) and not _is_prose(block):
             return _Kind.HEADING
         is_full = block.lines[-1].width > 0.7 * self._measure and _lower_words(block.text) >= _LEAD_IN_WORDS
         return _Kind.BODY if is_full or _is_prose(block) else _Kind.OTHER

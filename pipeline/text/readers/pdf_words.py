@@ -29,7 +29,8 @@ class Hyphens:
             return head + tail in self._words and tail == "or"
         if self._is_word(head + tail) or _ENDING.fullmatch(tail):
             return True
-        is_compound = self._is_word(head) and self._is_word(tail) and (len(tail) > 3 or tail in self._words)
+        is_head = self._is_word(head) or (len(head) > 6 and head.endswith("ly"))
+        is_compound = is_head and self._is_word(tail) and (len(tail) > 3 or tail in self._words)
         # Word processors break lines only at hyphens that were there already.
         return not is_compound and self._breaks_words
 

@@ -5,6 +5,7 @@ import re
 from docutils import nodes
 from docutils.frontend import get_default_settings
 from docutils.parsers.rst import Parser
+from docutils.parsers.rst.languages import en as english
 from docutils.parsers.rst.states import Inliner
 from docutils.utils import new_document
 
@@ -15,12 +16,18 @@ from .source import damage_reported
 _LINE = re.compile(r"([^\r\n]*)(?:\r{0,2}\n|\r|\Z)")
 # Sphinx's directives that hold prose, with their arguments and options. docutils would drop them whole.
 _SPHINX = re.compile(
-    r"^( *)\.\. (?:seealso|version\w+|deprecated|only|ifconfig|tabs?|tab-\w+|group-tab|dropdown|card|grid[\w-]*"
+    r"(?:seealso|version\w+|deprecated|only|ifconfig|tabs?|tab-\w+|group-tab|dropdown|card|grid[\w-]*"
     r"|glossary|(?:\w+:)?(?:function|method|classmethod|staticmethod|exception|attribute|data|decorator|option"
-    r"|envvar|describe|confval|property)|\w+:class|class(?=:: +[\w.]*[A-Z(]))::.*"
-    r"(?:\n\1 +(?::[\w-]+:(?: .*)?|[\w.]+\(.*\))$)*+",
+    r"|envvar|describe|confval|property)|\w+:class|class(?=:: +[\w.]*[A-Z(]))::"
+)
+_DIRECTIVE = re.compile(
+    r"^( *)\.\. (?P<line>(?P<name>[\w:-]+)::.*)(?:\n\1 +(?::[\w-]+:(?: .*)?|[\w.]+\(.*\))$)*+"
+    r"(?=(?P<body>(?:\n(?:\1 .*)?$){0,8}+))",
     re.MULTILINE,
 )
+# A project's directive is taken for prose if it opens with a sentence.
+_SENTENCE = re.compile(r"\n\n +[A-Z][a-z]*\s++(?:\S++\s++){2,60}?\S*?[\w`)][.:](?:\s|\Z)")
+_CODE = re.compile("code|literal|test|output|python|console|plot|figure|table")
 # These would change docutils' own tables for the whole process, or open other files.
 _UNWANTED = re.compile(r"\.\.\s+(?:role|default-role|include|raw|csv-table)\s?::", re.IGNORECASE)
 _INLINE = re.compile(
@@ -56,7 +63,7 @@ _SEARCHED_LINES = 200
 def write_rst(source: str) -> Marked:
     writer = _Writer(source)
     content = "\n".join(" ".join(line[1].splitlines()).expandtabs() for line in writer.lines)
-    content = _SPHINX.sub(lambda found: f"{found[1]}.. note::" + "\n" * found[0].count("\n"), content)
+    content = _DIRECTIVE.sub(_as_note, content)
     settings = get_default_settings(Parser)
     settings.report_level = settings.halt_level = 5
     settings.file_insertion_enabled = settings.raw_enabled = False
@@ -68,11 +75,21 @@ def write_rst(source: str) -> Marked:
     return writer.marked
 
 
+def _as_note(found: re.Match[str]) -> str:
+    is_unknown = found["name"].lower() not in english.directives and not _CODE.search(found["name"])
+    if _SPHINX.match(found["line"]) or (is_unknown and _SENTENCE.search(found["body"])):
+        return f"{found[1]}.. note::" + "\n" * found[0].count("\n")
+    return found[0]
+
+
 class _NoInliner(Inliner):
     """docutils' own keeps no columns, knows no roles of Sphinx, and takes quadratic time on stray marks."""
 
     def init_customizations(self, settings: object) -> None:
         """It needs no patterns."""
+
+    def adjust_uri(self, uri: str) -> str:
+        return uri
 
     def parse(
         self, text: str, *_: object, **__: object
