@@ -13,6 +13,8 @@ from coherence.graph import DocumentGraph
 from coherence.methods.base import Score
 from coherence.methods.reading.judge import Clues, Judge
 
+# The judge learns this many relations first, and coreference in a stage of its own.
+BEFORE_PRONOUNS = 8
 PARTS = ("reader", "fit", "order", "graph")
 VARIANTS = {
     "Reader": PARTS[:1],
@@ -36,9 +38,7 @@ def masked(read: Tensor, evidence: Clues, parts: tuple[str, ...]) -> tuple[Tenso
 
 
 def scores_of(readings: Readings, parts: tuple[str, ...]) -> Callable[[Sequence[DocumentGraph]], list[Score]]:
-    if parts == PARTS:
-        return readings.scores
-    judge, lesser = Judge().eval(), copy.copy(readings)
+    judge, lesser = Judge(BEFORE_PRONOUNS).eval(), copy.copy(readings)
     judge.load_state_dict(load_file(judge_path(readings.space.work, parts)))
     lesser.scorer = copy.copy(readings.scorer)
     lesser.scorer.judge = lambda read, evidence, _: judge(*masked(read, evidence, parts))

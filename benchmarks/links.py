@@ -6,6 +6,7 @@ import numpy as np
 from workspace import Workspace, arguments, publish
 
 import coherence
+from coherence.graph import DocumentGraph
 
 CORPORA = {
     "Wikipedia sections": ["wikipedia_sections/test"],
@@ -19,6 +20,18 @@ def bridged(space: Workspace, knowledge: str) -> list[str]:
     gaps = np.concatenate([np.diagonal(own.shared, 1) == 0 for own in ties])
     linked = np.concatenate([np.diagonal(own.knowledge, 1) > 0 for own in ties])
     return [f"{gaps.mean():.1%}", f"{linked[gaps].mean():.1%}"]
+
+
+def _in_context(graph: DocumentGraph, key: str) -> str:
+    sentence, phrase = next((s, p) for s in graph.sentences for p in s.all_phrases() if p.key == key)
+    text, start, end = sentence.text, phrase.start, phrase.end
+    return f"{text[max(0, start - 70) : start]}[{text[start:end]}]{text[end : end + 50]}"
+
+
+def print_sample(graphs: list[DocumentGraph], size: int) -> None:
+    links = [(graph, link) for graph in graphs for link in graph.links]
+    for number, (graph, link) in enumerate(random.Random(0).sample(links, size), 1):
+        print(number, link.entities[:2], *(_in_context(graph, key) for key in link[:2]), sep=" | ")
 
 
 def accuracies(space: Workspace, names: list[str], **options) -> str:
@@ -41,15 +54,7 @@ def main() -> None:
         "knowledge.md", "gaps", ["Facts", "Adjacent sentences with no common noun", "Of those, bridged"], rows
     )
 
-    links = [
-        (built.graph, link)
-        for built in space.read("wikipedia_sections/test", "all")
-        for link in built.graph.links
-    ]
-    for graph, link in random.Random(0).sample(links, 100):
-        texts = graph.document.phrase_texts()
-        print(graph.document.id, texts[link.first], texts[link.second], link.entities[0], sep=" | ")
-
+    print_sample([built.graph for built in space.read("wikipedia_sections/test", "all")], 200)
     rows = [
         [
             f"`--paths {paths}`{', first sentence fixed' * fixed}",

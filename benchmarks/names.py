@@ -1,4 +1,4 @@
-"""Rebuild the table of wrong names in docs/knowledge.md, from name_swaps: texts beside copies with a name swapped."""
+"""Rebuild the table of wrong names in docs/knowledge.md, from name_swaps."""
 
 import random
 

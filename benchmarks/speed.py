@@ -3,20 +3,22 @@
 The tables and the plot go to docs/speed.md.
 """
 
-import gzip
 import json
 import os
+import random
 import shutil
 import subprocess
 import sys
 import threading
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
+from functools import partial
 from itertools import cycle, islice
 from pathlib import Path
 from typing import NamedTuple
 
+import held_out
 import numpy as np
 import psutil
 from matplotlib.figure import Figure
@@ -27,25 +29,32 @@ from coherence.run.spreading import cores
 from coherence.text.spacy_model import model_path
 
 COHERENCE = Path(sys.executable).with_name("coherence")
+SHORT = ROOT / "examples" / "lighthouse.txt"
 FAST = "--model", "fast"
 REACHABILITY = "--method", "reachability", "--no-store"
+# The default model would take a quarter of an hour over the whole corpus.
+SAMPLE = 200
 
 
 class Run(NamedTuple):
     seconds: float
-    peak: float  # GB, of the process and its workers
+    peak: float  # GB, of the largest of the process and its workers
 
 
-def timed(*command: object) -> Run:
+Job = Callable[[], Run]
+
+
+def timed(*command: object, **variables: str) -> Run:
     start, peak, ended = time.perf_counter(), 0, threading.Event()
-    running = subprocess.Popen([str(part) for part in command], stdout=subprocess.DEVNULL)
+    words = [str(part) for part in command]
+    running = subprocess.Popen(words, stdout=subprocess.DEVNULL, env=os.environ | variables)
 
     def watch() -> None:
         nonlocal peak
         while not ended.wait(0.5):
             with suppress(psutil.Error):
                 family = [first := psutil.Process(running.pid), *first.children(recursive=True)]
-                peak = max(peak, sum(own.memory_info().rss for own in family))
+                peak = max(peak, *(member.memory_info().rss for member in family))
 
     threading.Thread(target=watch, daemon=True).start()
     assert running.wait() == 0, command
@@ -72,30 +81,43 @@ def listed(times: Sequence[float], digits: int = 1) -> str:
     return ", ".join(f"{seconds:.{digits}f}" for seconds in times) + " s"
 
 
-def against_peer(space: Workspace, corpus: Path, short: Path, rounds: int) -> None:
-    """The two sides take turns, so that a change in the machine's load meets both."""
-    peer = space.peer_python(), Path(__file__).with_name("peer.py"), model_path("en_core_web_md"), "score"
-    timed(*peer, short, 1)  # Fills the caches of bytecode and of the disk, as our first run did.
-    whole = {
-        "TextDescriptives": lambda: timed(*peer, corpus, cores()),
-        "`score --model fast`": lambda: ours(corpus, *FAST),
-        "`score --model fast --no-store`": lambda: ours(corpus, *FAST, "--no-store"),
-        "`score --method reachability --no-store`": lambda: ours(corpus, *REACHABILITY),
-    }
-    turns = [[run().seconds for run in whole.values()] for _ in range(rounds)]
-    theirs, *others = zip(*turns, strict=True)
-    times = {f"Test corpus: {name}": (own, theirs) for name, own in zip(list(whole)[1:], others, strict=True)}
-    cold = [(ours(short, *FAST).seconds, timed(*peer, short, 1).seconds) for _ in range(rounds)]
-    times["One short file: `score --model fast`"] = tuple(zip(*cold, strict=True))
-    rows = [
-        [label, listed(a), listed(b), f"{np.median(b) / np.median(a):.2f}"] for label, (a, b) in times.items()
+def in_turns(label: str, peer: Job, ours: dict[str, Job], rounds: int) -> list[list[str]]:
+    """The sides take turns, so that a change in the machine's load meets both."""
+    theirs, *others = zip(
+        *([job().seconds for job in (peer, *ours.values())] for _ in range(rounds)), strict=True
+    )
+    return [
+        [f"{label}: `{name}`", listed(times), listed(theirs), f"{np.median(theirs) / np.median(times):.2f}"]
+        for name, times in zip(ours, others, strict=True)
     ]
-    rows.append(["`--help`", listed([timed(COHERENCE, "--help").seconds for _ in range(rounds)], 2), "", ""])
+
+
+def against_peer(space: Workspace, corpus: Path, records: list[dict], rounds: int) -> None:
+    peer = partial(
+        timed, space.peer_python(), Path(__file__).with_name("peer.py"), model_path("en_core_web_md"), "score"
+    )
+    short = written(space.work / "short.jsonl", [{"text": SHORT.read_text()}])
+    sample = written(space.work / "sample.jsonl", random.Random(0).sample(records, SAMPLE))
+    peer(short, 1)  # Fills the caches of bytecode and of the disk, as our first run did.
+    one = {
+        "score": partial(ours, SHORT),
+        "score --model fast": partial(ours, SHORT, *FAST),
+        "check": partial(timed, COHERENCE, "check", SHORT, COHERENCE_HOME=str(space.work / "no-home")),
+    }
+    whole = {
+        "score --model fast": partial(ours, corpus, *FAST),
+        "score --method reachability --no-store": partial(ours, corpus, *REACHABILITY),
+    }
+    rows = [
+        *in_turns("One short file", partial(peer, short, 1), one, 5),
+        *in_turns("All sections", partial(peer, corpus, cores()), whole, rounds),
+        *in_turns(f"{SAMPLE} sections", partial(peer, sample, cores()), {"score": partial(ours, sample)}, 1),
+    ]
     publish("speed.md", "peer", ["Job", "coherence", "TextDescriptives", "Times as fast, by medians"], rows)
 
 
 def against_size(space: Workspace, records: list[dict]) -> None:
-    sentences = [s.text for built in space.read("wikipedia_sections/test") for s in built.graph.sentences]
+    sentences = [s.text for document in held_out.parsed(records[:400]) for s in document.sentences]
     series = {
         "Documents": {n: list(islice(cycle(records), n)) for n in (200, 600, 2000)},
         "Sentences in one document": {n: [{"sentences": sentences[:n]}] for n in (500, 1500, 5000)},
@@ -112,7 +134,7 @@ def against_size(space: Workspace, records: list[dict]) -> None:
                     f"{size:,}",
                     f"{run.seconds:.1f} s",
                     f"{run.peak:.2f} GB",
-                    f"{used:.0f} s",
+                    f"{used:.1f} s",
                     f"{memory:.2f} GB",
                 ]
             )
@@ -120,7 +142,7 @@ def against_size(space: Workspace, records: list[dict]) -> None:
         "Input",
         "Size",
         "Time",
-        "Peak memory, with workers",
+        "Largest process",
         "Neo4j's CPU time",
         "Neo4j's memory afterwards",
     ]
@@ -142,20 +164,20 @@ def main() -> None:
     asked = parser.parse_args()
     space = Workspace(asked.data, asked.work)
     corpus = space.corpus("wikipedia_sections/test")
-    with gzip.open(corpus, "rt", encoding="utf-8") as file:
-        records = [json.loads(line) for line in file]
-    short = written(
-        space.work / "short.jsonl", [{"text": (ROOT / "examples" / "lighthouse.txt").read_text()}]
-    )
+    records = held_out.records(corpus)
     for name in "NEO4J_URI", "PYTHONDONTWRITEBYTECODE", "OMP_NUM_THREADS":
         os.environ.pop(name, None)
     os.environ["COHERENCE_HOME"] = str(home := space.work / "speed-home")
     try:
-        print(
-            f"First use, with the starter facts: {timed(COHERENCE, 'db', 'start').seconds:.0f} s", flush=True
+        timed(COHERENCE, "score", SHORT, "--no-store", "--no-knowledge")  # Fetches the models.
+        first = timed(COHERENCE, "score", SHORT).seconds
+        publish(
+            "speed.md",
+            "first",
+            ["Job", "Time"],
+            [["The first `score`, with no database yet", f"{first:.1f} s"]],
         )
-        ours(short, *FAST)
-        against_peer(space, corpus, short, asked.rounds)
+        against_peer(space, corpus, records, asked.rounds)
         against_size(space, records)
     finally:
         coherence.db_stop()

@@ -2,7 +2,7 @@
 
 Each stage keeps its work in the work folder, and carries on from there if it is stopped.
 
-  careful:  generate, reader, judge, names, careful, and for benchmarks/trust.py, ablations
+  careful:  generate, reader, judge, pronouns, names, careful, and for benchmarks/trust.py, ablations
   fast:     teacher, fast
   grid:     grid
 """
@@ -17,10 +17,12 @@ SCRIPTS = Path(__file__).parent
 sys.path[:0] = [str(SCRIPTS.parent / "benchmarks"), str(SCRIPTS / "reader")]
 
 import ablated
+import coreferring
 import corpus
 import judging
 import naming
 import thresholds
+import torch
 import tuning
 from curriculum import Curriculum
 from distil import distil
@@ -34,6 +36,7 @@ from coherence.methods.examples import Examples
 from coherence.methods.model_file import write_model
 from coherence.methods.reading.adapting import with_weights
 from coherence.methods.reading.judge import Judge
+from coherence.methods.reading.method import Reading
 
 # News is scarce, so each of its documents counts three times.
 NEWS_WEIGHT = 3
@@ -75,12 +78,18 @@ class Stages:
         if not (path := ablated.judge_path(self.space.work, parts)).exists():
             save_file(judging.trained(self.lessons, parts).state_dict(), path)
 
+    def pronouns(self) -> None:
+        judge = Judge(ablated.BEFORE_PRONOUNS)
+        judge.load_state_dict(load_file(ablated.judge_path(self.space.work, ablated.PARTS)))
+        scorer = Reading(judging.assembled(self.tuned, judge), torch.device("cpu"))
+        save_file(coreferring.trained(scorer, self.space).state_dict(), self.work / "judge.safetensors")
+
     def names(self) -> None:
         save_file(naming.trained(self.space).state_dict(), self.work / "names.safetensors")
 
     def careful(self) -> None:
         judge = Judge()
-        judge.load_state_dict(load_file(ablated.judge_path(self.space.work, ablated.PARTS)))
+        judge.load_state_dict(load_file(self.work / "judge.safetensors"))
         chosen = thresholds.choose(judging.assembled(self.tuned, judge), self.space)
         names = (
             (f"names.{name}", array) for name, array in load_file(self.work / "names.safetensors").items()
@@ -115,7 +124,18 @@ class Stages:
 
 
 # The careful model holds the fast one, so that comes first.
-ORDER = ("grid", "teacher", "fast", "generate", "reader", "judge", "names", "careful", "ablations")
+ORDER = (
+    "grid",
+    "teacher",
+    "fast",
+    "generate",
+    "reader",
+    "judge",
+    "pronouns",
+    "names",
+    "careful",
+    "ablations",
+)
 
 
 def main() -> None:

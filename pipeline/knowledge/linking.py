@@ -21,7 +21,9 @@ THRESHOLD = 1.0
 SCALE = 0.3
 PATH_SHARE = 0.6
 # Weaker links than these, where either phrase is a common noun, are mostly trite or of another sense.
-LEAST_FOR_NOUNS, LEAST_FOR_NOUN_PATHS = 0.8, 0.18
+LEAST_FOR_NOUNS, LEAST_FOR_NOUN_PATHS = 0.92, 0.18
+# So are those between a name and a common noun, if one of the two matched only in part.
+LEAST_FOR_GUESSES = 1.2
 # The relatedness of two names of one thing.
 SAME = 2.0
 # A link keeps the entity pairs with the most facts as its evidence, and a phrase this many entities.
@@ -109,6 +111,12 @@ class _Linking:
             counts, self._degree[first], self._degree[second], int(self.base.index.total[0])
         )
 
+    def _least(self, first: Ints, second: Ints) -> Floats:
+        nouns, whole = self._nouns, np.zeros(len(self.keys), bool)
+        whole[self.guesses.phrase[self.guesses.exact]] = True
+        guessed = (nouns[first] != nouns[second]) & ~(whole[first] & whole[second])
+        return np.where(guessed, LEAST_FOR_GUESSES, LEAST_FOR_NOUNS * (nouns[first] | nouns[second]))
+
     def by_facts(self, near: Document | None, *, paper: bool) -> Iterator[Link]:
         found, group, first, second = self._grouped(self.facts, near)
         totals, name, entity = (
@@ -117,7 +125,7 @@ class _Linking:
             self.guesses.entity,
         )
         strength = paper_relatedness(totals) if paper else self._specific(totals, first, second)
-        strength *= strength >= LEAST_FOR_NOUNS * (self._nouns[first] | self._nouns[second])
+        strength *= strength >= self._least(first, second)
         evidence = defaultdict(list)
         columns = (
             column[strength[group] > 0].tolist()

@@ -15,6 +15,11 @@ _BLOCK = re.compile(rf"(?<![\w'.]){_WORD}(?:(?: | ?- ?){_WORD})*")
 _SMALL = "of|the|and|for|in|on|at|to|an?|de|la|le|du|da|di|del|der|van|von|al|el|&"
 _JOINT = re.compile(rf"(?: ?'s|:|-[a-z]+)? (?:(?:{_SMALL})[ -]){{0,3}}")
 _MOST_BLOCKS = 4
+# A large base has a film or an acronym for each of the small words that come before a noun.
+_OPENERS = re.compile(
+    rf"{_SMALL}|its?|his|her|their|our|my|your|th(is|at|ese|ose)|all|any|both|each|every|few|many|most|much|no|one|other"
+    r"|several|some|such|as|by|from|with|after|before|during|since|under|but|if|when|while|then|there|he|she|they|we"
+)
 
 
 def _spans(text: str) -> Iterator[list[tuple[int, int]]]:
@@ -46,6 +51,8 @@ def _key(sentence: Sentence, start: int, end: int, is_name: IsName, short: Mappi
     # Any word may open a sentence with a capital, so there it must be a noun or be followed by one.
     opens = " " not in key and not text[:start].strip("\"'( ")
     if opens and not any(mention.start <= end + 1 for mention in sentence.mentions):
+        return None
+    if _OPENERS.fullmatch(key) and not text[start:end].isupper():
         return None
     return short.get(key) or (key if is_name(key, not opens) else None)
 

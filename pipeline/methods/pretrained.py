@@ -130,17 +130,26 @@ class Embeddings(nn.Module):
         return nn.functional.layer_norm(summed, self.scale.shape, self.scale, self.shift, self._epsilon)
 
 
+class Dense(nn.Linear):
+    """On one thread, as in a worker, NumPy's OpenBLAS is a third faster than torch's MKL on an AMD processor."""
+
+    def forward(self, states: Tensor) -> Tensor:
+        if torch.is_grad_enabled() or not states.is_cpu or torch.get_num_threads() > 1:
+            return super().forward(states)
+        return torch.from_numpy(states.detach().numpy() @ self.weight.detach().numpy().T).add_(self.bias)
+
+
 class Layer(nn.Module):
     """A layer of a base, with this many attention heads and feed-forward units."""
 
     def __init__(self, base: Base, heads: int, inner: int) -> None:
         super().__init__()
         self.head_width = base.width // HEADS
-        self.attention = nn.Linear(base.width, 3 * heads * self.head_width)
-        self.mix = nn.Linear(heads * self.head_width, base.width)
+        self.attention = Dense(base.width, 3 * heads * self.head_width)
+        self.mix = Dense(heads * self.head_width, base.width)
         self.first_norm = nn.LayerNorm(base.width, base.epsilon)
-        self.up = nn.Linear(base.width, inner)
-        self.down = nn.Linear(inner, base.width)
+        self.up = Dense(base.width, inner)
+        self.down = Dense(inner, base.width)
         self.second_norm = nn.LayerNorm(base.width, base.epsilon)
 
     def heads(self, states: Tensor, groups: Groups) -> Tensor:

@@ -7,7 +7,7 @@ from pathlib import Path
 from random import Random
 
 import torch
-from ablated import PARTS, masked
+from ablated import BEFORE_PRONOUNS, PARTS, masked
 from safetensors.numpy import load_file
 from workspace import ROOT, Workspace
 
@@ -61,11 +61,11 @@ def _recorded(path: Path, scorer: Reading, space: Workspace) -> list[Lesson]:
 
 
 def lessons(files: list[Path], reader: Path, space: Workspace) -> list[Lesson]:
-    scorer = Reading(assembled(reader, Judge()), torch.device("cpu"))
+    scorer = Reading(assembled(reader, Judge(BEFORE_PRONOUNS)), torch.device("cpu"))
     return [lesson for path in files for lesson in _recorded(path, scorer, space)]
 
 
-def _balanced(examples: list[Lesson]) -> list[Lesson]:
+def balanced(examples: list[Lesson]) -> list[Lesson]:
     """Each fault is made as common in short lessons as in long ones, so that length gives none away."""
     bands = [min(len(own.kinds), _LONG) for own in examples]
     totals = torch.ones(_LONG + 1, 1 + len(KINDS))
@@ -81,9 +81,9 @@ def _balanced(examples: list[Lesson]) -> list[Lesson]:
 
 def trained(examples: list[Lesson], parts: tuple[str, ...] = PARTS) -> Judge:
     torch.manual_seed(0)
-    judge, held = Judge(), len(examples) // 12
+    judge, held = Judge(BEFORE_PRONOUNS), len(examples) // 12
     told = [
-        Lesson(*masked(own.read, own.evidence, parts), own.kinds, own.weights) for own in _balanced(examples)
+        Lesson(*masked(own.read, own.evidence, parts), own.kinds, own.weights) for own in balanced(examples)
     ]
     Random(0).shuffle(told)
     learn(judge, judge, told[:-held], told[-held:], SCHEDULE)

@@ -12,15 +12,15 @@ from workspace import Workspace
 from coherence.graph import DocumentGraph
 from coherence.methods.reading.naming import NameNetwork, Names, names_of
 
-FULL, HALF, NONE = 0.75, 0.35, 0.0
+FULL, HALF, NONE = 0.9, 0.45, 0.0
 TRAIN = [
     *(
         Base(cover, general, 400)
-        for cover in (0.9, FULL, 0.6, HALF)
+        for cover in (1, FULL, 0.8, 0.65, HALF)
         for general in ("none", "none", "starter")
     ),
-    *(Base(cover, "none", 12) for cover in (1, 0.9, FULL, 0.5) for _ in range(12)),
-    *(Base(cover, "starter", 60) for cover in (1, 0.9, FULL)),
+    *(Base(cover, "none", 12) for cover in (1, FULL, 0.75, 0.5) for _ in range(12)),
+    *(Base(cover, "starter", 60) for cover in (1, FULL, 0.75)),
     *(Base(cover, general, 500) for cover in (0.15, NONE) for general in ("starter", "open")),
 ]
 DEV = [

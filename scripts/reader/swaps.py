@@ -94,7 +94,9 @@ def _facts(text: Text, cover: float, rng: Random) -> Iterator[kb_loaders.Fact]:
     """Most are about the text's subject, or about a name in the same sentence."""
     # Some of the words with capitals that the parser does not take for names, such as `Canadian`.
     document = resolved(text.document)
-    document = with_spotted_names(document, lambda key, _: " " not in key and Random(key).random() < 0.6)
+    document = with_spotted_names(
+        document, lambda key, inside: inside and " " not in key and Random(key).random() < 0.8
+    )
     spelt, seen = document.phrase_texts(), []
     for fact in text.facts:
         if not fact.subject.islower() and not fact.object.islower() and rng.random() < cover:

@@ -101,3 +101,10 @@ def test_a_path_weighs_less_than_a_fact_and_never_crosses_a_hub():
     assert (path.via, fact.via) == ("Norland Navy", None) and 0 < path.relatedness < fact.relatedness / 2
     assert not linked(text, *SHIPS, *((f"Ship{i}", "Norland Navy") for i in range(70))).links
     assert not linked(text, *SHIPS, match="exact").links
+
+
+def test_a_small_word_with_a_capital_is_no_name():
+    graph = linked(
+        "Tolvane grew. Its factory opened. Many workers came.", ("ITS", "Tolvane"), ("Many", "Tolvane")
+    )
+    assert entities(graph) == {"Tolvane"}
