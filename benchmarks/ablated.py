@@ -32,7 +32,9 @@ def judge_path(work: Path, parts: tuple[str, ...]) -> Path:
 def masked(read: Tensor, evidence: Clues, parts: tuple[str, ...]) -> tuple[Tensor, Clues]:
     """What a judge with only these parts is told."""
     other = evidence.other * np.where(np.arange(evidence.other.shape[1]) < 2, "order" in parts, 1)
-    relations = [own._replace(weight=own.weight * ("graph" in parts)) for own in evidence.relations]
+    relations = [
+        relation._replace(weight=relation.weight * ("graph" in parts)) for relation in evidence.relations
+    ]
     told = evidence._replace(fit=evidence.fit * ("fit" in parts), other=other, relations=relations)
     return read * ("reader" in parts), told
 

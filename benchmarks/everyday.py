@@ -26,27 +26,29 @@ def versions() -> list[tuple[str, str, str, str, range]]:
 
 def main() -> None:
     texts, tally = versions(), Counter()
-    explained = coherence.explain(texts=[text for own in texts for text in own[2:4]])
+    explained = coherence.explain(texts=[text for version in texts for text in version[2:4]])
     for (kind, fault, _, _, span), sound, faulty in zip(texts, explained[::2], explained[1::2], strict=True):
-        marks = [own for own in faulty.sentences if own.weak]
+        marks = [sentence for sentence in faulty.sentences if sentence.weak]
         right = [
-            own for own in marks if own.start < max(span.stop - 1, span.start + 1) and span.start < own.end
+            sentence
+            for sentence in marks
+            if sentence.start < max(span.stop - 1, span.start + 1) and span.start < sentence.end
         ]
         counts = {
             "Texts": True,
-            "Sound version marked": any(own.weak for own in sound.sentences),
+            "Sound version marked": any(sentence.weak for sentence in sound.sentences),
             "Sound version called `sound`": sound.verdict == "sound",
             "Fault marked": bool(right),
-            "Named rightly": any(own.fault == fault for own in right),
+            "Named rightly": any(sentence.fault == fault for sentence in right),
             "Faulty version scores lower": faulty.score < sound.score,
         }
         tally.update({(row, name): int(yes) for name, yes in counts.items() for row in (fault, "all")})
         print(f"{kind}, {fault}: {sound.verdict} {sound.score:.2f}, {faulty.verdict} {faulty.score:.2f}")
         for side, explanation in ("sound", sound), ("faulty", faulty):
-            for own in explanation.sentences:
-                if own.weak:
-                    print(f"  {side}: {own.text}\n    {own.fault}: {own.note}")
-    faults = [*dict.fromkeys(own[1] for own in texts), "all"]
+            for sentence in explanation.sentences:
+                if sentence.weak:
+                    print(f"  {side}: {sentence.text}\n    {sentence.fault}: {sentence.note}")
+    faults = [*dict.fromkeys(version[1] for version in texts), "all"]
     publish(
         "model.md",
         "everyday",

@@ -44,9 +44,9 @@ def planted(records: list[dict], rng: random.Random, options: dict) -> float:
     texts, places = {}, []
     for number, record in enumerate(records):
         donor = rng.choice([other for other in records if article(other) != article(record)])
-        own = record["sentences"]
-        places.append(at := rng.randint(1, len(own)))
-        texts[str(number)] = [*own[:at], rng.choice(donor["sentences"]), *own[at:]]
+        host = record["sentences"]
+        places.append(at := rng.randint(1, len(host)))
+        texts[str(number)] = [*host[:at], rng.choice(donor["sentences"]), *host[at:]]
     # `score` gives the same `weakest` as `explain`, without the cost of the notes.
     rows = coherence.score(texts=texts, store=False, **options)
     return statistics.mean(row.weakest in (at, at + 1) for row, at in zip(rows, places, strict=True))

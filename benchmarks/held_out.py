@@ -28,7 +28,7 @@ def parsed(rows: list[dict]) -> list[Document]:
         else Passage(str(row["id"]), "", row["text"])
         for row in rows
     ]
-    return [own for own in Parser().parse(texts) if isinstance(own, Document)]
+    return [document for document in Parser().parse(texts) if isinstance(document, Document)]
 
 
 def _start(document: Document, size: int) -> Document:
@@ -58,7 +58,7 @@ def genres(data: Path, part: str) -> dict[str, list[Document]]:
     # These have few documents, so more of each is taken.
     sizes = dict.fromkeys(["Interviews", "Travel guides"], _SENTENCES * (4 if part == "dev" else 2))
     return {
-        name: [_start(own, sizes.get(name, _SENTENCES)) for own in documents[:_DOCUMENTS]]
+        name: [_start(document, sizes.get(name, _SENTENCES)) for document in documents[:_DOCUMENTS]]
         for name, documents in found.items()
     }
 

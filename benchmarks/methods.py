@@ -57,27 +57,29 @@ def contest(names: Sequence[str]) -> summary.Contest:
 
 
 def accuracy(trials: Sequence[Trial], names: Sequence[str]) -> list[str]:
-    rows = summary.accuracies([own for own in trials if own.outcomes], "all", contest(names))
+    rows = summary.accuracies([one for one in trials if one.outcomes], "all", contest(names))
     return [f"{row.accuracy:.1f} ({row.low:.1f}–{row.high:.1f})" for row in rows]
 
 
 def ordering(documents: Sequence[Built], scorers: dict[str, Method], *tasks: Task) -> list[list[str]]:
     """A document meets every task in turn, so that it is encoded once."""
     trials = [[trial(built, list(scorers.values()), task) for task in tasks] for built in documents]
-    return [accuracy(own, list(scorers)) for own in zip(*trials, strict=True)]
+    return [accuracy(column, list(scorers)) for column in zip(*trials, strict=True)]
 
 
 def ratings(documents: Sequence[Built], scorers: dict[str, Method]) -> dict[str, list[str]]:
     trials = [
-        own for built in documents if (own := trial(built, list(scorers.values()), Task("ratings"))).scores
+        tried
+        for built in documents
+        if (tried := trial(built, list(scorers.values()), Task("ratings"))).scores
     ]
     choosing = list(dict.fromkeys(built.fields["group"] for built in documents))[:CHOOSING]
-    unseen = [own for own in trials if own.group not in choosing]
+    unseen = [tried for tried in trials if tried.group not in choosing]
     subsets = {
         "SummEval, 70 unseen groups": unseen,
-        "SummEval, first 30 groups": [own for own in trials if own.group in choosing],
+        "SummEval, first 30 groups": [tried for tried in trials if tried.group in choosing],
         "SummEval unseen, same length": [
-            Trial(**vars(own) | {"group": f"{own.group} {own.sentences}"}) for own in unseen
+            Trial(**vars(tried) | {"group": f"{tried.group} {tried.sentences}"}) for tried in unseen
         ],
     }
     return {
@@ -96,7 +98,8 @@ def typical(documents: Sequence[Built], scorer: Method) -> list[str]:
     )
     repeated = [scorer.value(graph.reordered([0] * 10)) for graph in graphs[:100]]
     spread = [
-        "{1:.2f} ({0:.2f}–{2:.2f})".format(*np.percentile(own, [10, 50, 90])) for own in (*both.T, repeated)
+        "{1:.2f} ({0:.2f}–{2:.2f})".format(*np.percentile(values, [10, 50, 90]))
+        for values in (*both.T, repeated)
     ]
     return [*spread, f"{spearmanr(both[:, 0], [len(graph) for graph in graphs]).statistic:+.2f}"]
 
@@ -129,12 +132,12 @@ def main() -> None:
     rows = []
     for label, names in corpora.items():
         shuffled, *fixed = ordering(read(names), scorers, SHUFFLE, *[FIXED] * (names in (SECTIONS, NEWS)))
-        rows += [[label, *shuffled, ""], *([f"{label}, first sentence fixed", *own, ""] for own in fixed)]
+        rows += [[label, *shuffled, ""], *([f"{label}, first sentence fixed", *cells, ""] for cells in fixed)]
         print(rows[-2:], flush=True)
     sides = [trial(built, list(scorers.values()), Task("pairs")) for built in pairs]
     paired = [summary.paired(a, b, len(scorers)) for a, b in zip(sides[::2], sides[1::2], strict=True)]
     rows.append(["DUC 2003 test pairs", *accuracy(paired, list(scorers))])
-    rows += [[label, *own] for label, own in ratings(rated, scorers).items()]
+    rows += [[label, *cells] for label, cells in ratings(rated, scorers).items()]
     publish("evaluation.md", "methods", ["Test", *scorers, "More sentences wins"], rows)
 
     rows = [[label, *typical(read(names)[:300], fast)] for label, names in corpora.items()]
@@ -161,7 +164,7 @@ def main() -> None:
         trials = [
             [trial(built, [fast], task) for built in same for task in (SHUFFLE, FIXED)] for same in versions
         ]
-        cells = [accuracy(own, ["rgcn"])[0].partition(" ")[0] for own in zip(*trials, strict=True)]
+        cells = [accuracy(column, ["rgcn"])[0].partition(" ")[0] for column in zip(*trials, strict=True)]
         rows.append([label, *map(" / ".join, zip(cells[::2], cells[1::2], strict=True))])
     publish(
         "fast-model.md",

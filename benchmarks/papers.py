@@ -63,7 +63,7 @@ def measured(space: Workspace, row: str) -> list[str]:
         coherence.evaluate("shuffle", graphs("accidents/test"), permutations=True, **special),
         coherence.evaluate("pairs", graphs("duc2003/pairs_test"), **general),
     ]
-    return [f"{own[0].accuracy:.1f} ({own[0].low:.0f}–{own[0].high:.0f})" for own in results]
+    return [f"{result[0].accuracy:.1f} ({result[0].low:.0f}–{result[0].high:.0f})" for result in results]
 
 
 def encoding_once(space: Workspace) -> tuple[float, float]:

@@ -69,7 +69,9 @@ def ours(path: Path, *options: str) -> Run:
 
 def server() -> psutil.Process:
     mark = f"--home-dir={os.environ['COHERENCE_HOME']}"
-    return next(own for own in psutil.process_iter(["cmdline"]) if mark in (own.info["cmdline"] or ()))
+    return next(
+        process for process in psutil.process_iter(["cmdline"]) if mark in (process.info["cmdline"] or ())
+    )
 
 
 def written(path: Path, records: list[dict]) -> Path:
@@ -124,8 +126,11 @@ def against_size(space: Workspace, records: list[dict]) -> None:
     }
     rows, times = [], {label: {} for label in series}
     for label, inputs in series.items():
-        for size, own in inputs.items():
-            before, run = sum(server().cpu_times()[:2]), ours(written(space.work / "sized.jsonl", own), *FAST)
+        for size, sized in inputs.items():
+            before, run = (
+                sum(server().cpu_times()[:2]),
+                ours(written(space.work / "sized.jsonl", sized), *FAST),
+            )
             used, memory = sum(server().cpu_times()[:2]) - before, server().memory_info().rss / 1e9
             times[label][size] = run.seconds
             rows.append(
@@ -152,8 +157,8 @@ def against_size(space: Workspace, records: list[dict]) -> None:
 
 def plot(times: dict[str, dict[int, float]]) -> None:
     figure = Figure(figsize=(7, 3), layout="constrained")
-    for axes, (label, own) in zip(figure.subplots(1, len(times)), times.items(), strict=True):
-        axes.plot(list(own), list(own.values()), marker="o")
+    for axes, (label, seconds) in zip(figure.subplots(1, len(times)), times.items(), strict=True):
+        axes.plot(list(seconds), list(seconds.values()), marker="o")
         axes.set(xlabel=label, ylabel="Seconds", xlim=0, ylim=0)
     figure.savefig(ROOT / "docs" / "speed.png", dpi=100)
 

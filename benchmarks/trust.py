@@ -55,22 +55,22 @@ class Tests:
     def _rated(self, name: str) -> list:
         if name != "summeval":
             return [
-                own for own in self.space.read(f"{name}/{self.part}", self.knowledge) if len(own.graph) > 1
+                text for text in self.space.read(f"{name}/{self.part}", self.knowledge) if len(text.graph) > 1
             ]
         built = list(self.space.read("summeval/ratings", self.knowledge))
         chosen = built[:SUMMEVAL_DEV] if self.part == "dev" else built[SUMMEVAL_DEV:]
-        return [own for own in chosen if len(own.graph) > 1]
+        return [text for text in chosen if len(text.graph) > 1]
 
     def agreement(self, name: str, values: Sequence[float]) -> list[float]:
         """For each group, Spearman's rho; or for LMvLM, whether the preferred text won."""
         groups = defaultdict(list)
         for built, value in zip(self.rated(name), values, strict=True):
             groups[built.fields["group"]].append((value, built.fields["coherence"]))
-        rhos = [statistics.spearman(*np.array(own).T) for own in groups.values() if np.ptp(own, 0)[1]]
+        rhos = [statistics.spearman(*np.array(group).T) for group in groups.values() if np.ptp(group, 0)[1]]
         return [float(rho > 0) for rho in rhos] if name == "lmvlm" else rhos
 
     def ratings(self, name: str, scores: Scores) -> list[float]:
-        return self.agreement(name, [own.value for own in scores([b.graph for b in self.rated(name)])])
+        return self.agreement(name, [score.value for score in scores([b.graph for b in self.rated(name)])])
 
     def _orders(self, label: str) -> list[list[DocumentGraph]]:
         """Each document, and then its shuffles."""
@@ -78,22 +78,24 @@ class Tests:
         graphs = [built.graph for name in names for built in self.space.read(name, self.knowledge)]
         graphs = random.Random(0).sample(graphs, len(graphs))[:documents]
         return [
-            [own, *map(own.reordered, shuffles(len(own), count, generator(0, own.document.id)))]
-            for own in graphs
-            if len(own) > 1
+            [graph, *map(graph.reordered, shuffles(len(graph), count, generator(0, graph.document.id)))]
+            for graph in graphs
+            if len(graph) > 1
         ]
 
     def shuffled(self, label: str, scores: Scores) -> tuple[list[float], float]:
         """The share of shuffles that each document beats, and the rho of its score with its length."""
         documents = self.orders(label)
-        values = iter([own.value for own in scores([graph for own in documents for graph in own])])
-        rows = [np.array([next(values) for _ in own]) for own in documents]
-        lengths = np.array([len(own[0]) for own in documents])
-        return [(own[0] > own[1:]).mean() for own in rows], statistics.spearman([r[0] for r in rows], lengths)
+        values = iter([score.value for score in scores([graph for orders in documents for graph in orders])])
+        rows = [np.array([next(values) for _ in orders]) for orders in documents]
+        lengths = np.array([len(orders[0]) for orders in documents])
+        return [(row[0] > row[1:]).mean() for row in rows], statistics.spearman(
+            [row[0] for row in rows], lengths
+        )
 
     def _planted(self) -> dict[str, tuple[list[faults.Case], list[DocumentGraph]]]:
         cases = held_out.cases(self.space.data, self.part)
-        return {genre: (own, self.readings.graphs(own, self.knowledge)) for genre, own in cases.items()}
+        return {genre: (drawn, self.readings.graphs(drawn, self.knowledge)) for genre, drawn in cases.items()}
 
     def outcomes(self, scores: Scores) -> dict[str, list[faults.Outcome]]:
         return {
@@ -107,7 +109,7 @@ def by_fault(outcomes: Sequence[faults.Outcome]) -> dict:
 
 
 def pooled(outcomes: dict[str, list[faults.Outcome]]) -> dict:
-    return by_fault([own for genre in outcomes.values() for own in genre])
+    return by_fault([outcome for genre in outcomes.values() for outcome in genre])
 
 
 def shown(value: float | None, digits: int = 0) -> str:
@@ -120,24 +122,26 @@ def ratings(tests: Tests, fast: Scores) -> None:
         graphs = [built.graph for built in tests.rated(name)]
         words = [sum(len(s.text.split()) for s in graph.sentences) for graph in graphs]
         length = [-len(graph) for graph in graphs] if name == "summeval" else words
-        found = [tests.ratings(name, own) for own in (tests.readings.scores, fast)]
-        cells = [interval(own, percent=name == "lmvlm") for own in (*found, tests.agreement(name, length))]
+        found = [tests.ratings(name, scores) for scores in (tests.readings.scores, fast)]
+        cells = [
+            interval(values, percent=name == "lmvlm") for values in (*found, tests.agreement(name, length))
+        ]
         rows.append([label, len(graphs), *cells])
     publish("model.md", "ratings", ["Rated set", "Texts", "`standard`", "`fast`", "Length alone"], rows)
 
 
 def planted(tests: Tests, fast: Scores) -> None:
     outcomes = tests.outcomes(tests.readings.scores)
-    groups = {genre: by_fault(own) for genre, own in outcomes.items()}
+    groups = {genre: by_fault(found) for genre, found in outcomes.items()}
     groups |= {"All five": (everything := pooled(outcomes)), "All five, `fast`": pooled(tests.outcomes(fast))}
     rows = [
         [
             name,
-            own["none"].passages,
-            *map(shown, (own["none"].false_marks, own["stray"].alone)),
-            shown(own["stray"].auc, 2),
+            rates["none"].passages,
+            *map(shown, (rates["none"].false_marks, rates["stray"].alone)),
+            shown(rates["stray"].auc, 2),
         ]
-        for name, own in groups.items()
+        for name, rates in groups.items()
     ]
     header = ["Genre", "Passages", "Sound, with any mark", "Stray alone marked", "AUC"]
     publish("model.md", "genres", header, rows)
@@ -158,15 +162,17 @@ def planted(tests: Tests, fast: Scores) -> None:
 def shuffled(tests: Tests, fast: Scores) -> None:
     rows = []
     for label in SHUFFLED:
-        (ours, length), (theirs, _) = (tests.shuffled(label, own) for own in (tests.readings.scores, fast))
-        scores = tests.readings.scores([graph for own in tests.orders(label) for graph in own])
-        whole = np.array([i == 0 for own in tests.orders(label) for i in range(len(own))])
-        verdicts = np.array([own.verdict for own in scores])
+        (ours, length), (theirs, _) = (
+            tests.shuffled(label, method) for method in (tests.readings.scores, fast)
+        )
+        scores = tests.readings.scores([graph for orders in tests.orders(label) for graph in orders])
+        whole = np.array([i == 0 for orders in tests.orders(label) for i in range(len(orders))])
+        verdicts = np.array([score.verdict for score in scores])
         shares = [
             " / ".join(shown(100 * np.mean(side == name)) for name in ("sound", "uneven", "broken"))
             for side in (verdicts[whole], verdicts[~whole])
         ]
-        accuracies = [interval(own, percent=True) for own in (ours, theirs)]
+        accuracies = [interval(wins, percent=True) for wins in (ours, theirs)]
         rows.append([label, int((~whole).sum()), *accuracies, *shares, f"{length:+.2f}"])
     header = ["Texts", "Pairs", "`standard`", "`fast`", "Verdicts, as written", "Shuffled", "Rho with length"]
     publish("model.md", "shuffles", header, rows)
@@ -228,13 +234,16 @@ def speed(tests: Tests, fast: Scores) -> None:
             start = time.perf_counter()
             assert scorer.explain(texts=" ".join(words[first : first + 1000]))[0].status == "ok"
             times[model].append(time.perf_counter() - start)
-    ours, theirs = (np.array(own[1:]) for own in times.values())
-    cells = [f"{np.median(own):.2f} s ({own.min():.2f} to {own.max():.2f})" for own in (ours, theirs)]
+    ours, theirs = (np.array(seconds[1:]) for seconds in times.values())
+    cells = [
+        f"{np.median(seconds):.2f} s ({seconds.min():.2f} to {seconds.max():.2f})"
+        for seconds in (ours, theirs)
+    ]
     row = ["`explain`, 1,000 words", *cells, f"{np.median(ours) / np.median(theirs):.1f}"]
     publish("model.md", "speed", ["Job", "`standard`", "`fast`", "Ratio"], [row])
 
 
-TABLES = {own.__name__: own for own in (planted, ratings, shuffled, ablation, facts, speed)}
+TABLES = {table.__name__: table for table in (planted, ratings, shuffled, ablation, facts, speed)}
 
 
 def main() -> None:

@@ -60,7 +60,7 @@ class Stages:
 
     @cached_property
     def lessons(self) -> list:
-        files = [own for own in sorted(self.work.glob("read-*.jsonl")) if int(own.stem[5:]) > JUDGED_FROM]
+        files = [file for file in sorted(self.work.glob("read-*.jsonl")) if int(file.stem[5:]) > JUDGED_FROM]
         return judging.lessons(files, self.tuned, self.space)
 
     def generate(self) -> None:

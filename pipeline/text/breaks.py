@@ -18,7 +18,7 @@ def _lines_as_paragraphs(content: str, sentences: Sequence[Sentence]) -> set[int
     if any(_LINE_BREAK.search(content, s.start, s.end) for s in sentences):
         return set()
     pairs = enumerate(pairwise(sentences), 1)
-    lines = {i for i, (before, own) in pairs if _LINE_BREAK.search(content, before.end, own.start)}
+    lines = {i for i, (before, after) in pairs if _LINE_BREAK.search(content, before.end, after.start)}
     return lines if len(lines) < len(sentences) - 1 else set()
 
 

@@ -24,7 +24,11 @@ def parsed(data: Path, work: Path, genre: str) -> list[Document]:
         rows = records(data / "corpora" / genre / "train.jsonl.gz")
         rows = random.Random(0).sample(rows, min(len(rows), DOCUMENTS))
         documents = Parser().parse([Passage(row["id"], genre, row["text"]) for row in rows])
-        usable = [own for own in documents if isinstance(own, Document) and len(own.sentences) >= 4]
+        usable = [
+            document
+            for document in documents
+            if isinstance(document, Document) and len(document.sentences) >= 4
+        ]
         with replacing(path) as draft:
-            draft.write_text("\n".join(to_json(DocumentGraph(own)) for own in usable))
+            draft.write_text("\n".join(to_json(DocumentGraph(document)) for document in usable))
     return [from_json(line).document for line in path.read_text().splitlines()]

@@ -54,11 +54,11 @@ class Curriculum:
             return self._reworded(rng.choice(self.rewordings), size, rng)
         genre = rng.choice(self.genres)
         document = rng.choice(genre)
-        siblings = [own for own in self.by_source[source(document)] if own is not document]
+        siblings = [other for other in self.by_source[source(document)] if other is not document]
         if way < 0.17 and siblings:
             return self._new_subject(document, rng.choice(siblings), size, rng)
         others = siblings if siblings and rng.random() < 0.3 else self._strangers(document, genre, rng)
-        foreign = [sentence for own in others for sentence in own.sentences]
+        foreign = [sentence for other in others for sentence in other.sentences]
         return lessons.lesson(document, size, foreign, rng, begins=begins(document))
 
     def twins(self, rng: Random) -> list[Draft]:
@@ -78,7 +78,7 @@ class Curriculum:
             faulty = lessons.stretch(host, 4, rng, begins=begins(host))
             plant(faulty, "stray", sound.sources()[1:], rng)
         dress = rng.random()
-        return [lessons.dressed(own, Random(dress)) for own in (sound, faulty)]
+        return [lessons.dressed(twin, Random(dress)) for twin in (sound, faulty)]
 
     def nonsense(self, rng: Random) -> list[Draft]:
         """A sound stretch, and the same with nouns from all genres."""
@@ -92,12 +92,14 @@ class Curriculum:
         genre = rng.choice(self.genres)
         document = rng.choice(genre)
         draft = self._opening(document, rng.choice((2, 2, 3)))
-        foreign = [sentence for own in self._strangers(document, genre, rng) for sentence in own.sentences]
+        foreign = [
+            sentence for other in self._strangers(document, genre, rng) for sentence in other.sentences
+        ]
         return lessons.dressed(lessons.spoil(draft, rng.random() < 0.35, foreign, rng), rng)
 
     def _strangers(self, document: Document, genre: list[Document], rng: Random) -> list[Document]:
         pool = rng.choice(self.genres) if rng.random() < 0.1 else genre
-        return [own for own in rng.sample(pool, 12) if source(own) != source(document)]
+        return [other for other in rng.sample(pool, 12) if source(other) != source(document)]
 
     def _opening(self, document: Document, end: int) -> Draft:
         draft = Draft.of(document, 0, end)
@@ -118,7 +120,7 @@ class Curriculum:
             text = text[0].upper() + text[1:] + ("" if prose.ends_sentence(text) else ".")
             at = min(len(draft.lines), row["at"] + rng.choice([1, 1, 2, 3, 4]))
             draft.insert(at, Line(text, None, "repeat"))
-        foreign = [s for own in self._strangers(document, genre, rng) for s in own.sentences]
+        foreign = [s for other in self._strangers(document, genre, rng) for s in other.sentences]
         return lessons.dressed(lessons.spoil(draft, rng.random() < 0.4, foreign, rng), rng)
 
     def _new_subject(self, document: Document, sibling: Document, size: int, rng: Random) -> Draft:

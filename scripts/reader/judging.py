@@ -30,7 +30,7 @@ def assembled(reader: Path, judge: Judge, thresholds: Thresholds = UNSET) -> Mod
     order = read_model(ROOT / "pipeline" / "data" / "fast.safetensors")
     settings = {"method": "rgcn", "architecture": "reader", "order": order.settings}
     parts = {"reader": load_file(reader), "order": order.arrays}
-    arrays = {f"{part}.{name}": own for part, found in parts.items() for name, own in found.items()}
+    arrays = {f"{part}.{name}": array for part, found in parts.items() for name, array in found.items()}
     model = ModelFile(settings | {"thresholds": asdict(thresholds)}, arrays)
     return with_weights(model, judge.state_dict(prefix="judge.").items())
 
@@ -50,7 +50,7 @@ def _recorded(path: Path, scorer: Reading, space: Workspace) -> list[Lesson]:
             Draft([Line(text, None, *label) for text, *label in row["lines"]], [*map(Break, row["breaks"])])
             for row in rows
         ]
-        graphs = [_thinned(own, rng) for own in planted.graphs(drafts, space.parser, space.link("open"))]
+        graphs = [_thinned(graph, rng) for graph in planted.graphs(drafts, space.parser, space.link("open"))]
         made = [
             Lesson.of(torch.tensor(row["logits"]), evidence, draft.lines)
             for row, evidence, draft in zip(rows, scorer.evidence(graphs), drafts, strict=True)
@@ -67,15 +67,15 @@ def lessons(files: list[Path], reader: Path, space: Workspace) -> list[Lesson]:
 
 def balanced(examples: list[Lesson]) -> list[Lesson]:
     """Each fault is made as common in short lessons as in long ones, so that length gives none away."""
-    bands = [min(len(own.kinds), _LONG) for own in examples]
+    bands = [min(len(lesson.kinds), _LONG) for lesson in examples]
     totals = torch.ones(_LONG + 1, 1 + len(KINDS))
-    for band, own in zip(bands, examples, strict=True):
-        totals[band].index_add_(0, own.kinds + 1, own.weights)
+    for band, lesson in zip(bands, examples, strict=True):
+        totals[band].index_add_(0, lesson.kinds + 1, lesson.weights)
     odds = totals / totals[:, :1]
     factors = (totals.sum(0) / totals[:, 0].sum() / odds).clip(max=3)
     return [
-        own._replace(weights=own.weights * factors[band, own.kinds + 1])
-        for band, own in zip(bands, examples, strict=True)
+        lesson._replace(weights=lesson.weights * factors[band, lesson.kinds + 1])
+        for band, lesson in zip(bands, examples, strict=True)
     ]
 
 
@@ -83,7 +83,8 @@ def trained(examples: list[Lesson], parts: tuple[str, ...] = PARTS) -> Judge:
     torch.manual_seed(0)
     judge, held = Judge(BEFORE_PRONOUNS), len(examples) // 12
     told = [
-        Lesson(*masked(own.read, own.evidence, parts), own.kinds, own.weights) for own in balanced(examples)
+        Lesson(*masked(lesson.read, lesson.evidence, parts), lesson.kinds, lesson.weights)
+        for lesson in balanced(examples)
     ]
     Random(0).shuffle(told)
     learn(judge, judge, told[:-held], told[-held:], SCHEDULE)

@@ -29,4 +29,4 @@ def choose(model: ModelFile, space: Workspace) -> Thresholds:
     ]
     weak = np.quantile([min(score.strengths[not case.opens :]) for case, score in sound], MARKED)
     uneven, broken = np.quantile([score.value for _, score in sound], [UNEVEN, BROKEN])
-    return Thresholds(WEIGHTS, *(round(float(own), 2) for own in (weak, uneven, broken)))
+    return Thresholds(WEIGHTS, *(round(float(limit), 2) for limit in (weak, uneven, broken)))

@@ -45,7 +45,7 @@ def _batch(curriculum: Curriculum, step: int) -> list[list[Draft]]:
             curriculum.nonsense(rng),
             curriculum.twins(rng),
             curriculum.twins(rng),
-            *([own] for own in alone),
+            *([single] for single in alone),
         ]
     twins = [curriculum.twins(rng) for _ in range(TWINS if step > TWINS_FROM else 0)]
     return twins + [[curriculum.draft(rng, sizes)] for _ in range(TWINS if twins else BATCH)]
@@ -71,7 +71,7 @@ def tune(curriculum: Curriculum, work: Path) -> None:
 
     def learn(drafts: list[Draft]) -> tuple:
         passages = [([line.text for line in draft.lines], draft.breaks) for draft in drafts]
-        logits = reader.head(reader([window for own in passages for window in reader.windows(own)]))
+        logits = reader.head(reader([window for passage in passages for window in reader.windows(passage)]))
         lines = [line for draft in drafts for line in draft.lines]
         kinds = torch.tensor([KINDS.index(line.fault) if line.fault else -1 for line in lines], device=device)
         loss = fault_loss(logits, kinds, torch.tensor([float(line.weight) for line in lines], device=device))
@@ -93,8 +93,8 @@ def tune(curriculum: Curriculum, work: Path) -> None:
             batch = _batch(curriculum, step)
             batch.sort(key=lambda drafts: -sum(len(line.text) for draft in drafts for line in draft.lines))
             lost, logits, gradients = zip(*pool.map(learn, batch), strict=True)
-            for own, parts in zip(weights.values(), zip(*gradients, strict=True), strict=True):
-                own.grad = sum(parts)
+            for weight, parts in zip(weights.values(), zip(*gradients, strict=True), strict=True):
+                weight.grad = sum(parts)
             torch.nn.utils.clip_grad_norm_(weights.values(), 1.0)
             optimiser.param_groups[0]["lr"] = _rate(step)
             optimiser.step()
@@ -103,11 +103,11 @@ def tune(curriculum: Curriculum, work: Path) -> None:
             if step % 25 == 0 or step == STEPS:
                 print(f"step {step}: loss {sum(losses) / len(losses):.3f}, {time.monotonic() - began:.0f} s")
                 (work / f"read-{step:05}.jsonl").write_text("\n".join(records))
-                state = {name: own.detach() for name, own in weights.items()}
+                state = {name: weight.detach() for name, weight in weights.items()}
                 with replacing(checkpoint) as file:
                     torch.save({"weights": state, "optimiser": optimiser.state_dict(), "step": step}, file)
                 losses, records = [], []
             if step % 100 == 0 or step == STEPS:
-                halves = {name: own.detach().half().cpu() for name, own in weights.items()}
+                halves = {name: weight.detach().half().cpu() for name, weight in weights.items()}
                 save_file(halves, work / f"reader-{step:05}.safetensors")
     torch.set_num_threads(cores)

@@ -47,11 +47,11 @@ TEXTS = {
 
 @pytest.fixture(scope="module")
 def explained():
-    return {own.id: own for own in coherence.explain(texts=TEXTS, knowledge=False)}
+    return {one.id: one for one in coherence.explain(texts=TEXTS, knowledge=False)}
 
 
 def marks(explanation):
-    return [(own.index, own.fault) for own in explanation.sentences if own.weak]
+    return [(sentence.index, sentence.fault) for sentence in explanation.sentences if sentence.weak]
 
 
 @pytest.mark.parametrize(("fault", "index"), [("stray", 2), ("repeat", 4), ("garbled", 2)])
@@ -68,7 +68,18 @@ def test_verdicts(explained):
     names = "sound", "sections", "loop", "nonsense", "german"
     assert [explained[name].verdict for name in names] == ["sound", "sound", "broken", "broken", None]
     assert marks(explained["sections"]) == marks(explained["german"]) == []
-    assert [own.paragraph for own in explained["sections"].sentences] == [0, 1, 1, 1, 1, 1, 2, 3, 3, 3]
+    assert [sentence.paragraph for sentence in explained["sections"].sentences] == [
+        0,
+        1,
+        1,
+        1,
+        1,
+        1,
+        2,
+        3,
+        3,
+        3,
+    ]
 
 
 def test_the_sound_examples_are_sound():
@@ -82,9 +93,9 @@ def test_score_agrees_with_explain_fresh_and_from_the_store(explained, database)
     fresh, stored = (coherence.score(texts=texts, knowledge=False, model="careful") for _ in range(2))
     assert fresh == stored
     for row in fresh:
-        own = explained[row.id]
-        assert (row.verdict, row.weak_sentences, row.reason) == (own.verdict, len(marks(own)), own.reason)
-        assert (row.score, row.signature) == (pytest.approx(own.score, abs=1e-4), own.signature)
+        told = explained[row.id]
+        assert (row.verdict, row.weak_sentences, row.reason) == (told.verdict, len(marks(told)), told.reason)
+        assert (row.score, row.signature) == (pytest.approx(told.score, abs=1e-4), told.signature)
 
 
 def test_a_new_heading_is_scored_again_and_other_scores_stay(database, tmp_path):

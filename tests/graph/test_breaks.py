@@ -14,7 +14,7 @@ def parsed(path):
 
 
 def layout(path):
-    return "".join(SIGNS[own] for own in parsed(path).layout())
+    return "".join(SIGNS[mark] for mark in parsed(path).layout())
 
 
 @pytest.mark.parametrize(

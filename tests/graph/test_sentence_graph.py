@@ -15,7 +15,7 @@ def as_dict(edges):
 
 def by_definition(graph):
     entity, knowledge = {}, {}
-    related = {frozenset((own.first, own.second)): own.relatedness for own in graph.links}
+    related = {frozenset((link.first, link.second)): link.relatedness for link in graph.links}
     roles = [sentence.entity_roles() for sentence in graph.sentences]
     for j, later in enumerate(roles):
         for i in range(max(0, j - WINDOW), j):

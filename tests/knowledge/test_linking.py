@@ -28,9 +28,9 @@ FACTS = [
 
 
 def matched(phrase, **options):
-    own = linker(*FACTS, **options)
+    base = linker(*FACTS, **options)
     (found,) = document([(phrase, 1)]).sentences[0].phrases
-    return sorted(own.index.name(entity) for entity in own.matches(found.key, found.proper))
+    return sorted(base.index.name(entity) for entity in base.matches(found.key, found.proper))
 
 
 @pytest.mark.parametrize(
@@ -56,9 +56,10 @@ def test_matching(phrase, match, names):
     assert matched(phrase, match=match) == names
 
 
-def pairs(own, *sentences):
+def pairs(base, *sentences):
     return {
-        (link.first, link.second): link.relatedness for link in own.link(resolved(document(*sentences))).links
+        (link.first, link.second): link.relatedness
+        for link in base.link(resolved(document(*sentences))).links
     }
 
 
@@ -82,12 +83,12 @@ def test_phrases_with_one_head_are_not_linked():
 
 
 def test_generic_words_and_common_surnames_link_nothing():
-    own = linker(("time", "London"), *((f"Person{i} Smith", "London") for i in range(201)))
-    assert pairs(own, [("long time", 3), ("Smith", 2)], [("London", 3)]) == {}
+    base = linker(("time", "London"), *((f"Person{i} Smith", "London") for i in range(201)))
+    assert pairs(base, [("long time", 3), ("Smith", 2)], [("London", 3)]) == {}
 
 
 def test_equation_3_by_hand():
-    own = linker(
+    base = linker(
         ("Ana", "boat", 60),
         ("boat", "Ana", 4),
         ("Ana", "mill", 8),
@@ -95,14 +96,14 @@ def test_equation_3_by_hand():
         ("Ben", "Cy", 999),
         relatedness="paper",
     )
-    found = pairs(own, [("Ana", 3), ("boat", 2)], [("mill", 3)])
+    found = pairs(base, [("Ana", 3), ("boat", 2)], [("mill", 3)])
     assert found == pytest.approx({("ana", "boat"): 1, ("ana", "mill"): log(8) / log(64)})
 
 
 def test_the_default_relatedness_by_hand():
-    own = linker(("Ana", "boat", 3), ("Ana", "mill"), ("Ben", "mill"))
+    base = linker(("Ana", "boat", 3), ("Ana", "mill"), ("Ben", "mill"))
     surprise = log(3 * (5 + linking.PRIOR_FACTS) / (4 * 3))
-    assert pairs(own, [("Ana", 3)], [("boat", 3)]) == pytest.approx(
+    assert pairs(base, [("Ana", 3)], [("boat", 3)]) == pytest.approx(
         {("ana", "boat"): 0.3 * (surprise - 1) * 3 / 4}
     )
 

@@ -32,7 +32,7 @@ def documents():
 @given(seed=st.integers(0, 10_000), fault=st.sampled_from(FAULTS))
 def test_a_fault_changes_the_text_only_where_it_is_labelled(documents, seed, fault):
     mill, other = documents
-    draft, texts = Draft.of(mill), [own.text for own in mill.sentences]
+    draft, texts = Draft.of(mill), [sentence.text for sentence in mill.sentences]
     assert plant(draft, fault, other.sentences, Random(seed))
     assert {line.fault for line in draft.lines} == {None, fault}
     assert len(draft.breaks) == len(draft.lines) and [line.text for line in draft.lines] != texts

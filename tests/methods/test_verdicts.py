@@ -31,7 +31,9 @@ def judge(text, **faults):
     for kind, places in faults.items():
         for place, odds in places.items():
             logits[place, 0], logits[place, 1 + KINDS.index(kind)] = odds, 9
-    opinions = [Opinion(own, logits[own], np.zeros(len(own), int)) for own in scope.sections(document)]
+    opinions = [
+        Opinion(section, logits[section], np.zeros(len(section), int)) for section in scope.sections(document)
+    ]
     return judged(document, opinions, LIMITS)
 
 
@@ -126,5 +128,5 @@ def test_a_note_speaks_in_terms_of_its_fault(text, mark, said):
 def test_windows_judge_each_sentence_once_and_fit_the_encoder(sizes):
     sentences = [(i,) * size for i, size in enumerate(sizes)]
     found = list(windows(sentences))
-    assert [own for window in found for own in window.sentences[window.context :]] == sentences
+    assert [sentence for window in found for sentence in window.sentences[window.context :]] == sentences
     assert all(window.size <= 512 for window in found) and all(window.context for window in found[1:])
