@@ -4,13 +4,21 @@ Needs pandoc, LibreOffice Writer, pdflatex, groff and Asciidoctor; a file whose 
 reported as not made. Each file has its usual furniture, and all should give the same sentences.
 """
 
+import csv
 import difflib
+import gzip
+import json
 import re
 import shutil
 import subprocess
 import sys
 import tempfile
+import textwrap
 from pathlib import Path
+
+import openpyxl
+import pyarrow.parquet
+from PIL import Image
 
 from coherence.text.parser import Parser
 from coherence.text.readers import Passage, read_texts
@@ -56,7 +64,8 @@ PAGES = "-V header-includes=\\pagestyle{headings}"
 NUMBERED = "-V header-includes=\\usepackage{lineno}\\linenumbers"
 OFFICE = "soffice -env:UserInstallation=file://{folder}/profile --headless --convert-to"
 COMMANDS = {
-    "a.md": "",
+    **dict.fromkeys(["a.md", "a.txt", "a.txt.gz", "a.jsonl", "chat.jsonl", "a.json", "a.csv", "a.tsv"], ""),
+    **dict.fromkeys(["a.xlsx", "a.parquet", "a.conllu"], ""),
     "github.md": "pandoc a.md -s -t gfm -L captions.lua -o {name}",
     "a.mdx": "pandoc a.md -s -t gfm -L captions.lua -o {name}",
     "a.qmd": "pandoc a.md -s -t markdown+pipe_tables-simple_tables -o {name}",
@@ -77,6 +86,7 @@ COMMANDS = {
     "columns.pdf": "pandoc a.md -V classoption=twocolumn -V indent -L floats.lua -o {name}",
     "numbered.pdf": f"pandoc a.md {NUMBERED} -V linestretch=2 -V fontfamily=mathptmx -o {{name}}",
     "numbered-columns.pdf": f"pandoc a.md -V classoption=twocolumn {NUMBERED} -L floats.lua -o {{name}}",
+    "bitmap-fonts.pdf": "pandoc a.md -V fontfamily=textcomp -V microtypeoptions=expansion=false -o {name}",
     "groff.pdf": "pandoc a.md -t ms -L floats.lua -o {name}",
 }
 # Pandoc's tables cannot be set in two columns, nor its pictures by groff.
@@ -99,9 +109,46 @@ def source() -> str:
     return text + notes
 
 
+def unmarked(text: str) -> str:
+    return re.sub(r"\[\^1\]|[*$\[]|\]\(.*?\)", "", text)
+
+
 def expected() -> list[str]:
     text = "|".join(paragraph for paragraphs in SECTIONS.values() for paragraph in paragraphs)
-    return re.sub(r"\[\^1\]|[*$\[]|\]\(.*?\)", "", text).split("|") * COPIES
+    return unmarked(text).split("|") * COPIES
+
+
+def write_unformatted(folder: Path) -> None:
+    """Plain text and records mark no headings, notes or captions. Their furniture is wraps, bullets and other fields."""
+    paragraphs = [
+        textwrap.fill(unmarked(text).replace("|", " ")) for pair in SECTIONS.values() for text in pair
+    ]
+    text = "\n\n".join([*paragraphs, "- granite\n- mortar"] * COPIES)
+    record = {"id": "wall", "title": "Mending the harbour", "year": 2020, "text": text}
+    turns = [{"role": "user", "content": "Write on the wall."}, {"role": "assistant", "content": source()}]
+    words = (
+        f"# text = {sentence}\n"
+        + "".join(f"{i}\t{word}" + "\t_" * 8 + "\n" for i, word in enumerate(sentence.split(), 1))
+        for sentence in expected()
+    )
+    for name, content in {
+        "a.txt": text,
+        "a.jsonl": json.dumps(record),
+        "chat.jsonl": json.dumps({"messages": turns}),
+        "a.json": json.dumps({"version": 1, "data": [record]}, indent=2),
+        "a.conllu": "# newdoc id = wall\n" + "\n".join(words),
+    }.items():
+        (folder / name).write_text(content + "\n", encoding="utf-8")
+    (folder / "a.txt.gz").write_bytes(gzip.compress(text.encode()))
+    rows = [["Council papers"], [], list(record), list(record.values())]
+    for name, dialect in ("a.csv", "excel"), ("a.tsv", "excel-tab"):
+        with (folder / name).open("w", encoding="utf-8-sig", newline="") as file:
+            csv.writer(file, dialect).writerows(rows)
+    book = openpyxl.Workbook()
+    for row in rows:
+        book.active.append(row)
+    book.save(folder / "a.xlsx")
+    pyarrow.parquet.write_table(pyarrow.Table.from_pylist([record]), folder / "a.parquet")
 
 
 def outcome(folder: Path, name: str, parser: Parser) -> str:
@@ -124,8 +171,6 @@ def outcome(folder: Path, name: str, parser: Parser) -> str:
 
 
 def main() -> None:
-    from PIL import Image
-
     with tempfile.TemporaryDirectory() as scratch:
         folder = Path(sys.argv[1] if sys.argv[1:] else scratch).resolve()
         folder.mkdir(exist_ok=True)
@@ -133,7 +178,8 @@ def main() -> None:
         (folder / "floats.lua").write_text(FLOATS, encoding="utf-8")
         (folder / "captions.lua").write_text(CAPTIONS, encoding="utf-8")
         Image.new("L", (200, 100), 128).save(folder / "wall.png")
-        print(f"{len(expected())} sentences")
+        write_unformatted(folder)
+        print(f"{len(expected())} sentences, {len(COMMANDS)} files")
         parser = Parser()
         for name in COMMANDS:
             print(f"{name}: {outcome(folder, name, parser)}", flush=True)

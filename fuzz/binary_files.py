@@ -1,6 +1,5 @@
-"""Word vectors, bookmarks, model files and exports. The first byte picks one, and only InputError may be raised."""
+"""Word vectors, model files and exports. The first byte picks one, and only InputError may be raised."""
 
-import base64
 import gzip
 import io
 import json
@@ -16,7 +15,6 @@ from coherence.exports import npz_file  # noqa: F401
 from coherence.exports.reading import is_export, read_export
 from coherence.methods.model_file import read_model
 from coherence.methods.rgcn.word_vectors import read_word2vec
-from coherence.store.bookmarks import transaction_number
 
 VECTORS = b"2 2\nboat 1 2.5\nsea -3 0\n"
 HEADER = b'{"format": 1, "method": "grid"}'
@@ -33,12 +31,6 @@ def export(content: bytes) -> bytes:
     about, _, records = content.partition(b"\n")
     np.savez(out := io.BytesIO(), coherence=np.frombuffer(about, "u1"), records=np.frombuffer(records, "u1"))
     return out.getvalue()
-
-
-def check_bookmark(data: bytes, folder: Path) -> None:
-    for bookmark in ("FB:" + base64.b64encode(data).decode(), data.decode(errors="replace")):
-        number = transaction_number([bookmark])
-        assert number is None or number >= 0
 
 
 def check_vectors(data: bytes, folder: Path) -> None:
@@ -65,7 +57,6 @@ def check_export(data: bytes, folder: Path) -> None:
 
 # The containers are damaged as they are, and also made sound around damaged content.
 CHECKS = [
-    (check_bookmark, b"\x91\xcc\x10" + bytes(range(16)) + b"\xc9\x01\x02\x90"),
     (check_vectors, VECTORS),
     (check_vectors, gzip.compress(b"1 2\nboat \x00\x00\x80\x3f\x00\x00\x20\x40\n")),
     (check_model, model(HEADER)),

@@ -308,6 +308,7 @@ def test_the_prose_is_read_with_its_lines(write, name, line_end):
         ),
         ("a.html", "<p>Let \\(x^2\\) be <script type='math/tex'>\\pi</script>.", "Let x^2 be π."),
         ("a.html", "<p>Let <math><msup><mi>x</mi><mn>2</mn></msup></math> be.", "Let x^2 be."),
+        ("a.html", "<table><tr><td>Home<p>Run it like this:</table>", "Run it like this:"),
         ("a.html", "<div class=comment><p>A thread is all there is.</div>", "A thread is all there is."),
         (
             "a.tex",

@@ -103,8 +103,10 @@ class _Within(NamedTuple):
 
     def entering(self, element: _Element) -> "_Within":
         tag = element.tag
+        # In a table that lays out a page, a paragraph is no item.
+        is_laid_out = tag == "p" and next(element.iterancestors("li", "dd"), None) is None
         return _Within(
-            self.item or tag in ("li", "dd", "td"),
+            (self.item and not is_laid_out) or tag in ("li", "dd", "td"),
             self.bold or tag in ("b", "strong"),
             self.link or (tag == "a" and element.get("href") is not None),
             self.paragraph or tag in _PROSE_BLOCKS,
