@@ -152,6 +152,13 @@ def compare(
     )
 
 
+def serve(*, host: str = "127.0.0.1", port: int = 8000, **options: Unpack[MethodKeywords]) -> None:
+    """Serve the page for writers and the HTTP API until Ctrl-C. Any host but loopback needs COHERENCE_TOKEN."""
+    from .service import serving
+
+    serving.serve(host, port, RunOptions(**options))
+
+
 def ingest_kb(
     files: Files,
     /,

@@ -28,6 +28,7 @@ from . import (
     query,
     reorder,
     score,
+    serve,
     train,
 )
 from .printing import harmless
@@ -97,6 +98,7 @@ for _module in (
     check,
     compare,
     reorder,
+    serve,
     ingest_kb,
     extract_kb,
     kb,

@@ -1,13 +1,16 @@
 """What the page needs to draw one document, as plain JSON values."""
 
+from bisect import bisect_left
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 from ..graph import WINDOW, DocumentGraph
 from ..methods.base import incoming_weight
+from ..text.readers import Passage
 from .evidence import Bridge
 from .results import ExplainedSentence
+from .trials import Remedy
 
 
 def _arcs(graph: DocumentGraph, row: ExplainedSentence, bridges: Sequence[Bridge]) -> list[dict[str, object]]:
@@ -31,24 +34,49 @@ def _arcs(graph: DocumentGraph, row: ExplainedSentence, bridges: Sequence[Bridge
     ]
 
 
+def _headings(passage: Passage | None, rows: Sequence[ExplainedSentence]) -> list[tuple[int, int, str]]:
+    """The sentence that each stands before, its level and its text."""
+    starts = [row.start for row in rows]
+    return [(bisect_left(starts, h.offset), h.level, h.text) for h in (passage.headings if passage else ())]
+
+
+def _causes(rows: Sequence[ExplainedSentence], remedies: Mapping[int, Remedy]) -> dict[int, int]:
+    """A model that names no faults marks an intruder and also the sentence after it. The first is the cause."""
+    causes: dict[int, int] = {}
+    for i, remedy in sorted(remedies.items()):
+        if (remedy.intrudes or remedy.place is not None) and i not in causes and i + 1 < len(rows):
+            after = rows[i + 1]
+            if after.weak and after.fault is None and after.better_index is None:
+                causes[i + 1] = i
+    return causes
+
+
 def drawing(
-    graph: DocumentGraph, rows: Sequence[ExplainedSentence], bridges: Sequence[Sequence[Bridge]]
+    graph: DocumentGraph,
+    rows: Sequence[ExplainedSentence],
+    bridges: Sequence[Sequence[Bridge]],
+    passage: Passage | None,
+    remedies: Mapping[int, Remedy],
 ) -> dict[str, Any]:
     linked = {key for link in graph.links for key in (link.first, link.second)}
+    causes, weights = _causes(rows, remedies), incoming_weight(graph).tolist()
     return {
         "sentences": [
             {
                 "text": row.text,
                 "strength": row.strength,
                 "weight": round(weight, 2),
-                "note": row.note,
+                "note": None if row.index in causes else row.note,
+                "cause": causes.get(row.index),
                 "fault": row.fault,
+                "paragraph": row.paragraph,
+                "line": row.line,
+                "page": row.page,
                 "nouns": [[m.entity, m.start, m.end, m.role] for m in sentence.mentions],
-                "phrases": [[p.key, p.start, p.end] for p in sentence.phrases if p.key in linked],
+                "phrases": [[p.key, p.start, p.end] for p in sentence.all_phrases() if p.key in linked],
             }
-            for row, sentence, weight in zip(
-                rows, graph.sentences, incoming_weight(graph).tolist(), strict=True
-            )
+            for row, sentence, weight in zip(rows, graph.sentences, weights, strict=True)
         ],
+        "headings": _headings(passage, rows),
         "arcs": [arc for row, back in zip(rows, bridges, strict=True) for arc in _arcs(graph, row, back)],
     }

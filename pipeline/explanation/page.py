@@ -1,10 +1,10 @@
-"""The report: one HTML file that holds its style, its script and its data, and may fetch nothing."""
+"""The report and the page for writers. Each is one HTML file that holds its style and its script."""
 
 import base64
 import hashlib
 import html
 import json
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from importlib import resources
 from string import Template
 from typing import Any
@@ -22,37 +22,49 @@ _SHOWN = (
     "reason",
     "signature",
 )
-_SCRIPTS = ("elements.js", "arcs.js", "document.js", "corpus.js")
+_SHARED = ("elements.js", "findings.js", "ties.js", "document.js")
 
 
 def _asset(name: str) -> str:
-    return resources.files(__package__).joinpath(name).read_text(encoding="utf-8")
+    return resources.files(__package__).joinpath("assets", name).read_text(encoding="utf-8")
 
 
 def _allowed(source: str) -> str:
     return f"'sha256-{base64.b64encode(hashlib.sha256(source.encode()).digest()).decode()}'"
 
 
-def page(explanations: Iterable[Mapping[str, Any]]) -> str:
-    """Takes the `vars` of each explanation. Users' text enters only as JSON, which the script sets as text."""
-    documents = [
-        {name: fields[name] for name in _SHOWN} | (fields["_drawing"] or {"sentences": [], "arcs": []})
-        for fields in explanations
-    ]
-    style, script = _asset("report.css"), '"use strict";\n' + "\n".join(map(_asset, _SCRIPTS))
-    policy = f"default-src 'none'; style-src {_allowed(style)}; script-src {_allowed(script)}"
-    return Template(_asset("report.html")).substitute(
-        policy=f"{policy}; base-uri 'none'; form-action 'none'",
-        style=style,
-        script=script,
-        # With no "<" left, no text can close the element that holds it.
-        data=json.dumps(documents, separators=(",", ":")).replace("<", "\\u003c"),
+def _filled(
+    template: str, styles: Sequence[str], scripts: Sequence[str], connect: str, data: str = ""
+) -> str:
+    style, script = "\n".join(map(_asset, styles)), "\n".join(['"use strict";', *map(_asset, scripts)])
+    policy = (
+        f"default-src 'none'; style-src {_allowed(style)}; script-src {_allowed(script)}; img-src data:; "
+        f"connect-src {connect}; base-uri 'none'; form-action 'none'"
     )
+    return Template(_asset(template)).substitute(policy=policy, style=style, script=script, data=data)
+
+
+def shown(explanation: Mapping[str, Any]) -> dict[str, Any]:
+    """From the `vars` of an explanation to what the scripts draw."""
+    drawn = explanation["_drawing"] or {"sentences": [], "headings": [], "arcs": []}
+    return {name: explanation[name] for name in _SHOWN} | drawn
+
+
+def page(explanations: Iterable[Mapping[str, Any]]) -> str:
+    """The report, which may fetch nothing. Users' text enters only as JSON, which the script sets as text."""
+    # With no "<" left, no text can close the element that holds it.
+    data = json.dumps(list(map(shown, explanations)), separators=(",", ":")).replace("<", "\\u003c")
+    return _filled("report.html", ["report.css"], [*_SHARED, "corpus.js", "report.js"], "'none'", data)
+
+
+def editor() -> str:
+    """The page for writers, which may speak only to the service that sent it."""
+    return _filled("editor.html", ["report.css", "editor.css"], [*_SHARED, "sheet.js", "editor.js"], "'self'")
 
 
 def frame(explanation: Mapping[str, Any]) -> str:
     """The page in a sandboxed frame, so that neither a notebook nor another report can affect it."""
-    height = min(760, 260 + 70 * len(explanation["sentences"]))
+    height = min(760, 340 + 70 * len(explanation["sentences"]))
     return (
         f'<iframe title="Coherence report" sandbox="allow-scripts" width="100%" height="{height}" '
         f'style="border:0" srcdoc="{html.escape(page([explanation]))}"></iframe>'

@@ -6,7 +6,7 @@ Notes are for people, so they count sentences from 1.
 from collections.abc import Iterable, Mapping
 
 from ..graph import DocumentGraph, Sentence
-from .trials import REACH, Remedy, Shuffled
+from .trials import Remedy, Shuffled
 
 _PRONOUNS = frozenset({"he", "she", "it", "they", "his", "her", "its", "their"})
 _MOST_QUOTED = 3
@@ -46,13 +46,11 @@ def _ties(graph: DocumentGraph, index: int, shared: Mapping[str, int]) -> str:
     return f"It shares no noun with any earlier sentence, and brings in {new}."
 
 
-def _remedy(size: int, index: int, remedy: Remedy) -> str:
+def _remedy(index: int, remedy: Remedy) -> str:
     if remedy.place is not None:
         after = remedy.place if remedy.place > index else remedy.place - 1
         return "It fits better at the start." if after < 0 else f"It fits better after sentence {after + 1}."
-    nearby = " nearby" if max(index, size - 1 - index) > REACH else ""
-    intrudes = f"Sentence {index + 2} follows better without it. " if remedy.intrudes else ""
-    return f"{intrudes}No clearly better place was found{nearby}."
+    return f"Sentence {index + 2} follows better without it." if remedy.intrudes else ""
 
 
 def note(
@@ -64,8 +62,8 @@ def note(
     if not by_model and opening.lower() in _PRONOUNS:
         parts.append(f"It opens with “{opening}”, and the graph does not follow pronouns.")
     if remedy:
-        parts.append(_remedy(len(graph), index, remedy))
-    return " ".join(parts)
+        parts.append(_remedy(index, remedy))
+    return " ".join(filter(None, parts))
 
 
 def summary(size: int, weak: int, trial: Shuffled | None, *, by_model: bool, verdict: str | None) -> str:

@@ -3,7 +3,7 @@
 function filled(node, attributes, children) {
   for (const [name, value] of Object.entries(attributes)) {
     if (name.startsWith("on")) node.addEventListener(name.slice(2), value);
-    else if (name === "style") Object.assign(node.style, value);
+    else if (name === "style") for (const rule of Object.entries(value)) node.style.setProperty(...rule);
     else node.setAttribute(name, value);
   }
   for (const child of children.flat(Infinity)) if (child || child === 0) node.append(child);
@@ -11,22 +11,11 @@ function filled(node, attributes, children) {
 }
 
 const el = (tag, attributes = {}, ...children) => filled(document.createElement(tag), attributes, children);
-const svg = (tag, attributes = {}, ...children) =>
-  filled(document.createElementNS("http://www.w3.org/2000/svg", tag), attributes, children);
 
 const counted = (number, noun) => `${number.toLocaleString("en")} ${noun}${number === 1 ? "" : "s"}`;
 const percent = (share) => `${(100 * share).toFixed(1)}%`;
 const largest = (numbers) => numbers.reduce((a, b) => Math.max(a, b), -Infinity);
 const weakCount = (doc) => doc.sentences.filter((sentence) => sentence.note).length;
-
-function heading(above, title, summary, value, caption) {
-  return el("header", {},
-    el("div", {},
-      el("p", { class: "above" }, above),
-      el("h1", { tabindex: -1 }, title),
-      el("p", { class: "summary" }, summary)),
-    value !== null && el("p", { class: "score" }, el("b", {}, value.toFixed(3)), el("span", {}, caption)));
-}
 
 function signatures(docs) {
   return el("footer", {}, [...new Set(docs.map((doc) => doc.signature))].map((line) => el("p", {}, line)));

@@ -1,4 +1,4 @@
-// Several documents: the spread of their scores and a sortable list. The address says which one is open.
+// Several documents: the spread of their scores and a sortable list.
 
 const PAGE = 200;
 const VERDICTS = ["broken", "uneven", "sound"];
@@ -31,25 +31,23 @@ function histogram(scores) {
     el("p", { class: "axis" }, [0, 0.5, 1].map((share) => el("span", {}, edge(share * counts.length)))));
 }
 
-function listing(docs) {
-  const state = { column: COLUMNS[1], direction: 1, shown: PAGE, filter: "" };
+// `query` is the address's, and `remember` puts changes to it there. `href` gives a document's address.
+function listing(docs, query, remember, href) {
+  const state = { sort: "Score", order: "ascending", filter: "", shown: PAGE, ...Object.fromEntries(query) };
   const byName = new Intl.Collator("en", { numeric: true }).compare;
-  const body = el("tbody");
-  const more = el("button", { class: "more", onclick: () => update({ shown: state.shown + PAGE }) });
-  const headers = COLUMNS.map((column) => el("th", { scope: "col" }, el("button", {
-    onclick: () => update({ column, direction: column === state.column ? -state.direction : 1 }),
-  }, column.name)));
+  const body = el("tbody"), none = el("p", { class: "quiet" }, "No document has that in its name.");
+  const change = (changes) => {
+    remember(changes);
+    update(changes);
+  };
+  const more = el("button", { class: "more", onclick: () => change({ shown: body.children.length + PAGE }) });
+  const headers = COLUMNS.map(({ name }) => el("th", { scope: "col" }, el("button", {
+    onclick: () => change({ sort: name, order: name === state.sort && state.order === "ascending" ? "descending" : "ascending" }),
+  }, name)));
 
-  function compare([, a], [, b]) {
-    if (state.column === COLUMNS[0]) return state.direction * byName(a.id, b.id);
-    // Documents with no score come last either way.
-    if (a.score === null || b.score === null) return (a.score === null) - (b.score === null);
-    return state.direction * (state.column.value(a) - state.column.value(b));
-  }
-
-  function row([i, doc]) {
+  function row(doc) {
     return el("tr", {},
-      el("th", { scope: "row" }, el("a", { href: `#${i}` }, doc.id)),
+      el("th", { scope: "row" }, doc.score === null ? doc.id : el("a", { href: href(doc) }, doc.id)),
       doc.score === null
         ? el("td", { class: "reason", colspan: COLUMNS.length - 1 }, doc.reason)
         : COLUMNS.slice(1).map((column) => el("td", {}, (column.shown ?? column.value)(doc))));
@@ -57,56 +55,48 @@ function listing(docs) {
 
   function update(changes) {
     Object.assign(state, changes);
-    const found = [...docs.entries()].filter(([, doc]) => doc.id.toLowerCase().includes(state.filter));
-    body.replaceChildren(...found.sort(compare).slice(0, state.shown).map(row));
-    more.hidden = found.length <= state.shown;
+    const column = COLUMNS.find(({ name }) => name === state.sort) ?? COLUMNS[1];
+    const direction = state.order === "descending" ? -1 : 1, shown = Number(state.shown) || PAGE;
+    const found = docs.filter((doc) => doc.id.toLowerCase().includes(state.filter.toLowerCase())).sort((a, b) => {
+      if (column === COLUMNS[0]) return direction * byName(a.id, b.id);
+      // Documents with no score come last either way.
+      if (a.score === null || b.score === null) return (a.score === null) - (b.score === null);
+      return direction * (column.value(a) - column.value(b));
+    });
+    body.replaceChildren(...found.slice(0, shown).map(row));
+    none.hidden = found.length > 0 || !state.filter;
+    more.hidden = found.length <= shown;
     more.textContent = `Show more of the ${counted(found.length, "document")}`;
-    const sorted = state.direction > 0 ? "ascending" : "descending";
-    headers.forEach((header, i) => header.setAttribute("aria-sort", COLUMNS[i] === state.column ? sorted : "none"));
+    const sorted = direction > 0 ? "ascending" : "descending";
+    headers.forEach((header, i) => header.setAttribute("aria-sort", COLUMNS[i] === column ? sorted : "none"));
   }
 
   update({});
   return el("section", { class: "listing" },
     el("div", { class: "title" }, el("h2", {}, "Documents"), el("input", {
       type: "search",
+      value: state.filter,
       placeholder: "Filter by name",
       "aria-label": "Filter by name",
-      oninput: (event) => update({ filter: event.target.value.toLowerCase() }),
+      oninput: (event) => change({ filter: event.target.value }),
     })),
     el("div", { class: "scroll" }, el("table", {}, el("thead", {}, el("tr", {}, headers)), body)),
-    more);
+    none, more);
 }
 
-function corpusView(docs) {
+function corpusView(docs, list) {
   const scores = docs.map((doc) => doc.score).filter((score) => score !== null).sort((a, b) => a - b);
   const middle = (scores.length - 1) / 2;
   const median = scores.length ? (scores[Math.floor(middle)] + scores[Math.ceil(middle)]) / 2 : null;
-  const unscored = docs.length - scores.length;
-  const summary = `${docs.filter(weakCount).length.toLocaleString("en")} with a weak sentence`
-    + (unscored ? `; ${unscored.toLocaleString("en")} with no score.` : ".");
+  const tally = (name, test) => [name, docs.filter(test).length];
+  const summary = [
+    ...VERDICTS.map((name) => tally(name, (doc) => doc.verdict === name)),
+    tally("with a weak place", weakCount),
+    tally("with no score", (doc) => doc.score === null),
+  ].filter(([, count]) => count).map(([name, count]) => `${count.toLocaleString("en")} ${name}`).join(" · ");
   return el("article", {},
     heading("Coherence report", counted(docs.length, "document"), summary, median, `median, by ${docs[0]?.method}`),
     scores.length > 0 && histogram(scores),
-    listing(docs),
+    list,
     signatures(docs));
 }
-
-function start() {
-  const docs = JSON.parse(document.getElementById("data").textContent);
-  const corpus = docs.length === 1 ? null : corpusView(docs);
-  let listScroll = 0;
-  function route(event) {
-    const doc = corpus ? /^#\d+$/.test(location.hash) && docs[Number(location.hash.slice(1))] : docs[0];
-    if (corpus?.isConnected) listScroll = scrollY;
-    const view = doc ? documentView(doc, corpus && el("a", { href: "#all" }, "← All documents")) : corpus;
-    document.querySelector("main").replaceChildren(view);
-    document.title = doc ? `${doc.id} · Coherence report` : "Coherence report";
-    if (!event) return;
-    view.querySelector("h1").focus({ preventScroll: true });
-    scrollTo(0, doc ? 0 : listScroll);
-  }
-  addEventListener("hashchange", route);
-  route();
-}
-
-start();

@@ -1,0 +1,68 @@
+// What ties a sentence to earlier ones: the words to light up, and the panel with the facts behind them.
+
+const MOST_LINKS = 5;
+
+function factLine([subject, predicate, object, source]) {
+  return el("li", {},
+    el("bdi", {}, subject), " ", el("i", {}, predicate ?? "is related to"), " ", el("bdi", {}, object),
+    source && [" ", el("span", { class: "source" }, source)]);
+}
+
+function arcDetails(arc) {
+  const how = arc.kind === "entity" ? "Takes up a noun of" : "Linked by facts to";
+  const title = el("h3", { class: arc.kind }, `${how} sentence ${arc.from + 1}`);
+  if (arc.kind === "entity") {
+    return [title, el("p", { class: "chips" }, arc.entities.map((entity) => el("bdi", {}, entity)))];
+  }
+  const more = arc.links.length - MOST_LINKS;
+  return [
+    title,
+    arc.links.slice(0, MOST_LINKS).map(({ phrases, facts }) => [
+      el("p", { class: "pair" }, el("bdi", {}, phrases[0]), " ↔ ", el("bdi", {}, phrases[1])),
+      el("ul", {}, facts.map(factLine)),
+    ]),
+    more > 0 && el("p", { class: "quiet" }, `And ${counted(more, "more pair")}.`),
+  ];
+}
+
+// The stretches of a sentence that an arc is about. `side` is 0 for its earlier sentence and 1 for its later.
+function arcSpans(arc, sentence, side) {
+  const found = arc.kind === "entity"
+    ? sentence.nouns.filter(([entity]) => arc.entities.includes(entity))
+    : sentence.phrases.filter(([key]) => arc.links.some((link) => link.keys[side] === key));
+  return found.map(([, start, end]) => ({ start, end, kind: arc.kind }));
+}
+
+function marked(text, spans) {
+  // Offsets count code points, which JavaScript's string indices do not.
+  const characters = Array.from(text);
+  const kinds = characters.map(() => null);
+  // A shared noun shows inside the linked phrase that holds it.
+  for (const layer of ["knowledge", "entity"]) {
+    for (const { start, end, kind } of spans) if (kind === layer) kinds.fill(kind, start, end);
+  }
+  const nodes = [];
+  for (let start = 0, end = 1; start < kinds.length; end++) {
+    if (end < kinds.length && kinds[end] === kinds[start]) continue;
+    const piece = characters.slice(start, end).join("");
+    nodes.push(kinds[start] ? el("mark", { class: kinds[start] }, piece) : piece);
+    start = end;
+  }
+  return nodes;
+}
+
+// For each sentence, its arcs from earlier ones.
+function incoming(doc) {
+  const found = doc.sentences.map(() => []);
+  for (const arc of doc.arcs) found[arc.to].push(arc);
+  return found;
+}
+
+function tiesOf(doc, i, arcs) {
+  const { strength } = doc.sentences[i];
+  return [
+    el("h2", {}, `Sentence ${i + 1}`, strength !== null && el("small", {}, `strength ${strength.toFixed(2)}`)),
+    arcs.length ? arcs.map(arcDetails)
+      : el("p", { class: "quiet" }, i ? "No noun or known fact ties it to an earlier sentence." : "It opens the text."),
+  ];
+}
