@@ -84,5 +84,5 @@ def explained(
         or wording.summary(len(graph), len(notes), trial, by_model=by_model, verdict=score.verdict),
         sentences=sentences,
         verdict=score.verdict,
-        _drawing=drawing(graph, sentences, bridges, assessment.passage, remedies),
+        _drawing=drawing(graph, sentences, bridges, assessment.passage, remedies, score.marks),
     )

@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from ..graph import WINDOW, DocumentGraph
-from ..methods.base import incoming_weight
+from ..methods.base import Mark, incoming_weight
 from ..text.readers import Passage
 from .evidence import Bridge
 from .results import ExplainedSentence
@@ -21,17 +21,27 @@ def _arcs(graph: DocumentGraph, row: ExplainedSentence, bridges: Sequence[Bridge
         common = sorted(roles.keys() & graph.sentences[earlier].entity_roles().keys())
         arcs.append({"kind": "entity", "from": earlier, "to": row.index, "entities": common})
     links = defaultdict(list)
-    for earlier, earlier_key, key, facts in bridges:
+    for earlier, earlier_key, key, facts, via in bridges:
         links[earlier].append(
             {
                 "keys": [earlier_key, key],
                 "phrases": [facts[0].earlier_phrase, facts[0].phrase],
+                "via": via,
                 "facts": [[fact.subject, fact.predicate, fact.object, fact.source] for fact in facts],
             }
         )
     return arcs + [
         {"kind": "knowledge", "from": i, "to": row.index, "links": found} for i, found in links.items()
     ]
+
+
+def _pronoun_arcs(graph: DocumentGraph) -> list[dict[str, object]]:
+    """Each pair has the spans of the earlier mention and of the pronoun, and the name of what both stand for."""
+    names, pairs = graph.document.phrase_texts(), defaultdict(list)
+    for r in graph.references:
+        spans = [[r.antecedent_start, r.antecedent_end], [r.start, r.end]]
+        pairs[r.antecedent_sentence, r.sentence].append({"spans": spans, "name": names.get(r.key, r.key)})
+    return [{"kind": "pronoun", "from": i, "to": k, "pairs": found} for (i, k), found in pairs.items()]
 
 
 def _headings(passage: Passage | None, rows: Sequence[ExplainedSentence]) -> list[tuple[int, int, str]]:
@@ -57,9 +67,12 @@ def drawing(
     bridges: Sequence[Sequence[Bridge]],
     passage: Passage | None,
     remedies: Mapping[int, Remedy],
+    marks: Sequence[Mark],
 ) -> dict[str, Any]:
     linked = {key for link in graph.links for key in (link.first, link.second)}
     causes, weights = _causes(rows, remedies), incoming_weight(graph).tolist()
+    doubted = {(mark.index, mark.name) for mark in marks}
+    arcs = [arc for row, back in zip(rows, bridges, strict=True) for arc in _arcs(graph, row, back)]
     return {
         "sentences": [
             {
@@ -74,9 +87,10 @@ def drawing(
                 "page": row.page,
                 "nouns": [[m.entity, m.start, m.end, m.role] for m in sentence.mentions],
                 "phrases": [[p.key, p.start, p.end] for p in sentence.all_phrases() if p.key in linked],
+                "doubted": [[p.start, p.end] for p in sentence.all_phrases() if (row.index, p.key) in doubted],
             }
             for row, sentence, weight in zip(rows, graph.sentences, weights, strict=True)
         ],
         "headings": _headings(passage, rows),
-        "arcs": [arc for row, back in zip(rows, bridges, strict=True) for arc in _arcs(graph, row, back)],
+        "arcs": _pronoun_arcs(graph) + arcs,
     }

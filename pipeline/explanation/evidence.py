@@ -21,6 +21,7 @@ class Bridge(NamedTuple):
     earlier_key: str
     key: str
     facts: list[Evidence]
+    via: str | None
 
 
 def shared_entities(graph: DocumentGraph) -> list[dict[str, int]]:
@@ -89,6 +90,6 @@ def bridges(graph: DocumentGraph, find: FactFinder | None) -> list[list[Bridge]]
             {"subject": before, "predicate": ALSO_CALLED, "object": phrase, "source": None}
         ]
         found = [Evidence(earlier=earlier, earlier_phrase=before, phrase=phrase, **row) for row in rows]
-        return Bridge(earlier, other, key, found)
+        return Bridge(earlier, other, key, found, link.via)
 
     return [[bridge(s, *found) for found in back] for s, back in zip(graph.sentences, reached, strict=True)]

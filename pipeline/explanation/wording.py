@@ -60,7 +60,7 @@ def note(
     parts = [_ties(graph, index, shared)]
     opening = graph.sentences[index].tokens[0]
     if not by_model and opening.lower() in _PRONOUNS:
-        parts.append(f"It opens with “{opening}”, and the graph does not follow pronouns.")
+        parts.append(f"It opens with “{opening}”, and this method does not follow pronouns.")
     if remedy:
         parts.append(_remedy(index, remedy))
     return " ".join(filter(None, parts))

@@ -26,7 +26,7 @@ function meters(doc) {
 function sentenceRow(sentence, i, meter) {
   return el("div", { class: sentence.note ? "sentence weak" : "sentence", role: "group", tabindex: i ? -1 : 0 },
     el("span", { class: "index" }, i + 1),
-    el("p", { class: "text" }, sentence.text),
+    el("p", { class: "text" }, marked(sentence)),
     meter.label && el("span", { class: "strength", title: meter.name },
       el("span", { class: "meter" }, el("span", { style: { width: percent(meter.share) } })), meter.label),
     sentence.note && el("p", { class: "note" }, tag(sentence, i), " ", sentence.note),
@@ -76,10 +76,12 @@ class Reading {
 
   arc(arc, lines) {
     const span = arc.to - arc.from, far = this.rows.length > LONG && span > NEAR;
+    // A noun and a pronoun may tie the same two sentences.
+    const reach = (arc.kind === "pronoun" ? 0.6 : 1) * span / (span + 2.2);
     return el("div", {
       class: `arc ${arc.kind}${far ? " far" : ""}`,
       "aria-hidden": true,
-      style: { "grid-row": `${lines[arc.from]} / ${lines[arc.to]}`, width: percent(span / (span + 2.2)) },
+      style: { "grid-row": `${lines[arc.from]} / ${lines[arc.to]}`, width: percent(reach) },
       onpointermove: (event) => this.rest(event, arc.to, [arc]),
       onclick: () => {
         this.rows[arc.to].focus({ preventScroll: true });
@@ -150,7 +152,7 @@ class Reading {
         spans.set(i, [...(spans.get(i) ?? []), ...arcSpans(arc, this.doc.sentences[i], side)]));
     }
     for (const [i, found] of spans) {
-      this.rows[i].querySelector(".text").replaceChildren(...marked(this.doc.sentences[i].text, found));
+      this.rows[i].querySelector(".text").replaceChildren(...marked(this.doc.sentences[i], found));
     }
     this.node.classList.toggle("choosing", arcs.length > 0);
   }
@@ -176,6 +178,7 @@ function key(doc, name) {
   return el("div", { class: "key" },
     el("ul", {},
       line("entity", "A noun that is taken up again"),
+      doc.arcs.some((arc) => arc.kind === "pronoun") && line("pronoun", "A pronoun, and what it stands for"),
       doc.arcs.some((arc) => arc.kind === "knowledge") && line("knowledge", "Phrases linked by a known fact"),
       line("bar", bar),
       weakCount(doc) > 0 && line("flag", "A weak place")),

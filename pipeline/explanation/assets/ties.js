@@ -1,6 +1,7 @@
 // What ties a sentence to earlier ones: the words to light up, and the panel with the facts behind them.
 
 const MOST_LINKS = 5;
+const TIE_WORDS = { entity: "Takes up a noun of", pronoun: "Refers back to", knowledge: "Linked by facts to" };
 
 function factLine([subject, predicate, object, source]) {
   return el("li", {},
@@ -8,17 +9,19 @@ function factLine([subject, predicate, object, source]) {
     source && [" ", el("span", { class: "source" }, source)]);
 }
 
-function arcDetails(arc) {
-  const how = arc.kind === "entity" ? "Takes up a noun of" : "Linked by facts to";
-  const title = el("h3", { class: arc.kind }, `${how} sentence ${arc.from + 1}`);
-  if (arc.kind === "entity") {
-    return [title, el("p", { class: "chips" }, arc.entities.map((entity) => el("bdi", {}, entity)))];
+function arcDetails(arc, sentence) {
+  const title = el("h3", { class: arc.kind }, `${TIE_WORDS[arc.kind]} sentence ${arc.from + 1}`);
+  const chips = (words) => [title, el("p", { class: `chips ${arc.kind}` }, [...new Set(words)].map((word) => el("bdi", {}, word)))];
+  if (arc.kind === "entity") return chips(arc.entities);
+  if (arc.kind === "pronoun") {
+    return chips(arc.pairs.map(({ spans, name }) => `${Array.from(sentence.text).slice(...spans[1]).join("")} → ${name}`));
   }
   const more = arc.links.length - MOST_LINKS;
   return [
     title,
-    arc.links.slice(0, MOST_LINKS).map(({ phrases, facts }) => [
-      el("p", { class: "pair" }, el("bdi", {}, phrases[0]), " ↔ ", el("bdi", {}, phrases[1])),
+    arc.links.slice(0, MOST_LINKS).map(({ phrases, via, facts }) => [
+      el("p", { class: "pair" }, el("bdi", {}, phrases[0]), " ↔ ", el("bdi", {}, phrases[1]),
+        via && el("span", { class: "quiet" }, " by way of ", el("bdi", {}, via))),
       el("ul", {}, facts.map(factLine)),
     ]),
     more > 0 && el("p", { class: "quiet" }, `And ${counted(more, "more pair")}.`),
@@ -27,20 +30,22 @@ function arcDetails(arc) {
 
 // The stretches of a sentence that an arc is about. `side` is 0 for its earlier sentence and 1 for its later.
 function arcSpans(arc, sentence, side) {
+  if (arc.kind === "pronoun") return arc.pairs.map(({ spans }) => ({ start: spans[side][0], end: spans[side][1], kind: arc.kind }));
   const found = arc.kind === "entity"
     ? sentence.nouns.filter(([entity]) => arc.entities.includes(entity))
     : sentence.phrases.filter(([key]) => arc.links.some((link) => link.keys[side] === key));
   return found.map(([, start, end]) => ({ start, end, kind: arc.kind }));
 }
 
-function marked(text, spans) {
+function marked({ text, doubted }, spans = []) {
   // Offsets count code points, which JavaScript's string indices do not.
   const characters = Array.from(text);
   const kinds = characters.map(() => null);
   // A shared noun shows inside the linked phrase that holds it.
-  for (const layer of ["knowledge", "entity"]) {
+  for (const layer of ["knowledge", "pronoun", "entity"]) {
     for (const { start, end, kind } of spans) if (kind === layer) kinds.fill(kind, start, end);
   }
+  for (const [start, end] of doubted) kinds.fill("doubted", start, end);
   const nodes = [];
   for (let start = 0, end = 1; start < kinds.length; end++) {
     if (end < kinds.length && kinds[end] === kinds[start]) continue;
@@ -62,7 +67,7 @@ function tiesOf(doc, i, arcs) {
   const { strength } = doc.sentences[i];
   return [
     el("h2", {}, `Sentence ${i + 1}`, strength !== null && el("small", {}, `strength ${strength.toFixed(2)}`)),
-    arcs.length ? arcs.map(arcDetails)
-      : el("p", { class: "quiet" }, i ? "No noun or known fact ties it to an earlier sentence." : "It opens the text."),
+    arcs.length ? arcs.map((arc) => arcDetails(arc, doc.sentences[i]))
+      : el("p", { class: "quiet" }, i ? "No noun, pronoun or known fact ties it to an earlier sentence." : "It opens the text."),
   ];
 }
