@@ -6,6 +6,7 @@ import signal
 from pathlib import Path
 
 import pytest
+from browsers import browser, tab  # noqa: F401
 from click.testing import CliRunner
 from hypothesis import settings
 from web_server import web  # noqa: F401

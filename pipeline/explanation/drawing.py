@@ -87,7 +87,9 @@ def drawing(
                 "page": row.page,
                 "nouns": [[m.entity, m.start, m.end, m.role] for m in sentence.mentions],
                 "phrases": [[p.key, p.start, p.end] for p in sentence.all_phrases() if p.key in linked],
-                "doubted": [[p.start, p.end] for p in sentence.all_phrases() if (row.index, p.key) in doubted],
+                "doubted": [
+                    [p.start, p.end] for p in sentence.all_phrases() if (row.index, p.key) in doubted
+                ],
             }
             for row, sentence, weight in zip(rows, graph.sentences, weights, strict=True)
         ],

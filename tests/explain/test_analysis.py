@@ -9,11 +9,9 @@ import pytest
 from handmade import document, explained, link, random_graph
 
 from coherence.explanation import trials
-from coherence.explanation.analysis import MOST_REMEDIES
 from coherence.graph import DocumentGraph
 from coherence.methods.base import Mark, Score
 from coherence.methods.entity_graph import EntityGraph
-from coherence.methods.orders import moved
 from coherence.methods.reachability import Reachability
 
 
@@ -39,34 +37,45 @@ def test_a_stray_sentence_is_marked_and_no_place_is_made_up():
     found = explain(graph_of("boat", "boat mill", "tax law", "mill"))
     assert [s.index for s in found.sentences if s.weak] == [found.weakest] == [2]
     assert found.sentences[2].note == (
-        "It shares no noun with any earlier sentence, and brings in “tax” and “law”. "
-        "No clearly better place was found."
+        "It shares no noun with any earlier sentence, and brings in “tax” and “law”."
     )
 
 
-def test_a_misplaced_sentence_is_sent_to_its_place():
-    found = explain(
-        graph_of("boat", "horse cart", "boat mill", "mill river", "river farm", "farm horse cart")
-    )
-    assert found.sentences[1].better_index == 5
-    assert found.sentences[1].note.endswith("It fits better after sentence 6.")
+def sure_of(monkeypatch, follows, sureness=4.0):
+    """Gives the entity graph log-odds: high for the first sentence and for these pairs, and else low."""
+
+    def odds(orders):
+        pairs = [zip([None, *order], order, strict=False) for order in orders]
+        return sureness * np.array(
+            [[1 if pair in {(None, 0), *follows} else -1 for pair in row] for row in pairs]
+        )
+
+    monkeypatch.setattr(EntityGraph, "odds_of", lambda *_: odds)
+
+
+def test_a_misplaced_sentence_is_sent_to_its_place(monkeypatch):
+    sure_of(monkeypatch, {(0, 2), (2, 3), (3, 1)})
+    found = explain(graph_of("boat", "horse", "boat mill", "mill horse"))
+    assert found.sentences[1].better_index == 3
+    assert found.sentences[1].note.endswith("It fits better after sentence 4.")
 
 
 @pytest.mark.parametrize("scorer", [EntityGraph(), Reachability()])
-def test_every_move_that_is_offered_raises_the_score(scorer):
-    graphs = [random_graph(seed, 9) for seed in range(25)]
-    moves = [(g, s) for g in graphs for s in explain(g, scorer).sentences if s.better_index is not None]
-    assert moves
-    for graph, sentence in moves:
-        order = moved(len(graph), sentence.index, sentence.better_index)
-        assert scorer.value(graph.reordered(order)) > scorer.value(graph)
-        assert sentence.note.endswith(f"after sentence {order[sentence.better_index - 1] + 1}.")
+def test_a_method_without_strengths_offers_no_place(scorer):
+    marked = [s for seed in range(10) for s in explain(random_graph(seed, 9), scorer).sentences if s.weak]
+    assert {s.better_index for s in marked} == {None}
+
+
+def test_only_an_intruder_is_drawn_as_weak_and_not_the_sentence_after_it(monkeypatch):
+    sure_of(monkeypatch, {(0, 2), (2, 3)})
+    drawn = explain(graph_of("boat", "tax", "mill", "mill"), strengths=(0.9, 0.1, 0.1, 0.9))._drawing
+    assert [(bool(s["note"]), s["cause"]) for s in drawn["sentences"][1:3]] == [(True, None), (False, 1)]
 
 
 def test_marks_with_no_fault_get_notes_about_nouns():
     graph = graph_of("boat", "boat mill", "tax", "mill river", "mill river")
     notes = [s.note for s in explain(graph, strengths=(0.1, 0.2, 0.9, 0.1, 0.1)).sentences]
-    assert [note and note.partition(". ")[0] for note in notes] == [
+    assert [note and note.partition(".")[0] for note in notes] == [
         "The model finds it a poor opening",
         "It shares “boat” with sentence 1, yet the model finds that it follows poorly",
         None,
@@ -77,19 +86,18 @@ def test_marks_with_no_fault_get_notes_about_nouns():
 
 
 @pytest.mark.parametrize(
-    ("follows", "remedy"),
+    ("follows", "sureness", "remedy"),
     [
-        ({(0, 2), (2, 3), (3, 1)}, trials.Remedy(3)),
-        ({(0, 2), (2, 3)}, trials.Remedy(None, intrudes=True)),
-        ({(1, 2), (2, 3)}, trials.Remedy(None)),
+        ({(0, 2), (2, 3), (3, 1)}, 4, trials.Remedy(3)),
+        # The gain is small; two places are as good as each other; it is sound nowhere.
+        ({(0, 2), (2, 3), (3, 1)}, 1, trials.Remedy(None, intrudes=True)),
+        ({(0, 2), (2, 3), (3, 1), (2, 1), (1, 3)}, 4, trials.Remedy(None, intrudes=True)),
+        ({(0, 2), (2, 3)}, 9, trials.Remedy(None, intrudes=True)),
+        ({(1, 2), (2, 3)}, 4, trials.Remedy(None)),
     ],
 )
-def test_the_model_offers_a_place_only_where_the_sentence_is_sound(monkeypatch, follows, remedy):
-    def odds(orders):
-        pairs = [zip([None, *order], order, strict=False) for order in orders]
-        return np.array([[2.0 if pair in {(None, 0), *follows} else -2.0 for pair in row] for row in pairs])
-
-    monkeypatch.setattr(EntityGraph, "odds_of", lambda *_: odds)
+def test_a_place_is_offered_only_where_it_is_clear(monkeypatch, follows, sureness, remedy):
+    sure_of(monkeypatch, follows, sureness)
     assert trials.remedies(EntityGraph(), graph_of("a", "b", "c", "d"), [1]) == {1: remedy}
 
 
@@ -109,7 +117,6 @@ def test_a_tie_with_a_shuffle_is_not_a_win():
 def test_a_long_document_says_what_was_tried():
     found = explain(graph_of(*(f"thing{i}" for i in range(450))))
     assert "The order of the first 60 is" in found.summary
-    assert sum("found nearby" in s.note for s in found.sentences[1:]) == MOST_REMEDIES
 
 
 def test_an_explanation_is_plain_data():

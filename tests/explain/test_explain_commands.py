@@ -23,12 +23,11 @@ def test_the_terminal_view(run, stray, monkeypatch):
     head, *lines = run("explain", stray, *GRAPH).stdout.splitlines()
     assert head == "stray.txt: 3.333 by entity-graph"
     assert lines[0].startswith("1 of 4 sentences has no edge to an earlier one. The order is better than")
-    assert lines[-6:] == [
+    assert lines[-5:] == [
         "  1  Ana bought a boat.",
         "  2  The boat left the harbour.",
         "! 3  Taxes rose.",
-        "     ^ It shares no noun with any earlier sentence, and brings in “Taxes”. No",
-        "       clearly better place was found.",
+        "     ^ It shares no noun with any earlier sentence, and brings in “Taxes”.",
         "  4  Ana sold the boat.",
     ]
 
@@ -62,7 +61,7 @@ def test_csv_keeps_a_formula_as_text(run):
     )
     rows = list(csv.DictReader(io.StringIO(result.stdout)))
     assert [row["text"] for row in rows] == ["'=SUM(A1) ran.", "It ended."]
-    assert "It opens with “It”, and the graph does not follow pronouns." in rows[1]["note"]
+    assert "It opens with “It”, and this method does not follow pronouns." in rows[1]["note"]
 
 
 def test_the_report_never_replaces_an_input(run, stray):

@@ -182,7 +182,8 @@ function key(doc, name) {
       doc.arcs.some((arc) => arc.kind === "knowledge") && line("knowledge", "Phrases linked by a known fact"),
       line("bar", bar),
       weakCount(doc) > 0 && line("flag", "A weak place")),
-    el("p", { class: "quiet hint" }, "Choose a sentence to see what ties it in. ↑ ↓ move through the text, ← → through its arcs."));
+    el("p", { class: "quiet hint" }, "Choose a sentence to see what ties it in.",
+      el("span", {}, " ↑\u00a0↓ move through the text, ←\u00a0→ through its arcs.")));
 }
 
 function grid(doc) {
