@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from ..options import STRICTNESS, MethodOptions
 from .base import Method
+from .devices import choose_device
 from .model_file import ModelFile
 
 
@@ -22,7 +23,6 @@ def _grid(model: ModelFile, _: MethodOptions) -> Method:
 
 
 def _network(model: ModelFile, options: MethodOptions) -> Method:
-    from .rgcn.messages import choose_device
     from .rgcn.method import Rgcn, load_network
 
     network = load_network(model, options.backend)
@@ -32,7 +32,6 @@ def _network(model: ModelFile, options: MethodOptions) -> Method:
 
 def _reader(model: ModelFile, options: MethodOptions) -> Method:
     from .reading.method import Reading
-    from .rgcn.messages import choose_device
 
     method = Reading(model, choose_device(options.device, options.backend), options.backend)
     weak = method.thresholds.weak * STRICTNESS[options.strictness]

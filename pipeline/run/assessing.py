@@ -9,10 +9,13 @@ from ..text.readers import Passage, Unreadable
 from .building import Builder, separately
 from .choosing import Choice
 from .inputs import Item
+from .spreading import Steps
+
+Prepared = list[tuple[Item, Built | Unreadable]]
 
 
 @dataclass(frozen=True)
-class Assessor:
+class Assessor(Steps[Assessment]):
     builder: Builder
     choice: Choice
 
@@ -24,11 +27,13 @@ class Assessor:
             item.id, self.choice.name, signature, fields, item if isinstance(item, Passage) else None
         )
 
-    def __call__(self, chunk: Sequence[Item]) -> list[Assessment]:
-        built = self.builder(chunk)
+    def prepare(self, chunk: Sequence[Item]) -> Prepared:
+        return list(zip(chunk, self.builder(chunk), strict=True))
+
+    def judge(self, prepared: Prepared) -> list[Assessment]:
         graphs = {
             i: b.graph
-            for i, b in enumerate(built)
+            for i, (_, b) in enumerate(prepared)
             if isinstance(b, Built) and len(b.graph) >= FEWEST_SENTENCES
         }
         found = separately(self.choice.method().score_all, list(graphs.values())) if graphs else []
@@ -37,5 +42,5 @@ class Assessor:
             self.blank(item, made.settings).scored(made.graph, scores.get(i))
             if isinstance(made, Built)
             else self.blank(item).failed(made.reason)
-            for i, (item, made) in enumerate(zip(chunk, built, strict=True))
+            for i, (item, made) in enumerate(prepared)
         ]

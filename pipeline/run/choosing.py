@@ -11,6 +11,7 @@ from ..lazy import Lazy
 from ..methods.architectures import ARCHITECTURES
 from ..methods.base import Method
 from ..methods.coreferring import Coreferring
+from ..methods.devices import require_gpu
 from ..methods.entity_graph import EntityGraph
 from ..methods.model_file import digest, read_model, read_settings
 from ..methods.reachability import Reachability
@@ -105,6 +106,4 @@ def choose(options: MethodOptions) -> Choice:
 def check_device(options: MethodOptions) -> None:
     """For work on this machine. A cluster has GPUs of its own."""
     if options.device == "cuda":
-        from ..methods.rgcn.messages import choose_device
-
-        choose_device(options.device, options.backend)
+        require_gpu()

@@ -16,6 +16,7 @@ from . import scoring
 from .assessing import Assessor
 from .choosing import check_device, choose
 from .explaining import Explanations, Reorderings
+from .gpus import Gpus
 from .inputs import Input, Item
 from .spreading import spread
 from .workshop import Workshop
@@ -29,6 +30,7 @@ class Engine:
         self._method, self._jobs = options.part(MethodOptions), options.jobs
         self._knowledge = options.knowledge
         self.choice, self.workshop = choose(self._method), Workshop(options.part(LinkOptions))
+        self.gpus = Gpus.for_models([self.choice], self._method)
 
     def close(self) -> None:
         self.workshop.close()
@@ -48,7 +50,9 @@ class Engine:
     ) -> Iterator[Result]:
         check_device(self._method)
         with self._assessor(given, limit=limit) as assess:
-            yield from progress.counted(label, spread(stage(assess), given.chunks(), self._jobs))
+            yield from progress.counted(
+                label, spread(stage(assess), given.chunks(), self._jobs, self.gpus.usable)
+            )
 
     def assess(self, given: Input) -> Iterator[Assessment]:
         return self._run("Scoring", lambda assess: assess, given)
@@ -78,10 +82,9 @@ class Engine:
                     assess, keep, assess.builder.database, options.projection, options.distance
                 )
             if ray:
-                gpu = self.choice.name == "rgcn" and options.device != "cpu"
                 rows = ray_data.spread(
-                    stage, given.chunks(), ray, jobs=self._jobs, gpu=gpu, database=uses_database
+                    stage, given.chunks(), ray, jobs=self._jobs, gpus=self.gpus, database=uses_database
                 )
             else:
-                rows = spread(stage, given.chunks(), self._jobs)
+                rows = spread(stage, given.chunks(), self._jobs, self.gpus.usable)
             yield from progress.counted("Scoring", rows)

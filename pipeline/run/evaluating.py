@@ -2,14 +2,14 @@
 
 import logging
 from collections.abc import Sequence
-from dataclasses import replace
-from functools import partial
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from .. import progress
 from ..errors import InputError, UsageError
 from ..evaluation import summary
 from ..evaluation.trials import Task, Trial, trial
+from ..graph.built import Built
 from ..options import MethodOptions, RunOptions, check_choice
 from ..results import Accuracy, Correlation, Detection
 from ..text.readers import ReadOptions, Unreadable
@@ -17,20 +17,28 @@ from ..writing import check_writable
 from . import inputs
 from .building import Builder
 from .choosing import Choice, check_device, choose
-from .spreading import spread
+from .gpus import Gpus
+from .spreading import Steps, spread
 from .workshop import one_run
 
 log = logging.getLogger("coherence")
 _PLOTS = (".png", ".svg", ".pdf")
 
 
-def _trials(
-    builder: Builder, choices: Sequence[Choice], task: Task, chunk: Sequence[inputs.Item]
-) -> list[Trial | Unreadable]:
-    methods = [choice.method() for choice in choices]
-    return [
-        built if isinstance(built, Unreadable) else trial(built, methods, task) for built in builder(chunk)
-    ]
+@dataclass(frozen=True)
+class _Trials(Steps[Trial | Unreadable]):
+    builder: Builder
+    choices: Sequence[Choice]
+    task: Task
+
+    def prepare(self, chunk: Sequence[inputs.Item]) -> list[Built | Unreadable]:
+        return self.builder(chunk)
+
+    def judge(self, prepared: list[Built | Unreadable]) -> list[Trial | Unreadable]:
+        methods = [choice.method() for choice in self.choices]
+        return [
+            built if isinstance(built, Unreadable) else trial(built, methods, self.task) for built in prepared
+        ]
 
 
 def _choices(names: Sequence[str], models: Sequence[str], options: MethodOptions) -> dict[str, Choice]:
@@ -87,8 +95,11 @@ def evaluate(
     )
     results: list[Trial | Unreadable] = []
     with one_run(options, parsing=inputs.has_texts(paths)) as builder:
-        stage = partial(_trials, builder, list(methods.values()), task)
-        for result in progress.counted("Evaluating", spread(stage, inputs.chunks(items), options.jobs)):
+        stage = _Trials(builder, list(methods.values()), task)
+        found = spread(
+            stage, inputs.chunks(items), options.jobs, Gpus.for_models(stage.choices, options).usable
+        )
+        for result in progress.counted("Evaluating", found):
             if isinstance(result, Unreadable):
                 log.error("%s", result.reason)
             results.append(result)

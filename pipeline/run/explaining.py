@@ -10,9 +10,10 @@ from ..explanation import analysis, reordering
 from ..explanation.evidence import FactFinder
 from ..explanation.results import Explanation, Reordering
 from ..graph.built import Built
-from .assessing import Assessor
+from .assessing import Assessor, Prepared
 from .building import separately
 from .inputs import Item
+from .spreading import Steps
 
 View = TypeVar("View")
 
@@ -25,7 +26,7 @@ def _viewed(view: Callable[[Assessment], View], assessment: Assessment) -> View:
 
 
 @dataclass(frozen=True)
-class Explanations:
+class Explanations(Steps[Explanation]):
     """Without `shuffling`, the order is not compared with shuffles, which only the summary tells of."""
 
     assess: Assessor
@@ -43,18 +44,24 @@ class Explanations:
 
         return partial(facts.between, builder.database)
 
-    def __call__(self, chunk: Sequence[Item]) -> list[Explanation]:
+    def prepare(self, chunk: Sequence[Item]) -> Prepared:
+        return self.assess.prepare(chunk)
+
+    def judge(self, prepared: Prepared) -> list[Explanation]:
         explained = partial(analysis.explained, method=self.assess.choice.method, shuffling=self.shuffling)
         return [
             _viewed(partial(explained, find=self._finder(item)), assessment)
-            for item, assessment in zip(chunk, self.assess(chunk), strict=True)
+            for (item, _), assessment in zip(prepared, self.assess.judge(prepared), strict=True)
         ]
 
 
 @dataclass(frozen=True)
-class Reorderings:
+class Reorderings(Steps[Reordering]):
     assess: Assessor
 
-    def __call__(self, chunk: Sequence[Item]) -> list[Reordering]:
+    def prepare(self, chunk: Sequence[Item]) -> Prepared:
+        return self.assess.prepare(chunk)
+
+    def judge(self, prepared: Prepared) -> list[Reordering]:
         reordered = partial(reordering.reordered, method=self.assess.choice.method)
-        return [_viewed(reordered, assessment) for assessment in self.assess(chunk)]
+        return [_viewed(reordered, assessment) for assessment in self.assess.judge(prepared)]

@@ -2,12 +2,13 @@
 
 import logging
 from collections.abc import Mapping, Sequence
-from functools import partial
+from dataclasses import dataclass
 from itertools import islice
 
 from .. import progress
 from ..errors import InputError
 from ..evaluation import faults
+from ..graph import DocumentGraph
 from ..graph.built import Built
 from ..options import RunOptions
 from ..results import Detection
@@ -15,18 +16,26 @@ from ..text.readers import ReadOptions
 from . import inputs, planted, workshop
 from .building import Builder
 from .choosing import Choice
-from .spreading import spread
+from .gpus import Gpus
+from .spreading import Steps, spread
 
 log = logging.getLogger("coherence")
 _CHUNK = 24
+_Planted = tuple[Sequence[faults.Case], Sequence[DocumentGraph]]
 
 
-def _outcomes(
-    builder: Builder, choices: Sequence[Choice], cases: Sequence[faults.Case]
-) -> list[tuple[faults.Outcome, ...]]:
-    graphs = planted.graphs([case.draft for case in cases], builder.parser, builder.graph)
-    by_method = (map(faults.outcome, cases, choice.method().score_all(graphs)) for choice in choices)
-    return list(zip(*by_method, strict=True))
+@dataclass(frozen=True)
+class _Outcomes(Steps[tuple[faults.Outcome, ...]]):
+    builder: Builder
+    choices: Sequence[Choice]
+
+    def prepare(self, chunk: Sequence[faults.Case]) -> _Planted:
+        return chunk, planted.graphs([case.draft for case in chunk], self.builder.parser, self.builder.graph)
+
+    def judge(self, prepared: _Planted) -> list[tuple[faults.Outcome, ...]]:
+        cases, graphs = prepared
+        by_method = (map(faults.outcome, cases, choice.method().score_all(graphs)) for choice in self.choices)
+        return list(zip(*by_method, strict=True))
 
 
 def evaluate(
@@ -40,8 +49,9 @@ def evaluate(
             log.warning("Stray sentences are taken from other documents. Give two or more to test for them.")
         cases = faults.cases(documents, seed)
         chunks = iter(lambda: list(islice(cases, _CHUNK)), [])
-        stage = partial(_outcomes, builder, list(methods.values()))
-        outcomes = list(progress.counted("Evaluating", spread(stage, chunks, options.jobs), "passage"))
+        stage = _Outcomes(builder, list(methods.values()))
+        tried = spread(stage, chunks, options.jobs, Gpus.for_models(stage.choices, options).usable)
+        outcomes = list(progress.counted("Evaluating", tried, "passage"))
     if not outcomes:
         raise InputError(f"{', '.join(paths)}: no document has four sentences or more. Give longer texts.")
     failed = len(built) - len(documents)

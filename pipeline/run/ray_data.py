@@ -1,7 +1,7 @@
 """Running a stage through Ray Data. Ray places the actors, and retries a chunk whose worker dies."""
 
 import logging
-import math
+import os
 import pickle
 import sys
 import warnings
@@ -11,18 +11,19 @@ from importlib.util import find_spec
 from ipaddress import ip_address
 from itertools import islice
 from socket import getaddrinfo
-from typing import Any
+from typing import Any, NamedTuple
 
 from .. import process
 from ..errors import CoherenceError, UsageError
 from ..server.lifecycle import is_listening
 from ..server.settings import is_managed
-from .spreading import Result, Stage, cores
+from .gpus import Gpus
+from .spreading import NO_GPU, Result, Steps, cores
 
 # One Ray Data job is this many chunks for each actor, which bounds the driver's memory on any corpus.
 _CHUNKS_AN_ACTOR = 500
-# Parsing is the slow part, so several actors share a GPU.
-_ACTORS_A_GPU = 8
+# Beside GPUs, one actor stores what this many parse. It mostly waits, and so asks for no core.
+_PARSERS_A_WRITER = 4
 # Ray's default has no end, so a document that exhausts a worker's memory would be tried for ever.
 _RESTARTS = 3
 
@@ -66,31 +67,53 @@ def _is_here(host: str) -> bool:
     return any(address in local or ip_address(address).is_loopback for address in found)
 
 
-def _pool(nodes: Sequence[Mapping[str, float]], jobs: int | None, *, gpu: bool) -> tuple[int, float]:
-    """How many actors the nodes' resources have room for, and the share of a GPU that each asks for."""
-    with_gpus = [node for node in nodes if gpu and node.get("GPU") and node.get("CPU")]
-    if not with_gpus:
-        room = max(1, sum(int(node.get("CPU", 0)) for node in nodes))
-        return min(room, jobs or room), 0
-    gpus = sum(node["GPU"] for node in with_gpus)
-    # Ray fills one GPU before the next, so a smaller share than needed would leave some idle.
-    cores_a_gpu = max(node["CPU"] / node["GPU"] for node in with_gpus)
-    sharing = math.ceil(min(cores_a_gpu, _ACTORS_A_GPU, jobs / gpus if jobs else math.inf))
-    room = sum(int(min(node["CPU"], sharing * node["GPU"])) for node in with_gpus)
-    return min(room, jobs or room), 1 / sharing
+class _Pool(NamedTuple):
+    """Actors that take one step of a stage: how many to start with and to grow to, and what each asks for."""
+
+    step: str
+    actors: int
+    most: int
+    cores: int = 0
+    gpus: int = 0
+
+
+def _pools(nodes: Sequence[Mapping[str, float]], jobs: int | None, *, gpu: bool) -> list[_Pool]:
+    room = max(1, sum(int(node.get("CPU", 0)) for node in nodes))
+    # A cluster that can add nodes does so only when more actors are asked for than fit.
+    actors, most = min(room, jobs or room), jobs or room
+    if not gpu:
+        return [_Pool("__call__", actors, most, cores=1)]
+    judges = min(most, sum(int(node.get("GPU", 0)) for node in nodes))
+    writers = max(1, actors // _PARSERS_A_WRITER)
+    return [
+        _Pool("prepare", actors, most, cores=1),
+        _Pool("judge", judges, judges, gpus=1),
+        _Pool("finish", writers, writers),
+    ]
 
 
 class _Actor:
-    def __init__(self, pickled: bytes) -> None:
+    def __init__(self, pickled: bytes, pool: _Pool) -> None:
         process.claim(threads=1)
-        self._stage = pickle.loads(pickled)
+        if not pool.gpus:
+            os.environ["CUDA_VISIBLE_DEVICES"] = NO_GPU
+        self._step = getattr(pickle.loads(pickled), pool.step)
 
     def __call__(self, row: dict[str, Any]) -> dict[str, bytes]:
+        given = pickle.loads(row["chunk"])
         try:
-            return {"results": pickle.dumps(self._stage(pickle.loads(row["chunk"])))}
+            return row if isinstance(given, CoherenceError) else {"chunk": pickle.dumps(self._step(given))}
         except CoherenceError as error:
             # As a value, it reaches the user without Ray's traceback around it.
-            return {"results": pickle.dumps(error)}
+            return {"chunk": pickle.dumps(error)}
+
+
+def _has_gpus(ray: Any, nodes: Sequence[Mapping[str, float]], gpus: Gpus) -> bool:
+    """One of the cluster's GPUs is tried, and stands for all."""
+    if gpus.device == "cpu" or not any(node.get("GPU", 0) >= 1 for node in nodes):
+        return False
+    survey = ray.remote(num_cpus=0, num_gpus=1)(lambda: gpus.survey())
+    return bool(gpus.usable(ray.get(survey.remote())))
 
 
 def _last_line(error: Exception) -> str:
@@ -140,12 +163,12 @@ def _connected(address: str) -> Iterator[Any]:
 
 
 def spread(
-    stage: Stage[Result],
+    stage: Steps[Result],
     chunks: Iterable[object],
     address: str,
     *,
     jobs: int | None,
-    gpu: bool,
+    gpus: Gpus,
     database: bool,
 ) -> Iterator[Result]:
     """The stage's results for each chunk, in order."""
@@ -153,28 +176,30 @@ def spread(
         nodes = [node for node in ray.nodes() if node["Alive"]]
         if database and is_managed() and not all(_is_here(node["NodeManagerAddress"]) for node in nodes):
             raise _loopback_only(address)
-        actors, share = _pool([node["Resources"] for node in nodes], jobs, gpu=gpu)
-        # A cluster that can add nodes does so only when more actors are asked for than fit.
-        most = jobs or actors
-        chunks = filter(None, chunks)
-        while rows := [{"chunk": pickle.dumps(chunk)} for chunk in islice(chunks, _CHUNKS_AN_ACTOR * most)]:
+        resources = [node["Resources"] for node in nodes]
+        pools = _pools(resources, jobs, gpu=_has_gpus(ray, resources, gpus))
+        chunks, size = filter(None, chunks), _CHUNKS_AN_ACTOR * pools[0].most
+        while rows := [{"chunk": pickle.dumps(chunk)} for chunk in islice(chunks, size)]:
             dataset = ray.data.from_items(rows, override_num_blocks=len(rows))
             # The dataset's own copy of the settings: the global ones belong to the user's program.
             dataset.context.execution_options.preserve_order = True
             dataset.context.enable_progress_bars = False
             dataset.context.print_on_execution_start = False
-            done = dataset.map(
-                _Actor,
-                fn_constructor_args=(pickle.dumps(stage),),
-                compute=ray.data.ActorPoolStrategy(
-                    min_size=1, initial_size=min(actors, len(rows)), max_size=min(most, len(rows))
-                ),
-                num_cpus=1,
-                num_gpus=share,
-                max_restarts=_RESTARTS,
-            )
-            for batch in done.iter_batches(batch_size=None, prefetch_batches=0):
-                for results in map(pickle.loads, batch["results"]):
+            for pool in pools:
+                dataset = dataset.map(
+                    _Actor,
+                    fn_constructor_args=(pickle.dumps(stage), pool),
+                    compute=ray.data.ActorPoolStrategy(
+                        min_size=1,
+                        initial_size=min(pool.actors, len(rows)),
+                        max_size=min(pool.most, len(rows)),
+                    ),
+                    num_cpus=pool.cores,
+                    num_gpus=pool.gpus,
+                    max_restarts=_RESTARTS,
+                )
+            for batch in dataset.iter_batches(batch_size=None, prefetch_batches=0):
+                for results in map(pickle.loads, batch["chunk"]):
                     if isinstance(results, CoherenceError):
                         raise results
                     yield from results

@@ -13,8 +13,9 @@ from ..errors import UsageError
 from ..graph.built import written
 from ..results import ScoreRow
 from ..text.readers import Passage, Unreadable
-from .assessing import Assessor
+from .assessing import Assessor, Prepared
 from .inputs import Item
+from .spreading import Steps
 
 if TYPE_CHECKING:
     from ..store.database import Database
@@ -22,6 +23,8 @@ if TYPE_CHECKING:
 
 # Neo4j's index keys end at 8 kB.
 _LONGEST_KEY = 1_000
+# By their places in a chunk, the rows of documents that are stored already.
+Unchanged = dict[int, ScoreRow]
 
 
 def check_kept(names: Sequence[str]) -> None:
@@ -69,16 +72,22 @@ def _to_store(assessment: Assessment) -> "Scored | None":
 
 
 @dataclass(frozen=True)
-class Rows:
+class Rows(Steps[ScoreRow]):
     assess: Assessor
     keep: tuple[str, ...]
 
-    def __call__(self, chunk: Sequence[Item]) -> list[ScoreRow]:
-        return [assessment.row(self.keep) for assessment in self.assess(chunk)]
+    def prepare(self, chunk: Sequence[Item]) -> Prepared:
+        return self.assess.prepare(chunk)
+
+    def judge(self, prepared: Prepared) -> list[Assessment]:
+        return self.assess.judge(prepared)
+
+    def finish(self, judged: list[Assessment]) -> list[ScoreRow]:
+        return [assessment.row(self.keep) for assessment in judged]
 
 
 @dataclass(frozen=True)
-class StoredRows:
+class StoredRows(Steps[ScoreRow]):
     """`projection` and `distance` weigh the stored edges."""
 
     assess: Assessor
@@ -103,7 +112,7 @@ class StoredRows:
             distance=self.distance,
         )
 
-    def __call__(self, chunk: Sequence[Item]) -> list[ScoreRow]:
+    def prepare(self, chunk: Sequence[Item]) -> tuple[Unchanged, Prepared]:
         from ..store import documents
 
         chunk, made = list(map(_storable, chunk)), self._provenance()
@@ -115,9 +124,16 @@ class StoredRows:
             for i, passage in passages.items()
             if (found := stored.get((passage.corpus, passage.id)))
         }
-        pending = [i for i in range(len(chunk)) if i not in rows]
-        assessments = self.assess([chunk[i] for i in pending])
+        return rows, self.assess.prepare([item for i, item in enumerate(chunk) if i not in rows])
+
+    def judge(self, prepared: tuple[Unchanged, Prepared]) -> tuple[Unchanged, list[Assessment]]:
+        return prepared[0], self.assess.judge(prepared[1])
+
+    def finish(self, judged: tuple[Unchanged, list[Assessment]]) -> list[ScoreRow]:
+        from ..store import documents
+
+        rows, assessments = judged
         if scored := list(filter(None, map(_to_store, assessments))):
-            documents.save(self.database, scored, made)
-        rows |= {i: assessment.row(self.keep) for i, assessment in zip(pending, assessments, strict=True)}
-        return [rows[i] for i in range(len(chunk))]
+            documents.save(self.database, scored, self._provenance())
+        fresh = (assessment.row(self.keep) for assessment in assessments)
+        return [rows[i] if i in rows else next(fresh) for i in range(len(rows) + len(assessments))]

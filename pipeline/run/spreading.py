@@ -1,17 +1,19 @@
-"""Running a stage over chunks on this machine's cores, in order and in bounded memory."""
+"""Running a stage over chunks on this machine's cores and GPUs, in order and in bounded memory."""
 
 import os
 import pickle
 import signal
 import threading
 import time
+from abc import ABC, abstractmethod
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import BrokenExecutor, Executor, Future
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from contextvars import ContextVar
-from itertools import chain, islice
-from typing import Any, TypeVar
+from functools import partial
+from itertools import chain, cycle, islice
+from typing import Any, Generic, TypeVar
 
 from .. import process
 from ..errors import CoherenceError
@@ -22,6 +24,24 @@ Stage = Callable[[Any], Sequence[Result]]
 # A worker takes seconds to start, which fewer chunks than this do not repay.
 _CHUNKS_A_WORKER = 3
 _workers_stage: ContextVar[Stage[Any]] = ContextVar("stage")
+# As CUDA_VISIBLE_DEVICES, this hides every GPU. Windows would drop an empty value.
+NO_GPU = "-1"
+
+
+class Steps(ABC, Generic[Result]):
+    """A stage of which only `judge` uses the model, so that the rest need not run beside a GPU."""
+
+    @abstractmethod
+    def prepare(self, chunk: Sequence[Any]) -> Any: ...
+
+    @abstractmethod
+    def judge(self, prepared: Any) -> Any: ...
+
+    def finish(self, judged: Any) -> list[Result]:
+        return list(judged)
+
+    def __call__(self, chunk: Sequence[Any]) -> list[Result]:
+        return self.finish(self.judge(self.prepare(chunk)))
 
 
 def cores() -> int:
@@ -55,44 +75,83 @@ def _work(chunk: object) -> Sequence[Any]:
     return _workers_stage.get()(chunk)
 
 
+def _step(name: str, given: bytes) -> bytes:
+    """Graphs stay pickled on their way through the command, which would else be the slowest part."""
+    return pickle.dumps(getattr(_workers_stage.get(), name)(pickle.loads(given)))
+
+
 @contextmanager
-def _pool(stage: Stage[Any], workers: int) -> Iterator[Executor]:
+def pool(stage: Stage[Any] | None, workers: int, gpu: str | None = NO_GPU) -> Iterator[Executor]:
+    """Processes that can see only this GPU, or with None, all that the command can."""
     # Unlike multiprocessing, loky neither forks a process that has threads nor runs the user's script again.
     from loky import ProcessPoolExecutor
 
     arguments = os.getpid(), pickle.dumps(stage)
-    pool = ProcessPoolExecutor(
-        workers, initializer=_start_worker, initargs=arguments, env={"OPENBLAS_NUM_THREADS": "1"}
-    )
+    variables = {"OPENBLAS_NUM_THREADS": "1"} | ({"CUDA_VISIBLE_DEVICES": gpu} if gpu else {})
+    executor = ProcessPoolExecutor(workers, initializer=_start_worker, initargs=arguments, env=variables)
     try:
-        yield pool
+        yield executor
     except BrokenExecutor:
         raise CoherenceError(
             "A worker process was killed, perhaps for lack of memory. Run the command again with fewer --jobs."
         ) from None
     finally:
-        pool.shutdown(kill_workers=True)
+        executor.shutdown(kill_workers=True)
 
 
-def _in_workers(stage: Stage[Result], chunks: Iterable[Sequence[Any]], workers: int) -> Iterator[Result]:
-    waiting: deque[Future[Sequence[Result]]] = deque()
-    with _pool(stage, workers) as pool:
-        for chunk in chain(chunks, [()]):
-            if chunk:
-                waiting.append(pool.submit(_work, chunk))
-            while waiting and (not chunk or len(waiting) > 3 * workers or waiting[0].done()):
-                yield from waiting.popleft().result()
+def _in_order(submit: Callable[[Any], Future[Any]], inputs: Iterable[Any], workers: int) -> Iterator[Any]:
+    """Each input's result. At an empty input, all the results so far come out, and then an empty one."""
+    waiting: deque[Future[Any]] = deque()
+    for given in chain(inputs, [()]):
+        if given:
+            waiting.append(submit(given))
+        while waiting and (not given or len(waiting) > 3 * workers or waiting[0].done()):
+            yield waiting.popleft().result()
+        if not given:
+            yield ()
 
 
-def spread(stage: Stage[Result], chunks: Iterable[Sequence[Any]], jobs: int | None) -> Iterator[Result]:
-    """The stage's results for each chunk. At an empty chunk, all the results so far come out."""
+def _on_cores(stage: Stage[Result], chunks: Iterable[Sequence[Any]], workers: int) -> Iterator[Result]:
+    with pool(stage, workers) as executor:
+        yield from chain.from_iterable(_in_order(partial(executor.submit, _work), chunks, workers))
+
+
+def _on_gpus(
+    stage: Steps[Result], chunks: Iterable[Sequence[Any]], workers: int, gpus: Sequence[str]
+) -> Iterator[Result]:
+    """One process for each GPU judges whole chunks, which the other workers prepare and finish."""
+    workers = max(1, workers - len(gpus))
+    with ExitStack() as stack:
+        feeders = stack.enter_context(pool(stage, workers))
+        judges = cycle([stack.enter_context(pool(stage, 1, gpu)) for gpu in gpus])
+        flow: Iterable[Any] = (chunk and pickle.dumps(chunk) for chunk in chunks)
+        flow = _in_order(partial(feeders.submit, _step, "prepare"), flow, workers)
+        flow = _in_order(lambda given: next(judges).submit(_step, "judge", given), flow, len(gpus))
+        for finished in filter(None, _in_order(partial(feeders.submit, _step, "finish"), flow, workers)):
+            yield from pickle.loads(finished)
+
+
+def spread(
+    stage: Stage[Result],
+    chunks: Iterable[Sequence[Any]],
+    jobs: int | None,
+    gpus: Callable[[], Sequence[str]] = list,
+) -> Iterator[Result]:
+    """The stage's results for each chunk. At an empty chunk, all the results so far come out.
+
+    `gpus` names those to use, and is asked only if there is enough work for other processes.
+    """
     chunks, ahead = iter(chunks), []
     for chunk in chain(chunks, [()]):
         if chunk:
             ahead.append(chunk)
         if len(ahead) == 2 * _CHUNKS_A_WORKER and (workers := jobs or cores()) > 1:
             ahead += islice(chunks, (workers - 2) * _CHUNKS_A_WORKER)
-            yield from _in_workers(stage, chain(ahead, chunks), len(ahead) // _CHUNKS_A_WORKER)
+            chunks, workers = chain(ahead, chunks), len(ahead) // _CHUNKS_A_WORKER
+            if isinstance(stage, Steps) and (usable := gpus()):
+                yield from _on_gpus(stage, chunks, workers, usable[:workers])
+            else:
+                yield from _on_cores(stage, chunks, workers)
             return
         if not chunk or jobs == 1 or len(ahead) == 2 * _CHUNKS_A_WORKER:
             for ready in ahead:

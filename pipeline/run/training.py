@@ -12,6 +12,7 @@ import numpy as np
 from ..errors import InputError, UsageError
 from ..methods import ratings
 from ..methods.base import Method
+from ..methods.devices import choose_device
 from ..methods.examples import Examples
 from ..methods.model_file import ModelFile, read_model, write_model
 from ..options import CHOICES, File, MethodOptions, RunOptions
@@ -82,9 +83,7 @@ def _check(
     if asked.vectors and not asked.vectors.is_file():
         raise InputError(f"{asked.vectors} does not exist. Give a word2vec file, or leave out --vectors.")
     check_writable(output, [*paths, *dev_paths])
-    if asked.method == "rgcn":
-        from ..methods.rgcn.messages import choose_device
-
+    if asked.method == "rgcn" and options.device == "cuda":
         choose_device(options.device, options.backend)
 
 

@@ -12,9 +12,9 @@ from curriculum import Curriculum
 from safetensors.torch import save_file
 from torch.nn.functional import softplus
 
+from coherence.methods.devices import choose_device
 from coherence.methods.reading.planting import KINDS, Draft
 from coherence.methods.reading.reader import Reader, fault_loss
-from coherence.methods.rgcn.messages import choose_device
 from coherence.writing import replacing
 
 BATCH, RATE, WARM_UP = 8, 1e-3, 40

@@ -2,13 +2,19 @@
 
 import os
 import socket
+from contextlib import closing
+from functools import partial
 from pathlib import Path
 
 import pytest
-from handmade import write_facts, write_stories
+from handmade import story, write_facts, write_stories
 
 import coherence
+from coherence.options import RunOptions
 from coherence.run import inputs, ray_data
+from coherence.run.engine import Engine
+from coherence.run.gpus import Gpus
+from coherence.text.readers import ReadOptions
 
 # Read when Ray is imported. It keeps every node on loopback.
 os.environ["RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER"] = "0"
@@ -30,7 +36,8 @@ def cluster():
         initialize_head=True,
         head_node_args=node | {"num_cpus": 0, "include_dashboard": False, "_system_config": impatient},
     )
-    yield made, [made.add_node(num_cpus=1, **node) for _ in range(2)]
+    # Ray takes our word for the GPUs.
+    yield made, [made.add_node(num_cpus=1, num_gpus=1, **node) for _ in range(2)]
     made.shutdown()
 
 
@@ -57,6 +64,15 @@ def test_a_cluster_that_loses_a_worker_gives_the_local_rows(database, cluster, t
     password = database.connection.password.encode()
     assert [log for log in logs if log.is_file() and password in log.read_bytes()] == []
 
+    # The same cluster serves, since one takes long to start. Its one core and one "GPU" must not wait on each other.
+    texts = {f"t{i}": story(i) for i in range(12)}
+    with closing(Engine(RunOptions(model="fast", jobs=1))) as engine:
+        engine.gpus = Gpus("auto", partial(dict, {"0": None}))
+        given = inputs.Input.of([], texts, ReadOptions())
+        rows = list(engine.score(given, store=True, ray=ray_cluster.address))
+    assert rows == coherence.score(texts=texts, model="fast", store=False, jobs=1)
+    assert sum(corpus.documents for corpus in coherence.corpus_list()) == 312
+
 
 def test_a_remote_cluster_cannot_use_the_managed_database():
     # An address reserved for documentation. The check only compares it with this machine's own.
@@ -81,15 +97,14 @@ def test_an_address_needs_a_host_and_a_port(address):
 
 
 @pytest.mark.parametrize(
-    ("nodes", "jobs", "gpu", "pool"),
+    ("nodes", "jobs", "gpu", "actors"),
     [
-        ([{}, {"CPU": 4}, {"CPU": 2, "GPU": 1}], None, False, (6, 0)),
-        ([{"CPU": 4}], 9, True, (4, 0)),
-        ([{"CPU": 100}, {"CPU": 4, "GPU": 1}], None, True, (4, 1 / 4)),
-        ([{"CPU": 64, "GPU": 2}], None, True, (16, 1 / 8)),
-        ([{"CPU": 16, "GPU": 4}], None, True, (16, 1 / 4)),
-        ([{"CPU": 16, "GPU": 4}], 4, True, (4, 1)),
+        ([{}, {"CPU": 4}, {"CPU": 2, "GPU": 1}], None, False, [6]),
+        ([{"CPU": 4}], 9, False, [4]),
+        ([{"CPU": 100}, {"CPU": 4, "GPU": 1}], None, True, [104, 1, 26]),
+        ([{"CPU": 16, "GPU": 4}, {"CPU": 16, "GPU": 2}], None, True, [32, 6, 8]),
+        ([{"CPU": 16, "GPU": 4}], 2, True, [2, 2, 1]),
     ],
 )
-def test_actors_fit_the_nodes_and_use_every_gpu(nodes, jobs, gpu, pool):
-    assert ray_data._pool(nodes, jobs, gpu=gpu) == pool
+def test_actors_fit_the_nodes_and_each_gpu_has_one(nodes, jobs, gpu, actors):
+    assert [pool.actors for pool in ray_data._pools(nodes, jobs, gpu=gpu)] == actors

@@ -10,12 +10,12 @@ from handmade import NOUNS, random_graph
 
 import coherence
 from coherence.graph import WINDOW, DocumentGraph
+from coherence.methods.devices import choose_device
 from coherence.methods.dgl_import import dgl
 from coherence.methods.model_file import read_model
 from coherence.methods.rgcn import faults
 from coherence.methods.rgcn.arrangement import Arrangement
 from coherence.methods.rgcn.edge_aware import HORIZON
-from coherence.methods.rgcn.messages import choose_device
 from coherence.methods.rgcn.method import Rgcn, load_network
 from coherence.methods.rgcn.network import RELATIONS
 from coherence.methods.rgcn.paper import PaperNetwork

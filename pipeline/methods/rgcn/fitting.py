@@ -8,10 +8,10 @@ from pathlib import Path
 from safetensors.numpy import save
 from xxhash import xxh3_64_hexdigest
 
+from ..devices import choose_device
 from ..examples import Examples
 from ..model_file import ModelFile
 from ..randomness import seeded
-from .messages import choose_device
 from .method import NETWORKS, Rgcn, load_network
 from .network import RELATIONS
 from .training import Plan, Trainer, pair_loss

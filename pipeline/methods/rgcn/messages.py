@@ -1,4 +1,4 @@
-"""Message passing, through DGL or on plain torch, and the choice of device."""
+"""Message passing, through DGL or on plain torch."""
 
 from collections.abc import Sequence
 
@@ -6,30 +6,9 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from ...errors import CoherenceError, UsageError
 from ...graph import Floats, Ints
 from ..dgl_import import dgl
 from .arrangement import Relation
-
-
-def choose_device(name: str, backend: str = "torch") -> torch.device:
-    if name == "cuda" and not torch.cuda.is_available():
-        raise CoherenceError("--device cuda: torch finds no CUDA GPU here. Use --device cpu or auto.")
-    if name == "cpu" or not torch.cuda.is_available():
-        return torch.device("cpu")
-    if backend == "dgl":
-        library = dgl()
-        try:
-            library.graph(([0], [0])).to("cuda")
-        except library.DGLError:
-            if name == "auto":
-                return torch.device("cpu")
-            raise UsageError(
-                "--device cuda: this build of DGL is CPU only. Use --backend torch, which gives the same scores."
-            ) from None
-    # TF32 keeps three digits, which would make the paper's LSTM's score depend on the device.
-    torch.backends.cudnn.allow_tf32 = False
-    return torch.device("cuda")
 
 
 def propagate(messages: Tensor, rows: Ints, nodes: Ints, weights: Floats, size: int, backend: str) -> Tensor:
