@@ -145,6 +145,11 @@ def lookup(phrases: Sequence[str], match: str, relatedness: str) -> Lookup:
         ]
         if len(phrases) == 1:
             return Lookup(matches=matches, facts=[], relatedness=None)
+        links = linker.links(keys)
         found = facts.between(database, linker.related_names(*matched))
-        strength = sum(link.relatedness for link in linker.links(keys))
+        for link in links:
+            # A link's entities run from the earlier key, and the path is shown from the first phrase.
+            steps = link.entities[:: 1 if link.first == next(iter(keys)) else -1] if link.via else ()
+            found += [row for step in steps for row in facts.between(database, [step]) if row not in found]
+        strength = sum(link.relatedness for link in links)
         return Lookup(matches=matches, facts=[Fact(**row) for row in found], relatedness=float(strength))

@@ -62,6 +62,15 @@ def test_one_fact_makes_one_edge_that_leads_back_to_it(founders):
     assert list(behind.values()) == ["texts", "Gates", "Microsoft", relatedness, *FOUNDED, "founders"]
 
 
+def test_lookup_shows_a_path_from_the_first_phrase_to_the_second(tmp_path):
+    path = [("Kestrel", "belongs to", "Varn Navy"), ("Varn Navy", "operates", "Osprey")]
+    coherence.ingest_kb(write_facts(tmp_path / "ships.tsv", *path, ("Varn Navy", "is based in", "Oss")))
+    for step in 1, -1:
+        found = coherence.kb_lookup(*["Kestrel", "Osprey"][::step])
+        assert [(fact.subject, fact.predicate, fact.object) for fact in found.facts] == path[::step]
+        assert found.relatedness > 0
+
+
 def test_a_reverb_count_can_rise_but_is_not_added_twice(tmp_path):
     for count, stored in (3, 3), (7, 7), (5, 7):
         row = ("1", *FOUNDED, "bill gates", "found", "microsoft", str(count), "0.95", "http://a.example/")
