@@ -87,7 +87,9 @@ def pool(stage: Stage[Any] | None, workers: int, gpu: str | None = NO_GPU) -> It
     from loky import ProcessPoolExecutor
 
     arguments = os.getpid(), pickle.dumps(stage)
-    variables = {"OPENBLAS_NUM_THREADS": "1"} | ({"CUDA_VISIBLE_DEVICES": gpu} if gpu else {})
+    # loky takes a worker that grows after its first task for a leak, and would end one that loads its model late.
+    variables = {"OPENBLAS_NUM_THREADS": "1", "LOKY_MAX_MEMORY_LEAK_SIZE": "1e15"}
+    variables |= {"CUDA_VISIBLE_DEVICES": gpu} if gpu else {}
     executor = ProcessPoolExecutor(workers, initializer=_start_worker, initargs=arguments, env=variables)
     try:
         yield executor

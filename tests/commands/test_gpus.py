@@ -30,7 +30,7 @@ def holders_of_torch():
     )
 
 
-def test_one_process_for_each_device_gives_the_rows_of_one_process(database, tmp_path, monkeypatch):
+def test_one_process_for_each_device_gives_the_rows_of_one_process(database, tmp_path, monkeypatch, recwarn):
     coherence.ingest_kb(write_facts(tmp_path / "f.tsv", ("boat", "is in", "harbour")))
     monkeypatch.setattr(inputs, "_CHUNK_DOCUMENTS", 3)
     texts = {f"t{i}": story(i) for i in range(30)} | {"t7": "One sentence.", "t20": 5}
@@ -48,6 +48,8 @@ def test_one_process_for_each_device_gives_the_rows_of_one_process(database, tmp
     assert [vars(row) | {"score": 0} for row in rows] == [vars(row) | {"score": 0} for row in alone]
     assert {row.status for row in rows} == {"ok", "unscorable", "error"}
     assert coherence.corpus_list()[0].documents == 29
+    # The first judge had nothing to score at first, and so loaded its model late.
+    assert not [warning for warning in recwarn if "restarted" in str(warning.message)]
 
 
 @no_gpu
