@@ -66,11 +66,12 @@ def test_a_cluster_that_loses_a_worker_gives_the_local_rows(database, cluster, t
 
     # The same cluster serves, since one takes long to start. Its one core and one "GPU" must not wait on each other.
     texts = {f"t{i}": story(i) for i in range(12)}
-    with closing(Engine(RunOptions(model="fast", jobs=1))) as engine:
-        engine.gpus = Gpus("auto", partial(dict, {"0": None}))
-        given = inputs.Input.of([], texts, ReadOptions())
-        rows = list(engine.score(given, store=True, ray=ray_cluster.address))
-    assert rows == coherence.score(texts=texts, model="fast", store=False, jobs=1)
+    for model, gpus in ("fast", Gpus("auto", partial(dict, {"0": None}))), ("standard", Gpus()):
+        with closing(Engine(RunOptions(model=model, jobs=1))) as engine:
+            engine.gpus = gpus
+            given = inputs.Input.of([], texts, ReadOptions())
+            rows = list(engine.score(given, store=True, ray=ray_cluster.address))
+        assert rows == coherence.score(texts=texts, model=model, store=False, jobs=1)
     assert sum(corpus.documents for corpus in coherence.corpus_list()) == 312
 
 
