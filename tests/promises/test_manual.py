@@ -22,8 +22,8 @@ def examples(page):
             yield code
         else:
             lines = (shlex.split(line.removeprefix("uv run "), comments=True) for line in code.splitlines())
-            # `db` is for the managed server, and tests/knowledge/test_managed.py runs it there.
-            yield from (words[1:] for words in lines if words[:1] == ["coherence"] and words[1] != "db")
+            # tests/knowledge/test_managed.py runs `db`, and tests/service runs `serve`, which never ends.
+            yield from (w[1:] for w in lines if w[:1] == ["coherence"] and w[1] not in ("db", "serve"))
 
 
 @pytest.mark.parametrize("page", [page for page in PAGES if any(examples(page))], ids=lambda page: page.name)
