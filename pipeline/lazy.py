@@ -16,13 +16,16 @@ class Lazy(Generic[Thing]):
 
     def __call__(self) -> Thing:
         with self._lock:
-            if not self._made:
-                self._made.append(self._make())
-            return self._made[0]
+            if not (made := self._made):
+                made.append(self._make())
+            return made[0]
+
+    def is_made(self) -> bool:
+        return bool(self._made)
 
     def forget(self) -> None:
-        with self._lock:
-            self._made.clear()
+        """This does not wait for a thread that is making it."""
+        self._made = []
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Lazy, (self._make,)

@@ -5,10 +5,11 @@ import gc
 import os
 import sys
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import AbstractContextManager, contextmanager, suppress
 from contextvars import ContextVar
 
 _claimed: ContextVar[bool] = ContextVar("claimed", default=False)
+_brief: ContextVar[bool] = ContextVar("brief", default=False)
 _M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3
 
 
@@ -28,6 +29,15 @@ def claim(threads: int | None = None) -> None:
             mallopt = ctypes.CDLL(None).mallopt
             mallopt(_M_MMAP_THRESHOLD, 32 << 20)
             mallopt(_M_TRIM_THRESHOLD, 256 << 20)
+
+
+def score_once() -> None:
+    """Say that the command will score its input and end, so that a quick start matters most."""
+    _brief.set(_claimed.get())
+
+
+def is_brief() -> bool:
+    return _brief.get()
 
 
 def limit_threads(threads: int) -> None:
@@ -58,3 +68,8 @@ def defaults(**variables: str) -> Iterator[None]:
     finally:
         for name in missing:
             os.environ.pop(name, None)
+
+
+def importing_sklearn() -> AbstractContextManager[None]:
+    """It and threadpoolctl set these for good as they are imported, which is when OpenMP reads them."""
+    return defaults(KMP_DUPLICATE_LIB_OK="True", KMP_INIT_AT_FORK="FALSE")

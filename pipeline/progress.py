@@ -1,5 +1,6 @@
 """Progress bars. The library is silent; the command line turns them on."""
 
+import sys
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
@@ -12,7 +13,7 @@ shown: ContextVar[bool] = ContextVar("shown", default=False)
 @contextmanager
 def bar(label: str, *, total: int | None = None, unit: str = "B") -> Iterator[Callable[[int], object]]:
     """Yield a function that advances a bar on stderr, which is drawn only on a terminal."""
-    if not shown.get():
+    if not shown.get() or not sys.stderr.isatty():
         yield lambda _: None
         return
     from tqdm import tqdm

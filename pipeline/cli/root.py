@@ -83,13 +83,16 @@ class _Group(click.Group):
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )
 @click.version_option(package_name="text-coherence")
-def cli() -> None:
+@click.pass_context
+def cli(context: click.Context) -> None:
     """Measure and explain how well a text hangs together.
 
     \b
     coherence score corpus/
     coherence explain draft.md --html report.html
     """
+    if context.invoked_subcommand in ("score", "explain", "check", "reorder"):
+        process.score_once()
 
 
 for _module in (

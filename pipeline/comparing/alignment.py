@@ -6,7 +6,8 @@ from difflib import SequenceMatcher
 from typing import NamedTuple
 
 import numpy as np
-from sklearn.feature_extraction.text import TfidfVectorizer
+
+from .. import process
 
 # The cosine of weighted words from which a sentence counts as edited, not replaced.
 _ALIKE = 0.4
@@ -25,6 +26,9 @@ def _edits(
     """The most alike are paired first, and of equals the nearest."""
     if not gone or not come:
         return
+    with process.importing_sklearn():
+        from sklearn.feature_extraction.text import TfidfVectorizer
+
     words = TfidfVectorizer(token_pattern=r"\w+|^\W*$", binary=True).fit_transform([*before, *after])
     earlier, places, candidates = words[gone].T.tocsr(), np.array(gone), []
     for j in come:

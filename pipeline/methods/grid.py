@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from .. import process
 from ..graph import DocumentGraph, Floats, Ints
 from ..graph.sentence_graph import incidence
 from .base import Method, Order
@@ -84,7 +85,8 @@ def _differences(examples: Examples, knowledge: bool, seed: int) -> Floats:
 
 
 def _ranking_svm(differences: Floats, penalty: float) -> Floats:
-    from sklearn.svm import LinearSVC
+    with process.importing_sklearn():
+        from sklearn.svm import LinearSVC
 
     # The floor keeps a transition that is hardly ever seen from getting a huge weight.
     spread = np.sqrt((differences**2).mean(0))

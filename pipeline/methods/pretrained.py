@@ -3,6 +3,7 @@
 import logging
 import os
 from collections.abc import Callable, Mapping
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -13,6 +14,7 @@ from torch import Tensor, nn
 
 from .. import downloads, folders
 from ..errors import DownloadError
+from .randomness import Blank
 
 log = logging.getLogger("coherence")
 # Runs of pieces lie end to end. This gives (runs, length) for each stretch of equal ones: nothing is padded.
@@ -26,6 +28,11 @@ _PARTS = {
     "down": ["output.dense"],
     "second_norm": ["output.LayerNorm"],
 }
+
+
+def _joined(parts: list[Tensor]) -> Tensor:
+    """`cat` would copy even one."""
+    return torch.cat(parts) if len(parts) > 1 else parts[0]
 
 
 @dataclass(frozen=True)
@@ -66,20 +73,25 @@ class Base:
         """From a text to its pieces. One that holds "[SEP]" or "</s>" means those characters."""
         settings = Tokenizer.from_file(str(self.file("tokenizer.json")))
         settings.padding = settings.truncation = None
-        compiled = settings.compile()
-        return lambda text: compiled.encode(text, add_special_tokens=False, encode_special_tokens=True).ids
+        # Compiling takes as long as reading the weights, and lets other threads run.
+        beside = ThreadPoolExecutor(1)
+        compiled = beside.submit(settings.compile).result
+        beside.shutdown(wait=False)
+        return lambda text: compiled().encode(text, add_special_tokens=False, encode_special_tokens=True).ids
 
-    def layer(self, number: int) -> "Layer":
-        theirs = self.weights(f"encoder.layer.{number}.")
-        with torch.device("meta"):
-            layer = Layer(self, HEADS, 4 * self.width)
-        ours = {
-            f"{part}.{kind}": torch.cat([theirs[f"{name}.{kind}"] for name in names])
-            for part, names in _PARTS.items()
-            for kind in ("weight", "bias")
-        }
-        layer.load_state_dict(ours, assign=True)
-        return layer
+    def layers(self, count: int) -> list["Layer"]:
+        """The first so many. Most of their weights stay mapped from the file, which workers thus share."""
+        theirs = self.weights("encoder.layer.")
+        with Blank():
+            layers = [Layer(self, HEADS, 4 * self.width) for _ in range(count)]
+        for number, layer in enumerate(layers):
+            ours = {
+                f"{part}.{kind}": _joined([theirs[f"{number}.{name}.{kind}"] for name in names])
+                for part, names in _PARTS.items()
+                for kind in ("weight", "bias")
+            }
+            layer.load_state_dict(ours, assign=True)
+        return layers
 
 
 MINILM = Base(

@@ -9,15 +9,18 @@ from ..text.readers import Passage, Unreadable
 from .building import Builder, separately
 from .choosing import Choice
 from .inputs import Item
-from .spreading import Steps
+from .spreading import Steps, aside
 
 Prepared = list[tuple[Item, Built | Unreadable]]
 
 
 @dataclass(frozen=True)
 class Assessor(Steps[Assessment]):
+    """With `split`, a worker builds the graphs while the model loads: imports in threads would take turns."""
+
     builder: Builder
     choice: Choice
+    split: bool = False
 
     def blank(self, item: Item, settings: Mapping[str, str] | None = None) -> Assessment:
         """What is known of a document before it is scored."""
@@ -28,7 +31,10 @@ class Assessor(Steps[Assessment]):
         )
 
     def prepare(self, chunk: Sequence[Item]) -> Prepared:
-        return list(zip(chunk, self.builder(chunk), strict=True))
+        built = (
+            aside(self.builder, chunk, self.choice.method) if self.split and chunk else self.builder(chunk)
+        )
+        return list(zip(chunk, built, strict=True))
 
     def judge(self, prepared: Prepared) -> list[Assessment]:
         graphs = {

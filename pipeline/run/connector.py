@@ -47,6 +47,10 @@ class Connector:
         """Whether there is a database to ask. Nothing is started or made."""
         return self._home is None or self._home.live_store() is not None
 
+    def must_start(self) -> bool:
+        """Whether opening the database will mean a wait for the managed server."""
+        return self._home is not None and server.running(self._home) is None
+
     @contextmanager
     def opened(self, write: bool = True) -> Iterator["Database"]:
         """The database, which no bulk load replaces while the block lasts.

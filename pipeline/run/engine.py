@@ -1,24 +1,24 @@
 """Runs the stages over a batch of input, with a parser, a model and facts that stay loaded."""
 
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager, nullcontext
 from dataclasses import replace
 from typing import TypeVar
 
-from .. import progress
+from .. import process, progress
 from ..assessment import Assessment
 from ..explanation.results import Explanation, Reordering
 from ..explanation.search import MOST_SENTENCES
 from ..options import LinkOptions, MethodOptions, RunOptions
 from ..results import ScoreRow
 from ..text.parser import LIMIT, Limit
-from . import scoring
+from . import scoring, starting
 from .assessing import Assessor
 from .choosing import check_device, choose
 from .explaining import Explanations, Reorderings
 from .gpus import Gpus
 from .inputs import Input, Item
-from .spreading import spread
+from .spreading import cores, spread
 from .workshop import Workshop
 
 Result = TypeVar("Result")
@@ -37,9 +37,21 @@ class Engine:
         self.choice.method.forget()
 
     @contextmanager
-    def _assessor(self, given: Input, *, store: bool = False, limit: Limit = LIMIT) -> Iterator[Assessor]:
-        with self.workshop.builder(parsing=given.has_texts, lines=given.lines, store=store) as builder:
-            yield Assessor(replace(builder, as_written=True, limit=limit), self.choice)
+    def _assessor(
+        self, given: Input, *, store: bool = False, limit: Limit = LIMIT, here: bool = True
+    ) -> Iterator[tuple[Assessor, Input]]:
+        """The input comes back, because its start may have been read. `here` is false for a cluster's work."""
+        workshop, short = self.workshop, False
+        if here and process.is_brief() and not self.choice.method.is_made():
+            given, texts = given.peeked()
+            short = any(starting.looks_scorable(text, limit) for text in texts)
+        waits = short and (store or self._knowledge) and workshop.connector().must_start()
+        split = short and not waits and self.choice.name == "rgcn" and (self._jobs or cores()) > 1
+        with ExitStack() as stack:
+            with starting.meanwhile(workshop.load_parser, self.choice.method) if waits else nullcontext():
+                opening = workshop.builder(parsing=given.has_texts, lines=given.lines, store=store)
+                builder = stack.enter_context(opening)
+            yield Assessor(replace(builder, as_written=True, limit=limit), self.choice, split), given
 
     def _run(
         self,
@@ -49,7 +61,7 @@ class Engine:
         limit: Limit = LIMIT,
     ) -> Iterator[Result]:
         check_device(self._method)
-        with self._assessor(given, limit=limit) as assess:
+        with self._assessor(given, limit=limit) as (assess, given):
             yield from progress.counted(
                 label, spread(stage(assess), given.chunks(), self._jobs, self.gpus.usable)
             )
@@ -75,7 +87,7 @@ class Engine:
             ray_data.check(ray, database=uses_database)
         else:
             check_device(options)
-        with self._assessor(given, store=store) as assess:
+        with self._assessor(given, store=store, here=not ray) as (assess, given):
             stage: scoring.Rows | scoring.StoredRows = scoring.Rows(assess, keep)
             if store and assess.builder.database:
                 stage = scoring.StoredRows(

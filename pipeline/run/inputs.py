@@ -155,5 +155,16 @@ class Input:
         items = distinct(read(paths, reading, texts), corpus)
         return cls(items, has_texts(paths, texts), reading.sentence_per_line, any(map(is_pipe, paths)))
 
+    def peeked(self) -> tuple["Input", list[Passage]]:
+        """The same input, and its texts if they are sure to make one chunk."""
+        items, taken, size = iter(self.items), list[Item](), 0
+        again = replace(self, items=chain(taken, items))
+        for item in () if self.piped else items:
+            taken.append(item)
+            size += len(item.content) if isinstance(item, Passage) else 0
+            if size >= _CHUNK_CHARACTERS or len(taken) == _CHUNK_DOCUMENTS or isinstance(item, Built):
+                return again, []
+        return again, [item for item in taken if isinstance(item, Passage)]
+
     def chunks(self) -> Iterator[list[Item]]:
         return chunks(self.items, piped=self.piped)

@@ -133,6 +133,14 @@ def _on_gpus(
             yield from pickle.loads(finished)
 
 
+def aside(stage: Stage[Result], chunk: Sequence[Any], meanwhile: Callable[[], object]) -> Sequence[Result]:
+    """The stage's results from a worker, while this process does something else."""
+    with pool(stage, 1) as executor:
+        results = executor.submit(_work, chunk)
+        meanwhile()
+        return results.result()
+
+
 def spread(
     stage: Stage[Result],
     chunks: Iterable[Sequence[Any]],

@@ -52,6 +52,9 @@ class Workshop:
             self._connector = self._connector or Connector()
             return self._connector
 
+    def load_parser(self) -> None:
+        self._parser.annotator()
+
     def _linker(self, facts: "Facts") -> "Lazy[Linker]":
         with self._lock:
             if self._linking is None or self._linking[0] is not facts:

@@ -2,7 +2,7 @@
 
 from .control import connection, leased, start, status, stop
 from .home import Home, Record
-from .lifecycle import connection_to
+from .lifecycle import connection_to, running
 from .locks import Lease, changing_knowledge, locked
 from .settings import Connection, Settings
 from .staging import Staging, rebuild
@@ -20,6 +20,7 @@ __all__ = [
     "leased",
     "locked",
     "rebuild",
+    "running",
     "start",
     "status",
     "stop",

@@ -8,11 +8,9 @@ from typing import NamedTuple
 
 import numpy as np
 import torch
-from sklearn.linear_model import Ridge
-from sklearn.model_selection import GridSearchCV, GroupKFold
 from torch import Tensor, nn
 
-from ... import progress
+from ... import process, progress
 from ...graph import DocumentGraph, Floats
 from ..model_file import ModelFile
 from ..orders import generator
@@ -168,6 +166,10 @@ def to_ratings(
     method: Reading, graphs: Sequence[DocumentGraph], ratings: Sequence[float], groups: Sequence[str]
 ) -> ModelFile:
     """Ridge regression within groups, pulled towards the score that the model gives now."""
+    with process.importing_sklearn():
+        from sklearn.linear_model import Ridge
+        from sklearn.model_selection import GridSearchCV, GroupKFold
+
     read = zip(graphs, read_all(method, graphs), strict=True)
     features = np.array(
         [taste_features(method.untasted(graph, sections).value, sections) for graph, sections in read]

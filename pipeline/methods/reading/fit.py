@@ -25,7 +25,7 @@ class Meanings(nn.Module):
 
     def __init__(self) -> None:
         super().__init__()
-        self.encoder = Encoder(MINILM.layer(number) for number in range(_LAYERS)).requires_grad_(False)
+        self.encoder = Encoder(MINILM.layers(_LAYERS)).requires_grad_(False)
 
     @torch.no_grad()
     def forward(self, texts: Sequence[str]) -> dict[str, Floats]:

@@ -72,7 +72,7 @@ class Reader(nn.Module):
     def __init__(self) -> None:
         super().__init__()
         self.tokenizer, self.embeddings = ROBERTA.tokenizer(), Embeddings(ROBERTA)
-        self.layers = nn.ModuleList(ROBERTA.layer(number).requires_grad_(False) for number in range(LAYERS))
+        self.layers = nn.ModuleList(ROBERTA.layers(LAYERS)).requires_grad_(False)
         # Added where tuning begins, to tell a sentence's pieces from its neighbours', and its first from the rest.
         self.markers = nn.Parameter(torch.zeros(4, ROBERTA.width))
         self.units = nn.Linear(ROBERTA.width, _UNITS)

@@ -92,9 +92,7 @@ class EdgeAwareNetwork(Network):
         cls, relations: Sequence[str], train: Examples, words: Callable[[], WordVectors], seed: int
     ) -> Self:
         network = cls(relations)
-        trim(
-            network.encoder, [MINILM.layer(number) for number in range(network.shape["layers"])], train, seed
-        )
+        trim(network.encoder, MINILM.layers(network.shape["layers"]), train, seed)
         return network
 
     def encode(self, sentences: Sequence[Sentence]) -> list[Encoded]:

@@ -10,7 +10,7 @@ from ...graph import DocumentGraph, Floats
 from ..base import Method, Odds, Order, Score, Values
 from ..memory import Memory
 from ..model_file import ModelFile
-from ..randomness import seeded
+from ..randomness import Blank, seeded
 from .edge_aware import EdgeAwareNetwork
 from .network import Network, by_length
 from .paper import PaperNetwork
@@ -24,7 +24,7 @@ _REMEMBERED = 1_500
 
 
 def load_network(model: ModelFile, backend: str = "torch") -> Network:
-    with seeded():
+    with seeded(), Blank():
         network = NETWORKS[model.settings["architecture"]].shaped_as(model)
     network.restore(model.arrays)
     network.backend = backend
