@@ -17,7 +17,7 @@ from .values import is_value
 
 _SYNONYMS = {
     "subject": ("subj", "s", "head", "h", "arg1", "entity1", "node1", "source", "from"),
-    "predicate": ("pred", "p", "relation", "relationship", "rel", "r", "property"),
+    "predicate": ("pred", "p", "relation", "relationship", "rel", "r", "property", "verb"),
     "object": ("obj", "o", "tail", "t", "arg2", "entity2", "node2", "target", "to"),
     "confidence": ("score", "weight"),
     "count": ("sentences",),
@@ -41,13 +41,18 @@ def _key(cell: str) -> str:
     return re.sub(r"[\W_]", "", cell.casefold())
 
 
-def _roles(cells: list[str]) -> dict[str, int] | None:
+def _headed(cells: list[str]) -> dict[str, int]:
     """The position of each role. A role's own name beats a synonym, as `subject` beats `source`."""
     keys = [_key(cell) for cell in cells]
     found = {}
     for role, synonyms in _SYNONYMS.items():
         if name := next((name for name in (role, *synonyms) if name in keys), None):
             found[role] = keys.index(name)
+    return found
+
+
+def _roles(cells: list[str]) -> dict[str, int] | None:
+    found = _headed(cells)
     return found if all(role in found for role in _TRIPLE) else None
 
 
@@ -87,6 +92,14 @@ def guess_columns(name: str, rows: list[list[str]]) -> Columns:
         raise NotTriples(
             f"{name}: no rows of three or more columns. Give subject, predicate and object, "
             "separated by tabs or commas, or name the layout with --kb-format."
+        )
+    # An edge list's `source,target,type` would else be read as a fact, and its rows with the columns wrong.
+    headed = _headed(full[0])
+    absent = [role for role in _TRIPLE if role not in headed]
+    if len(absent) == 1 and any(_TRIPLE[place : place + 1] != (role,) for role, place in headed.items()):
+        raise NotTriples(
+            f"{name}: the header {','.join(full[0])!r:.200} names no {absent[0]}. Add that column, "
+            "or give --columns the headings of subject, predicate and object."
         )
     if mostly(is_relation, 0) and not mostly(is_relation, 1):
         positions = {"predicate": 0, "subject": 1, "object": 2}

@@ -39,6 +39,7 @@ SAME_FACTS = {
         [("My facts", "", "", ""), *((*row, "") for row in [HEADER, *ROWS]), [""] * 4]
     ),
     "other order": saved([("tail", "relation", "head"), *(row[::-1] for row in ROWS)]),
+    "verb": saved([("Subject", "Verb", "Object"), *ROWS]),
     "header twice": saved([HEADER, ROWS[0], HEADER, *ROWS[1:]]),
     "break in a cell": saved(ROWS).replace("Sons; ", "Sons;\n"),
     "break in a tabbed cell": saved(ROWS, delimiter="\t").replace("Vale, Sons; Co", '"Vale,\nSons;\tCo"'),
@@ -135,6 +136,8 @@ def test_a_stray_quote_spoils_only_its_row(load):
         ('// note\n{"a": 1, "b": 2, "c": 3}\n', {}, "JSON, but not"),
         ("7\tIda\towns\tboat\n", {}, "4 columns and no header"),
         ("Ida\tZeedorp\tlivesIn\nTom\tBergen\tlivesIn\n", {}, "last column looks like the predicate"),
+        ("Source,Target,Type\nIda,boat,owns\n", {}, "'Source,Target,Type' names no predicate"),
+        ("subject,predicate,score\nIda,owns,0.5\n", {}, "names no object"),
         ("boat\toar\tPartOf\n", {}, "last column looks like the predicate"),
         (TSV + "Ida\n" * 4, {}, "4 of 7 rows read are bad"),
         (TSV, {"kb_format": "reverb"}, "bad as reverb"),
