@@ -1,35 +1,41 @@
-"""How `compare` ranks SummEval's systems, and how often it finds a difference where there is none."""
+"""How `compare` ranks SummEval's systems, and how often it finds a difference where there is none.
 
-import gzip
-import json
+It shares the readings that trust.py keeps in the work folder.
+"""
+
 import random
 from collections import defaultdict
-from contextlib import closing
-from dataclasses import asdict, replace
+from dataclasses import replace
 
 import numpy as np
+from readings import Readings
 from workspace import Workspace, arguments, publish
 
-from coherence.assessment import Judged
+from coherence import process
+from coherence.assessment import FEWEST_SENTENCES, Assessment
 from coherence.comparing.outputs import Output, Outputs
 from coherence.comparing.systems import compared
 from coherence.evaluation.statistics import kendall
-from coherence.options import RunOptions
-from coherence.run.engine import Engine
-from coherence.run.inputs import Input, given_text
+from coherence.graph.built import Built
+from coherence.methods.reading.method import Reading
+from coherence.options import MethodOptions
+from coherence.run.choosing import choose
 
 DEV_GROUPS = 30
 
 
-def outputs(space: Workspace, records: list[dict], name: str, model: str) -> list[Output]:
-    def assess() -> list[dict]:
-        with closing(Engine(RunOptions(model=model, jobs=1))) as engine:
-            found = engine.assess(Input([given_text(record["id"], record["text"]) for record in records]))
-            return [asdict(Output.of(a, record["group"])) for a, record in zip(found, records, strict=True)]
-
-    kept = space.kept(f"systems-{name}-{model}", assess)
+def outputs(space: Workspace, texts: list[Built], model: str) -> list[Output]:
+    choice = choose(MethodOptions(model=model))
+    method = choice.method()
+    score_all = Readings(method, space).scores if isinstance(method, Reading) else method.score_all
+    graphs = {i: text.graph for i, text in enumerate(texts) if len(text.graph) >= FEWEST_SENTENCES}
+    scores = dict(zip(graphs, score_all(list(graphs.values())), strict=True))
     return [
-        Output(**fields | {"sentences": tuple(Judged(*s) for s in fields["sentences"])}) for fields in kept
+        Output.of(
+            Assessment(text.graph.document.id, choice.name, "").scored(text.graph, scores.get(i)),
+            str(text.fields["group"]),
+        )
+        for i, text in enumerate(texts)
     ]
 
 
@@ -48,20 +54,18 @@ def false_alarms(systems: list[Outputs], trials: int, *, paired: bool) -> float:
 def main() -> None:
     parser = arguments(__doc__)
     parser.add_argument("--dev", action="store_true", help="use the first 30 groups, and publish nothing")
-    parser.add_argument("--model", default="standard")
+    parser.add_argument("--model", default="standard", help="another is only printed")
     parser.add_argument("--trials", type=int, default=480)
     asked = parser.parse_args()
+    process.claim()
     space = Workspace(asked.data, asked.work)
-    with gzip.open(space.corpus("summeval/ratings"), "rt", encoding="utf-8") as file:
-        records = list(map(json.loads, file))
-    dev = list(dict.fromkeys(record["group"] for record in records))[:DEV_GROUPS]
-    records = [record for record in records if (record["group"] in dev) == asked.dev]
+    texts = list(space.read("summeval/ratings", "starter"))
+    dev = list(dict.fromkeys(text.fields["group"] for text in texts))[:DEV_GROUPS]
+    texts = [text for text in texts if (text.fields["group"] in dev) == asked.dev]
     members, ratings = defaultdict(list), defaultdict(list)
-    for record, output in zip(
-        records, outputs(space, records, "dev" if asked.dev else "test", asked.model), strict=True
-    ):
-        members[record["system"]].append(output)
-        ratings[record["system"]].append(record["coherence"])
+    for text, output in zip(texts, outputs(space, texts, asked.model), strict=True):
+        members[text.fields["system"]].append(output)
+        ratings[text.fields["system"]].append(text.fields["coherence"])
     systems = [Outputs(name, made) for name, made in members.items()]
     rows = sorted(compared(systems), key=lambda row: -row.mean)
     means, experts = (
@@ -71,7 +75,10 @@ def main() -> None:
     for row, rating in zip(rows, experts, strict=True):
         print(f"{row.name:4} {row.mean:.3f}  experts {rating:.2f}  unscorable {row.unscorable}  {row.faults}")
     figures = [
-        ("Kendall's tau between the 16 systems' means and the experts'", f"{kendall(means, experts):.2f}"),
+        (
+            f"Kendall's tau between the {len(rows)} systems' means and the experts'",
+            f"{kendall(means, experts):.2f}",
+        ),
         ("The place given to the experts' worst system", int(experts.argmin()) + 1),
         *(
             (
@@ -82,7 +89,7 @@ def main() -> None:
             if asked.trials
         ),
     ]
-    if asked.dev:
+    if asked.dev or asked.model != "standard":
         print(*figures, sep="\n")
     else:
         publish("compare.md", "systems", ["Measure", "Result"], figures)
