@@ -1,6 +1,7 @@
 """Real Chromium and Firefox, driven through WebDriver."""
 
 import base64
+import os
 import shutil
 import time
 
@@ -31,11 +32,10 @@ def launch(name, dark=False):
     options.binary_location, options.enable_bidi = program, True
     options.add_argument("--headless")
     if name == "chromium":
-        for flag in (
-            "--no-sandbox",
-            "--disable-dev-shm-usage",
-            f"--blink-settings=preferredColorScheme={int(not dark)}",
-        ):
+        # chromedriver turns off the other background requests. As root, Chromium has no sandbox.
+        flags = ["--disable-component-update", "--disable-dev-shm-usage"]
+        flags += ["--no-sandbox"] * (hasattr(os, "geteuid") and os.geteuid() == 0)
+        for flag in *flags, f"--blink-settings=preferredColorScheme={int(not dark)}":
             options.add_argument(flag)
         return webdriver.Chrome(options, webdriver.ChromeService(driver))
     options.set_preference("layout.css.prefers-color-scheme.content-override", int(not dark))

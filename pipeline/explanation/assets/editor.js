@@ -164,8 +164,14 @@ function view(reporting) {
   else field.focus();
 }
 
+// Read as plain text, a heading or a line of code would be marked as a sentence.
+function pasted({ clipboardData }) {
+  const replacesAll = field.selectionEnd - field.selectionStart === field.value.length;
+  if (replacesAll && /^(#{1,6} \S|```)/m.test(clipboardData.getData("text"))) markdown.checked = true;
+}
+
 const hasFiles = (event) => event.dataTransfer.types.includes("Files");
-filled(field, { oninput: edited, onkeyup: moved, onclick: moved }, []);
+filled(field, { oninput: edited, onpaste: pasted, onkeyup: moved, onclick: moved }, []);
 filled(document, {
   onselectionchange: moved,
   ondragover(event) {
