@@ -1,16 +1,20 @@
 """From an assessment to an explanation."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 
 from ..assessment import Assessment, Judged
-from ..methods.base import Method
+from ..methods.base import Mark, Method
 from . import advice, evidence, trials, wording
 from .drawing import drawing
 from .results import ExplainedSentence, Explanation
 
 # Other places are tried only for this many sentences, the weakest first.
 MOST_REMEDIES = 10
+
+
+def movable(marks: Sequence[Mark]) -> list[int]:
+    return [mark.index for mark in marks if mark.fault in (None, "order")][:MOST_REMEDIES]
 
 
 def _row(assessment: Assessment, sentence: Judged) -> ExplainedSentence:
@@ -54,8 +58,7 @@ def explained(
         return bare
     by_model, quick = score.strengths is not None, method().quick
     trial = trials.shuffled(quick, graph) if shuffling else None
-    movable = [mark.index for mark in score.marks if mark.fault in (None, "order")]
-    remedies = trials.remedies(quick, graph, movable[:MOST_REMEDIES])
+    remedies = trials.remedies(quick, graph, movable(score.marks))
     places = {i: remedy.place for i, remedy in remedies.items()}
     shared, bridges = evidence.shared_entities(graph), evidence.bridges(graph, find)
     notes = {

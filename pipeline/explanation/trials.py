@@ -14,9 +14,6 @@ SHUFFLES = 20
 MOST_SHUFFLED = 60
 # A sentence is tried this many places to either side.
 REACH = 15
-# In log-odds, set by benchmarks/places.py so that four offers in five are right: what a move gains over all the
-# sentences, its lead over the next best, and the sentence's soundness in its new place.
-_GAIN, _MARGIN, _SOUND = 8.0, 1.5, 2.0
 # What the next sentence must gain when an intruder is left out.
 _RELIEF = 1.0
 
@@ -44,18 +41,29 @@ def shuffled(method: Method, graph: DocumentGraph) -> Shuffled:
     return Shuffled(len(graph), len(outcomes), int((outcomes > 0).sum()), int((outcomes == 0).sum()))
 
 
+class Rule(NamedTuple):
+    """Least log-odds: a move's gain over all sentences, its lead over the next best, and its sentence's there."""
+
+    gain: float
+    margin: float
+    soundness: float
+
+
+# Chosen on the dev files by benchmarks/places.py, so that four offers in five are right.
+RULE = Rule(8.0, 1.5, 2.0)
+
+
 class Move(NamedTuple):
-    """The best other place for a sentence. The numbers are log-odds, as for the thresholds above."""
+    """The best other place for a sentence. The numbers are as in `Rule`."""
 
     place: int
     gain: float
     margin: float
     soundness: float
 
-    @property
-    def clear(self) -> bool:
+    def clear(self, rule: Rule = RULE) -> bool:
         # Taking a stray sentence out raises the score wherever it lands, so it must also be sound there.
-        return bool(self.gain >= _GAIN and self.margin >= _MARGIN and self.soundness > _SOUND)
+        return bool(self.gain >= rule.gain and self.margin >= rule.margin and self.soundness > rule.soundness)
 
 
 def _stretch(size: int, sentence: int) -> range:
@@ -75,7 +83,7 @@ def best_move(odds: Odds, size: int, sentence: int) -> Move:
 
 def _remedy(odds: Odds, size: int, sentence: int) -> Remedy:
     move = best_move(odds, size, sentence)
-    if move.clear:
+    if move.clear():
         return Remedy(move.place)
     if not 0 < sentence < size - 1:
         return Remedy(None)
