@@ -1,6 +1,6 @@
-"""`coherence serve` under 32 clients beside the command, and the page's delay after an edit. Run it on a quiet machine.
+"""`coherence serve` under 32 clients beside the command, and the page's delay after an edit.
 
-python benchmarks/service.py ../shared/data      # rewrites the tables in docs/serve.md; needs Chromium on PATH
+Run it on a quiet machine, with Chromium on PATH. The tables go to docs/serve.md.
 """
 
 import json
