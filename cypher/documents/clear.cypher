@@ -1,11 +1,10 @@
 // Removes what is out of date, and returns the documents whose graphs must be written.
-UNWIND $documents AS new
+UNWIND $batch.documents AS new
+MATCH (document:CoherenceDocument {corpus: new.corpus, id: new.id})
 MERGE (corpus:CoherenceCorpus {name: new.corpus})
 ON CREATE SET corpus:Corpus
-MERGE (document:CoherenceDocument {corpus: new.corpus, id: new.id})
-ON CREATE SET document:Document
 WITH corpus, document, new
-// Not MERGE, which would lock the corpus.
+// A user may have deleted the corpus's node. Not MERGE, which would lock the corpus.
 CALL (corpus, document) {
   WITH corpus, document WHERE NOT EXISTS { (document)<-[:HAS_DOCUMENT]-(:CoherenceCorpus) }
   CREATE (corpus)-[:HAS_DOCUMENT]->(document)
@@ -15,7 +14,7 @@ WITH document, new, coalesce(document.sentences > 100, false) AS long, coalesce(
               AND document.unlinked IS NULL, false) AS same_settings
 CALL (document, changed) {
   MATCH (document)-[:SCORED]->(score:Score)
-  WHERE changed OR (score.method = $method AND score.options = $options)
+  WHERE changed OR (score.method = $batch.method AND score.options = $batch.options)
   DETACH DELETE score
 }
 WITH document, new, long WHERE changed OR NOT same_settings

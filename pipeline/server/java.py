@@ -49,6 +49,10 @@ COMMON_FLAGS = [
     "-XX:+UseSerialGC",
     "-XX:-UsePerfData",
     "-XX:+ExitOnOutOfMemoryError",
+    # The jars were checked against their hashes, and checking their code again takes a part of every start.
+    "-XX:+UnlockDiagnosticVMOptions",
+    "-XX:-BytecodeVerificationRemote",
+    *(["-XX:+UseTransparentHugePages"] if sys.platform == "linux" else []),
 ]
 # The optimising compiler halves the cost of storing, but on few cores its own work takes much from the command.
 # These keep it to the hottest methods and to shallow inlining.

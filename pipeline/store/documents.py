@@ -1,10 +1,16 @@
-"""Document graphs and their scores."""
+"""Document graphs and their scores.
+
+Planning a statement costs Neo4j as much as storing a hundred documents. It plans again for each size of a list or a
+string among the parameters, so those are sent inside one map, `batch`. It also plans again as the store grows, which
+the statements that only seek by index tell it to skip.
+"""
 
 import json
 import logging
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
+from operator import itemgetter
 
 from ..errors import InputError
 from ..graph import DocumentGraph, record
@@ -17,6 +23,7 @@ from .graph_rows import graph_rows
 log = logging.getLogger("coherence")
 _DROPPED_AT_ONCE = 100
 Key = tuple[str, str]  # corpus, id
+_key = itemgetter("corpus", "id")
 
 
 @dataclass(frozen=True)
@@ -53,13 +60,8 @@ class Scored:
 
 def unchanged(database: Database, wanted: Sequence[tuple[str, ...]], made: Provenance) -> dict[Key, Row]:
     """The stored results for those (corpus, id, text hash, layout) that were scored as they would be now."""
-    rows = database.read(
-        "documents/unchanged",
-        documents=wanted,
-        settings=made.settings,
-        signature=made.signature,
-        built_by=built_by(),
-    )
+    batch = {"documents": wanted, "settings": made.settings, "signature": made.signature}
+    rows = database.read("documents/unchanged", batch=batch | {"built_by": built_by()})
     return {(row.pop("corpus"), row.pop("id")): row for row in rows}
 
 
@@ -108,10 +110,17 @@ def _replace(
     waste = bool(unnamed) and _move_aside(transaction, unnamed)
     method = {"method": made.method, "options": made.options}
     heads = [_head(scored, made) for scored in documents]
-    stale = transaction.run("documents/clear", documents=heads, **method)
-    scores = [scored.key | scored.score for scored in documents if scored.score]
-    transaction.run("documents/write_scores", scores=scores, signature=made.signature, **method)
-    return {(row["corpus"], row["id"]) for row in stale}, waste or any(row["long"] for row in stale)
+    new = set(map(_key, transaction.run("documents/add", batch={"documents": heads})))
+    old = [head for head in heads if _key(head) not in new]
+    stale = transaction.run("documents/clear", batch=method | {"documents": old}) if old else []
+    common = method | {"signature": made.signature, "built_by": built_by()}
+    scores = [
+        scored.key | {"score": scored.score | common | {"layout": scored.layout}}
+        for scored in documents
+        if scored.score
+    ]
+    transaction.run("documents/write_scores", batch={"scores": scores})
+    return new.union(map(_key, stale)), waste or any(row["long"] for row in stale)
 
 
 def _save_small(database: Database, documents: Sequence[Scored], made: Provenance) -> None:
@@ -119,7 +128,8 @@ def _save_small(database: Database, documents: Sequence[Scored], made: Provenanc
 
     def write(transaction: Transaction) -> bool:
         stale, waste = _replace(transaction, documents, made)
-        transaction.run("documents/write_graphs", graphs=[g for g in rows if (g["corpus"], g["id"]) in stale])
+        if graphs := [row for row in rows if _key(row) in stale]:
+            transaction.run("documents/write_graphs", batch={"graphs": graphs})
         return waste
 
     if database.atomically(write):
