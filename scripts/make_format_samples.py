@@ -20,7 +20,6 @@ from coherence.methods.rgcn.edge_aware import EdgeAwareNetwork
 from coherence.methods.rgcn.network import RELATIONS
 from coherence.methods.rgcn.paper import PaperNetwork
 from coherence.methods.rgcn.word_vectors import WordVectors
-from coherence.store.database import connected
 
 TEXTS = {
     "boat": "Ana bought a boat. The boat left the harbour. Ana sold the boat.",
@@ -44,19 +43,23 @@ def write_networks(folder: Path) -> None:
 
 def main() -> None:
     target = Path(sys.argv[1]).with_suffix(".tar.xz")
+    if target.exists():
+        sys.exit(f"{target} exists, and a sample is never remade. Name a new format.")
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
         os.environ.pop("NEO4J_URI", None)
         os.environ["COHERENCE_HOME"] = str(folder / "home")
         try:
-            with connected() as database:
-                database.execute("MATCH (store:CoherenceStore) SET store.starter = false")
+            # As a user's own server, it gets no starter facts.
+            connection = server.connection()
+            os.environ.update(NEO4J_URI=connection.uri, NEO4J_PASSWORD=connection.password)
             (folder / "facts.tsv").write_text(FACTS)
             coherence.ingest_kb(folder / "facts.tsv")
             coherence.score(texts=TEXTS, corpus="sample", method="reachability")
             for to in "npz", "dgl":
                 coherence.export(corpus="sample", to=to, output=folder / f"graphs.{to}")
         finally:
+            os.environ.pop("NEO4J_URI", None)
             server.stop()
         coherence.train(folder / "graphs.npz", method="grid", output=folder / "grid.safetensors")
         write_networks(folder)
@@ -73,7 +76,7 @@ def main() -> None:
         def kept(entry: tarfile.TarInfo) -> tarfile.TarInfo | None:
             """Not the password or the accounts, nor the logs and settings, which name this machine's folders."""
             parts = Path(entry.name).parts
-            private = {"password", "system", "dbms", "logs", "conf", "run"}.intersection(
+            private = {"password", "port", "system", "dbms", "logs", "conf", "run"}.intersection(
                 parts
             ) or entry.name.endswith((".log", ".lock"))
             return None if private else entry

@@ -13,6 +13,7 @@ from web_server import web  # noqa: F401
 
 from coherence import folders, server
 from coherence.cli import cli
+from coherence.server import locks
 from coherence.store.database import Database
 
 # The networks here are tiny, and a second thread only competes with Neo4j.
@@ -26,17 +27,28 @@ settings.load_profile("seeded")
 SHARED = Path(__file__).parents[2] / "shared"
 
 
+def pytest_configure(config):
+    """The downloads are shared with the user, but the tests' databases should leave no index behind."""
+    indexes = folders.cache() / "knowledge"
+    theirs = set(indexes.glob("*"))
+
+    def remove_ours():
+        for index in set(indexes.glob("*")) - theirs:
+            if not any(map(locks.is_locked, index.glob("*.lock"))):
+                shutil.rmtree(index, ignore_errors=True)
+
+    # Not in xdist's workers, where the first to end would remove what the others still use.
+    if not hasattr(config, "workerinput"):
+        config.add_cleanup(remove_ours)
+
+
 @pytest.fixture(scope="session", autouse=True)
 def _away_from_the_users_database(tmp_path_factory):
     with pytest.MonkeyPatch.context() as patch:
         for name in [name for name in os.environ if name.startswith("NEO4J_")]:
             patch.delenv(name)
         patch.setenv("COHERENCE_HOME", str(tmp_path_factory.mktemp("home")))
-        # The downloads are shared with the user, but the tests' databases should leave no index behind.
-        theirs = set(folders.cache().glob("knowledge/*"))
         yield
-        for index in set(folders.cache().glob("knowledge/*")) - theirs:
-            shutil.rmtree(index, ignore_errors=True)
 
 
 @pytest.fixture(scope="session")

@@ -103,7 +103,10 @@ class Connector:
             with server.changing_knowledge(self._home), self._prepared(True) as (database, lease, _):
                 yield Turn(database, self._cache, lease)
         else:
-            with self._prepared(True) as (database, _, _), database.holding("knowledge") as holder:
+            with (
+                self._prepared(True) as (database, _, _),
+                database.holding("knowledge", "loading or dropping facts") as holder,
+            ):
                 yield Turn(holder, self._cache)
 
     @contextmanager

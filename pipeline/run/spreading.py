@@ -15,7 +15,7 @@ from functools import partial
 from itertools import chain, cycle, islice
 from typing import Any, Generic, TypeVar
 
-from .. import process
+from .. import process, progress
 from ..errors import CoherenceError
 
 Result = TypeVar("Result")
@@ -51,7 +51,7 @@ def cores() -> int:
     return int(cpu_count())
 
 
-def _start_worker(parent: int, stage: bytes) -> None:
+def _start_worker(parent: int, stage: bytes, bars: bool) -> None:
     def end_with_parent() -> None:
         import psutil
 
@@ -64,6 +64,7 @@ def _start_worker(parent: int, stage: bytes) -> None:
 
     first_parent = os.getppid()
     process.claim(threads=1)
+    progress.shown.set(bars)  # A worker may be the first to need a download.
     # Ctrl-C reaches every process of the command; only the first should answer it.
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     threading.Thread(target=end_with_parent, daemon=True).start()
@@ -86,7 +87,7 @@ def pool(stage: Stage[Any] | None, workers: int, gpu: str | None = NO_GPU) -> It
     # Unlike multiprocessing, loky neither forks a process that has threads nor runs the user's script again.
     from loky import ProcessPoolExecutor
 
-    arguments = os.getpid(), pickle.dumps(stage)
+    arguments = os.getpid(), pickle.dumps(stage), progress.shown.get()
     # loky takes a worker that grows after its first task for a leak, and would end one that loads its model late.
     variables = {"OPENBLAS_NUM_THREADS": "1", "LOKY_MAX_MEMORY_LEAK_SIZE": "1e15"}
     variables |= {"CUDA_VISIBLE_DEVICES": gpu} if gpu else {}

@@ -156,6 +156,7 @@ def rebuild(
         with server.rebuild(lease.home) as staging:
             staging.run_importer(write_csv(table, staging.folder))
             with closing(Database(staging.start())) as staged:
+                log.info("Building Neo4j's indexes, and copying the documents across.")
                 staged.execute(*definitions)
                 _put_back(staged, spool)
                 finish(staged)

@@ -2,6 +2,7 @@
 
 import logging
 import os
+import threading
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -24,10 +25,13 @@ _FIRST_CONTACT_SECONDS = 3
 _CONTACT_SECONDS = 30
 # The driver allows 30 s to send a statement, which a long document over a slow line can pass.
 _SEND_SECONDS = 300
+# Longer than a server that has just started takes to give a free lock.
+_QUIET_WAIT_SECONDS = 5
 _RETRY_PAUSES = (0.1, 0.5, 2.0, 5.0)
 
 # The driver logs what it also raises, and with no handler Python prints that beside our own message.
 logging.getLogger("neo4j").addHandler(logging.NullHandler())
+log = logging.getLogger("coherence")
 
 
 @cache
@@ -193,12 +197,22 @@ class Database:
         return self.atomically(lambda transaction: transaction.run(name, **parameters))
 
     @contextmanager
-    def holding(self, name: str) -> Iterator["Database"]:
-        """Keep a named lock, which dies with its holder. What is yielded commits only while it is still held."""
+    def holding(self, name: str, doing: str) -> Iterator["Database"]:
+        """Keep a named lock, which dies with its holder. What is yielded commits only while it is still held.
+
+        `doing` tells a waiting user what its holder does.
+        """
         with self.session(write=True) as session:
             # 0 lifts the server's db.transaction.timeout.
             transaction = Transaction(session.begin_transaction(timeout=0))
-            transaction.lock(name)
+            note = threading.Timer(
+                _QUIET_WAIT_SECONDS, log.info, ("Waiting for another command, which is %s.", doing)
+            )
+            note.start()
+            try:
+                transaction.lock(name)
+            finally:
+                note.cancel()
             holder = Database(self.connection)
             holder._drivers, holder._held = self._drivers, (*self._held, transaction)
             yield holder

@@ -1,8 +1,8 @@
 """Document graphs and their scores.
 
-Planning a statement costs Neo4j as much as storing a hundred documents. It plans again for each size of a list or a
-string among the parameters, so those are sent inside one map, `batch`. It also plans again as the store grows, which
-the statements that only seek by index tell it to skip.
+Planning a statement costs Neo4j as much as storing a hundred documents. It plans again for each size of a list
+or a string among the parameters, so those are sent inside one map, `batch`. It also plans again as the store
+grows, which the statements that only seek by index tell it to skip.
 """
 
 import json

@@ -16,6 +16,7 @@ from .database import Database, Transaction
 from .graph_rows import Rows, graph_parts
 
 _BATCH = 10_000
+_DOING = "storing a long document"
 
 
 def is_large(graph: DocumentGraph) -> bool:
@@ -38,7 +39,7 @@ def written(
 ) -> Iterator[Database]:
     """While the block lasts, the graph is its document's only draft. Unless adopted, it then becomes waste."""
     parts, draft = graph_parts(graph, projection, distance), [corpus, graph.document.id]
-    with shared.holding(lock_name("draft", *draft)) as database:
+    with shared.holding(lock_name("draft", *draft), _DOING) as database:
         database.write("drafts/abandon", draft=draft)  # What a killed run left.
         sentences, phrases = (
             [
@@ -68,7 +69,7 @@ def written(
 def discard(database: Database, corpus: str) -> None:
     """Turn the drafts that killed runs left in a corpus into waste."""
     for row in database.read("drafts/of_corpus", corpus=corpus):
-        with database.holding(lock_name("draft", *row["draft"])) as holder:
+        with database.holding(lock_name("draft", *row["draft"]), _DOING) as holder:
             holder.write("drafts/abandon", **row)
 
 

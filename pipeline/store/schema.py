@@ -62,7 +62,7 @@ def set_up(database: Database, *, starter: bool) -> None:
         database, State(id=str(uuid.uuid4()), revision=str(uuid.uuid4()), counts=(0, 0, 0), starter=starter)
     )
     if state(database).migrating:
-        with database.holding("migration") as holder:
+        with database.holding("migration", "upgrading the database") as holder:
             _migrate(holder)
 
 

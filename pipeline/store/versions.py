@@ -4,6 +4,7 @@ A large base's folder is named by the store's revision, which is random. A small
 is named by what was read. A folder stays for as long as any process has a claim on it.
 """
 
+import logging
 import shutil
 import uuid
 import weakref
@@ -26,8 +27,11 @@ from . import schema
 from .database import Database, ReadOnlyError
 from .schema import State
 
+log = logging.getLogger("coherence")
 # Facts and aliases. Reading this many takes a tenth of a second.
 SMALL = 5_000
+# Indexing this many takes a few seconds.
+_SLOW_TO_INDEX = 200_000
 
 
 @dataclass(eq=False)
@@ -102,6 +106,8 @@ class _Shelf:
 
     def add(self, name: str, table: FactTable) -> Snapshot:
         """Inside `building`, index a version that the caller claims."""
+        if len(table) >= _SLOW_TO_INDEX:
+            log.info("Indexing %s facts and aliases.", f"{len(table):,}")
         self.sweep()
         shutil.rmtree(self.folder / name, ignore_errors=True)  # A damaged one.
         draft = self.folder / uuid.uuid4().hex

@@ -1,5 +1,6 @@
 """Storing documents: several writers at once, texts with no id, and graphs of another release."""
 
+import logging
 import time
 from concurrent.futures import ThreadPoolExecutor
 
@@ -37,7 +38,7 @@ def words(database):
 def test_a_writer_that_waits_for_its_document_stops_no_other(database, monkeypatch, lock, size):
     monkeypatch.setattr(drafts, "_BATCH", 5)
     with ThreadPoolExecutor(4) as pool:
-        with database.holding(drafts.lock_name(lock, "c", "a")):
+        with database.holding(drafts.lock_name(lock, "c", "a"), "testing"):
             waiting = pool.submit(documents.save, database, [scored("a", size=size)], MADE)
             while not blocked():
                 assert not waiting.done(), waiting.result()
@@ -60,6 +61,25 @@ def test_a_writer_that_has_not_committed_leaves_its_corpus_open_to_others(databa
         patch.setattr(database, "_check_locks", before_commit)
         documents.save(database, [scored("b")], MADE)
     assert sorted(words(database)) == ["a", "b", "c"]
+
+
+def test_a_load_that_waits_for_another_says_so(database, monkeypatch, caplog):
+    monkeypatch.setattr("coherence.store.database._QUIET_WAIT_SECONDS", 0.1)
+    caplog.set_level(logging.INFO, "coherence")
+    with ThreadPoolExecutor(1) as pool:
+        with database.holding("knowledge", "testing"):
+            dropping = pool.submit(coherence.kb_drop, "absent")
+            while "Waiting for another command, which is loading or dropping facts." not in caplog.text:
+                assert not dropping.done()
+                time.sleep(0.02)
+        assert "no source named" in str(dropping.exception())
+
+
+def test_a_document_goes_back_into_a_corpus_whose_node_was_deleted(database):
+    documents.save(database, [scored("a")], MADE)
+    database.execute("MATCH (c:Corpus) DETACH DELETE c")
+    documents.save(database, [scored("a"), scored("b")], MADE)
+    assert coherence.corpus_list() == [coherence.Corpus(corpus="c", documents=2, sentences=4)]
 
 
 def test_texts_without_ids_are_all_kept(database):

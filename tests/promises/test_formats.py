@@ -1,13 +1,31 @@
 """What earlier releases stored must open whole. The samples are never remade."""
 
 import json
+import subprocess
+import sys
 import tarfile
+from contextlib import closing
 from importlib.util import find_spec
 from pathlib import Path
 
 import pytest
+from server.conftest import choose_home
+from server.watching import eventually
 
 import coherence
+from coherence import server
+from coherence.graph import record
+from coherence.store import schema
+from coherence.store.database import Database
+
+RECORDS = "MATCH (d)-[:HAS_RECORD]->(r) RETURN r.json ORDER BY d.id"
+BLOCKED = "SHOW TRANSACTIONS YIELD status WHERE status STARTS WITH 'Blocked' RETURN status"
+MIGRATE = """
+import coherence
+from coherence.store import schema
+schema._BATCH = 1
+coherence.kb_list()
+"""
 
 
 @pytest.fixture(
@@ -33,11 +51,43 @@ def test_exports_and_models_give_the_scores_they_gave(sample, export):
         )
 
 
-def test_the_database_opens_whole(sample, monkeypatch):
+def values(database, cypher):
+    """Not through a command, which would migrate."""
+    with database.session(write=False) as session:
+        return session.run(cypher).value()
+
+
+def kill_the_migration_at_its_last_record(database):
+    with database.session(write=True) as session:
+        *others, last = database.read("migrate/find_records")
+        session.begin_transaction().run(
+            "MATCH (r) WHERE elementId(r) = $id SET r.held = true", last
+        ).consume()
+        with subprocess.Popen([sys.executable, "-c", MIGRATE]) as process:
+            try:
+                eventually(lambda: process.poll() is not None or values(database, BLOCKED))
+            finally:
+                process.kill()
+    state = schema.state(database)
+    assert (state.format, state.migrating) == (schema.FORMAT, True)
+    assert others and database.read("migrate/find_records") == [last]
+
+
+def test_the_database_opens_whole_even_after_a_killed_migration(sample, monkeypatch):
     folder, scores = sample
-    monkeypatch.setenv("COHERENCE_HOME", str(folder / "home"))
+    choose_home(monkeypatch, folder / "home")
     try:
-        assert coherence.kb_list() == [coherence.Source(source="facts", facts=1, aliases=1)]
+        with closing(Database(server.connection())) as database:
+            before = values(database, RECORDS)
+            if schema.state(database).format < schema.FORMAT:
+                kill_the_migration_at_its_last_record(database)
+            assert coherence.kb_list() == [coherence.Source(source="facts", facts=1, aliases=1)]
+            assert schema.state(database).ready and not schema.state(database).edited
+            after = values(database, RECORDS)
+        assert {json.loads(text)["format"] for text in after} == {record.FORMAT}
+        assert list(map(record.to_json, map(record.from_json, after))) == list(
+            map(record.to_json, map(record.from_json, before))
+        )
         assert coherence.kb_lookup("Gates", "MSFT").facts[0].predicate == "created"
         stored = coherence.query(named="compare-methods")
         assert [row["score"] for row in stored] == pytest.approx(scores["reachability"])

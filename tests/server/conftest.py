@@ -11,6 +11,7 @@ from handmade import write_facts
 
 from coherence import server
 from coherence.run import connector, knowledge
+from coherence.server import java
 from coherence.store.database import Database
 
 SETTINGS = ("NEO4J_URI", "NEO4J_USERNAME", "NEO4J_PASSWORD", "NEO4J_DATABASE", "COHERENCE_IDLE_MINUTES")
@@ -20,6 +21,8 @@ def choose_home(patch, folder):
     for name in SETTINGS:
         patch.delenv(name, raising=False)
     patch.setenv("COHERENCE_HOME", str(folder))
+    # These servers end before the optimising compiler would repay its work.
+    patch.setattr(java, "FRUGAL_COMPILER", java.SHORT_LIVED)
 
 
 @pytest.fixture(scope="session")

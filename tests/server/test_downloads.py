@@ -10,6 +10,7 @@ import sys
 from dataclasses import replace
 
 import pytest
+from faults.aftermath import posix
 
 from coherence import folders
 from coherence.downloads import fetch
@@ -137,6 +138,27 @@ print(fetch({url!r}, Path({str(target)!r}), sha256={SHA256!r}, label="the data")
         print(file=each.stdin, flush=True)
     assert [each.communicate(timeout=60) for each in both] == [(f"{len(CONTENT)}\n", "")] * 2
     assert web.ranges == [None]
+
+
+@posix
+def test_a_workers_download_shows_on_a_terminal(url, target):
+    import pty
+    import termios
+
+    code = f"""
+from pathlib import Path
+from coherence import downloads, progress
+from coherence.run.spreading import pool
+progress.shown.set(True)
+with pool(None, 1) as workers:
+    workers.submit(downloads.fetch, {url!r}, Path({str(target)!r}), label="the data").result()
+"""
+    screen, terminal = pty.openpty()
+    termios.tcsetwinsize(terminal, (24, 80))
+    with open(screen, "rb", buffering=0) as shown, open(terminal, "wb") as stderr:  # noqa: PTH123
+        subprocess.run([sys.executable, "-c", code], stderr=stderr, check=True)
+        os.write(terminal, b".")  # So that the read cannot block.
+        assert b"the data:   0%" in shown.read(4096)
 
 
 def test_jars_come_from_a_mirror_and_a_missing_one_is_named(web, tmp_path, monkeypatch):

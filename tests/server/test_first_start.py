@@ -1,4 +1,6 @@
-"""This file comes before the others that use the server, so that its start is the home's first."""
+"""A home's first start, which imports the starter facts."""
+
+import shutil
 
 from server.watching import eventually, javas, stores
 
@@ -9,6 +11,7 @@ from coherence.run import connector
 
 def test_after_a_killed_first_start_two_commands_share_one_server(home, command):
     server.stop()
+    shutil.rmtree(home, ignore_errors=True)
     first_use = f"""
 import pathlib
 from coherence.run import connector, knowledge

@@ -13,6 +13,7 @@ from faults.aftermath import posix
 from handmade import rows_of
 from neo4j import GraphDatabase
 from neo4j.exceptions import AuthError, ClientError
+from server.conftest import choose_home
 from server.watching import eventually, javas, port, stores, watchers
 
 from coherence import server
@@ -37,7 +38,7 @@ def names():
 @pytest.fixture(scope="module", autouse=True)
 def a_thing_to_keep(shared_home):
     with pytest.MonkeyPatch.context() as patch:
-        patch.setenv("COHERENCE_HOME", str(shared_home))
+        choose_home(patch, shared_home)
         query("CREATE (:Thing {name: 'kept'})")
 
 

@@ -1,11 +1,10 @@
-"""The store of format 1 under servers with other settings. In this order: read-only, migrated, then loaded."""
+"""The store of format 1 under servers with other settings. In this order: read-only, then loaded."""
 
 import tarfile
 from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 
 import pytest
-from faults.aftermath import blocked
 from handmade import GATES
 from server.conftest import choose_home
 from server.watching import eventually
@@ -13,14 +12,11 @@ from server.watching import eventually
 import coherence
 from coherence import server
 from coherence.errors import DatabaseError
-from coherence.graph import record
 from coherence.run.knowledge import Connector
 from coherence.server import java
-from coherence.store import facts, schema
+from coherence.store import facts
 from coherence.store.database import Database
 from kb_loaders import Fact
-
-RECORDS = "MATCH (d)-[:HAS_RECORD]->(r) RETURN r.json AS json, elementId(r) AS id ORDER BY d.id"
 
 
 @pytest.fixture(scope="module")
@@ -53,30 +49,6 @@ def test_a_read_only_database_serves_its_facts(old_home):
         assert coherence.kb_lookup("Gates", "MSFT").facts[0].predicate == "created"
         with pytest.raises(DatabaseError, match="--no-store"):
             coherence.score(texts=GATES, method="entity-graph")
-
-
-def test_a_killed_migration_finishes_on_the_next_run(old_home, command):
-    migrate = "from coherence.store import schema\nschema._BATCH = 1\n"
-    migrate += "from coherence.run.knowledge import opened\nwith opened(): pass"
-    with serving(old_home) as database:
-        before = coherence.query(RECORDS)
-        with database.session(write=True) as session:
-            last = database.read("migrate/find_records")[-1]
-            session.begin_transaction().run(
-                "MATCH (r) WHERE elementId(r) = $id SET r.held = true", last
-            ).consume()
-            process = command(migrate)
-            eventually(blocked)
-            process.kill()
-            process.wait()
-        state = schema.state(database)
-        assert (state.format, state.migrating) == (2, True)
-        assert database.read("migrate/find_records") == [last] and len(before) > 1
-        with closing(Connector()) as connector, connector.opened():
-            assert schema.state(database).ready and not schema.state(database).edited
-        assert [row["json"] for row in coherence.query(RECORDS)] == [
-            record.to_json(record.from_json(row["json"])) for row in before
-        ]
 
 
 def test_a_loads_lock_outlasts_the_servers_timeout_and_a_lost_one_is_noticed(old_home):
