@@ -43,7 +43,7 @@ def test_the_graph_has_the_documented_schema(tmp_path):
             write_facts(tmp_path / "labels.tsv", ("", "<Microsoft>", "rdfs:label", '"MSFT"@eng', "")),
         ]
     )
-    coherence.score(texts={"gates": f"{GATES} Microsoft sold software."}, model="fast")
+    coherence.score(texts={"gates": f"{GATES} Mira Voss sold software. She left Microsoft."}, model="fast")
     nodes = coherence.query("MATCH (n) RETURN labels(n) AS labels, keys(n) AS keys")
     for labels, properties in NODES.items():
         found = [set(node["keys"]) for node in nodes if tuple(sorted(node["labels"])) == labels]
