@@ -131,6 +131,7 @@ def cause(output: Path) -> str:
     """The line of a program's output that best says why it failed: the innermost error."""
     lines = output.read_text("utf-8", "replace").splitlines() if output.exists() else []
     lines = [line.strip() for line in lines if line.strip() and not re.match(r"\s+(at |\.\.\. )", line)]
+    lines = [line for line in lines if "VM Arguments:" not in line]  # One of those has "Error" in its name.
     for pattern in (r"^Caused by:", r"ERROR|Exception|[Ee]rror|^Unknown option|^Invalid|^Missing", r"."):
         if found := [line for line in lines if re.search(pattern, line)]:
             return re.sub(r"^Caused by:\s*", "", found[-1])[:500].rstrip(".")

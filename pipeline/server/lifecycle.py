@@ -123,7 +123,7 @@ def _free_port(preferred: int) -> int:
 
 def _wait_until_ready(server: "subprocess.Popen[bytes]", home: Home, store: Path, port: int) -> bool:
     """Return False if the server exits first."""
-    from neo4j import GraphDatabase
+    from neo4j import GraphDatabase, Query
     from neo4j.exceptions import AuthError, DriverError, Neo4jError
 
     # An open port is not enough: it might be another program's, which must not be sent the password.
@@ -141,7 +141,7 @@ def _wait_until_ready(server: "subprocess.Popen[bytes]", home: Home, store: Path
             GraphDatabase.driver(target.uri, auth=(target.username, target.password)) as driver,
             driver.session(database=target.database) as session,
         ):
-            session.run("RETURN 1").consume()
+            session.run(Query("RETURN 1", timeout=START_SECONDS)).consume()
     except AuthError:
         raise DatabaseError(
             f"Neo4j refused the password in {home.password_file}. "
