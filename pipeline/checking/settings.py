@@ -17,7 +17,8 @@ _KEYS = {"exclude": list, "ignore": list, "strictness": str, "method": str, "mod
 _KINDS = {list: 'a list of strings, as in ["a", "b"]', str: "a string", bool: "true or false"}
 _CHOICES = {"ignore": tuple(FAULTS), "strictness": CHOICES["strictness"], "method": CHOICES["method"]}
 # What a repository holds in formats that are read, and nobody wrote as its prose.
-_NOT_PROSE = ("node_modules/", "site-packages/", "venv/", "*.egg-info/", "*.json", "requirements*.txt")
+_NOT_PROSE = ("node_modules/", "site-packages/", "venv/", "*.egg-info/", "requirements*.txt")
+_DATA = ("*.json", "*.csv", "*.tsv", "*.xlsx", "*.parquet")
 
 
 def absolute(path: str | Path) -> Path:
@@ -90,7 +91,7 @@ class Rules:
     def __init__(self, flags: Mapping[str, object], config: Path | None = None) -> None:
         self._here = Path.cwd()
         self._flags = Settings.of(flags, self._here)
-        self._usual = GitIgnoreSpec.from_lines(_NOT_PROSE)
+        self._usual = GitIgnoreSpec.from_lines(_NOT_PROSE + _DATA)
         self._found: dict[Path, Settings | None] = {}
         self._fixed = _read(absolute(config)) if config else None
         if config and not self._fixed:

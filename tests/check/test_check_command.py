@@ -113,6 +113,7 @@ def test_each_file_has_the_nearest_settings(write, monkeypatch):
         "poems/a.md",
         "node_modules/a.md",
         "package.json",
+        "prices.csv",
     ):
         write(f"docs/{name}", SNOW)
     monkeypatch.chdir("docs")
