@@ -118,7 +118,7 @@ def bare_import(folder: Path) -> float:
     files = f"--nodes=Entity={folder / 'entities.csv'}", f"--relationships=FACT={folder / 'facts.csv'}"
     seconds, home = 0.0, server.Home()
     # The exception discards the new store, which is not wanted.
-    with suppress(InterruptedError), server.locked(home), server.rebuild(home) as staging:
+    with server.locked(home), suppress(InterruptedError), server.rebuild(home) as staging:
         start = time.perf_counter()
         staging.run_importer([*files, "--id-type=integer"])
         seconds = time.perf_counter() - start
