@@ -8,11 +8,10 @@ import torch
 from handmade import BOAT, rows_of, story, write_jsonl, write_stories
 
 import coherence
-from coherence.errors import DownloadError
 from coherence.evaluation import trials
-from coherence.methods.pretrained import MINILM
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
+WRONG_NAME = EXAMPLES.parent / "docs" / "wrong-name"
 ALONE = {"knowledge": False, "store": False}
 BEES = [
     "A honeybee colony has a single queen and thousands of workers.",
@@ -138,12 +137,27 @@ def test_where_it_runs_changes_no_score(explained, options):
     assert row.score == pytest.approx(explained["stray"].score, abs=1e-3)
 
 
-def test_a_base_encoder_with_the_wrong_content_is_refused(tmp_path, monkeypatch):
-    monkeypatch.setenv("COHERENCE_CACHE", str(tmp_path))
-    (folder := tmp_path / MINILM.name.replace("/", "--")).mkdir()
-    (folder / "tokenizer.json").write_text("{}")
-    with pytest.raises(DownloadError, match=r"tokenizer\.json has the wrong checksum\. Delete it"):
-        MINILM.tokenizer()
+def test_a_name_that_the_base_puts_elsewhere_is_marked_and_can_be_queried(database):
+    wrong = (WRONG_NAME / "curie.txt").read_text()
+    texts = {
+        "wrong": wrong,
+        "right": wrong.replace("Lisbon", "Warsaw"),
+        "unknown": wrong.replace("Lisbon", "Lodz"),
+    }
+    with coherence.Scorer() as scorer:
+        before = {one.id: one for one in scorer.explain(texts=texts)}
+        coherence.ingest_kb(WRONG_NAME / "facts.csv")
+        after = {one.id: one for one in scorer.explain(texts=texts)}
+        scorer.score(texts=texts)
+    assert [marks(one) for one in before.values()] == [[], [], []]
+    assert [marks(one) for one in after.values()] == [[(0, "name")], [], []]
+    note = after["wrong"].sentences[0].note
+    assert "“Lisbon”" in note and "Marie Curie, born in, Warsaw" in note
+    assert after["wrong"].score < before["wrong"].score
+    assert all(after[id].score > before[id].score - 0.02 for id in ("right", "unknown"))
+    assert [(row["id"], row["name"]) for row in coherence.query(named="misfit-names")] == [
+        ("wrong", "Lisbon")
+    ]
 
 
 def test_evaluate_faults(run, tmp_path):

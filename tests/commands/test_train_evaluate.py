@@ -37,6 +37,13 @@ def test_training_learns_the_order(folder, tmp_path, kind):
     assert sorted(path.name for path in tmp_path.iterdir()) == ["m", "t.jsonl"]
 
 
+def test_the_default_model_and_a_file_each_get_a_row(folder, tmp_path):
+    coherence.train(folder / "s.npz", output=tmp_path / "mine.safetensors", **paper(folder) | {"epochs": 1})
+    options = {"method": "rgcn", "model": tmp_path / "mine.safetensors", "knowledge": False, "shuffles": 1}
+    rows = coherence.evaluate("shuffle", write_stories(tmp_path / "t.jsonl", 1, size=3), **options)
+    assert len({row.method for row in rows}) == len({row.signature for row in rows}) == 2
+
+
 def test_a_stopped_run_resumes_to_the_same_model(folder, tmp_path, monkeypatch):
     coherence.train(folder / "s.npz", output=tmp_path / "whole", **paper(folder))
     step, steps = training.Trainer._step, []
