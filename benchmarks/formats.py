@@ -119,7 +119,7 @@ def expected() -> list[str]:
 
 
 def write_unformatted(folder: Path) -> None:
-    """Plain text and records mark no headings, notes or captions. Their furniture is wraps, bullets and other fields."""
+    """Plain text and records mark no headings or notes. Their furniture is wraps, bullets and other fields."""
     paragraphs = [
         textwrap.fill(unmarked(text).replace("|", " ")) for pair in SECTIONS.values() for text in pair
     ]
