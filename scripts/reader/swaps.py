@@ -90,8 +90,8 @@ def _lead(sentence: Sentence, phrase: Phrase, words: int) -> str:
     return " ".join(re.findall(r"\b[a-z]+", sentence.text[: phrase.start])[-words:])
 
 
-def _facts(text: Text, cover: float, rng: Random) -> Iterator[kb_loaders.Fact]:
-    """Most are about the text's subject, or about a name in the same sentence."""
+def _facts(text: Text, cover: float, density: float, rng: Random) -> Iterator[kb_loaders.Fact]:
+    """Most are about the text's subject, or a name in the same sentence. `density` is the chance of one more."""
     # Some of the words with capitals that the parser does not take for names, such as `Canadian`.
     document = resolved(text.document)
     document = with_spotted_names(
@@ -117,7 +117,7 @@ def _facts(text: Text, cover: float, rng: Random) -> Iterator[kb_loaders.Fact]:
                 yield kb_loaders.Fact(
                     spelt[other], _lead(sentence, phrase, 2) or "with", spelt[phrase.key], 0
                 )
-                if rng.random() < 0.55:
+                if rng.random() > density:
                     break
             seen += [phrase.key] * (phrase.key not in seen)
 
@@ -132,7 +132,11 @@ def cases(
     pool: list[Text], base: Base, general: FactTable | None, space: Workspace, rng: Random
 ) -> Iterator[Case]:
     chosen, builder = rng.sample(pool, min(len(pool), base.texts)), TableBuilder(general)
-    facts = [fact for text in chosen for fact in _facts(text, base.cover * rng.uniform(0.7, 1.1), rng)]
+    facts = [
+        fact
+        for text in chosen
+        for fact in _facts(text, base.cover * rng.uniform(0.7, 1.1), rng.uniform(0.3, 0.8), rng)
+    ]
     if rng.random() < 0.5:  # Many bases name their predicates by number, or in words that no text uses.
         facts = [
             fact._replace(predicate=f"P{Random(fact.predicate.rpartition(' ')[2]).randrange(40)}")

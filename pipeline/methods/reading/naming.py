@@ -1,7 +1,7 @@
 """Names that do not belong: a graph network over a document's names, and what the base says of them.
 
-A name that the base does not know, or ties to another name here, is never suspected. Nor is any name in a text of
-which the base knows nothing else. So without facts, or with facts about other things, scores stay as they are.
+A name that the base does not know is no evidence, and has no node. One that it ties to another name here is never
+suspected. Nor is any name in a text of which the base knows nothing else. So without facts, no score changes.
 """
 
 import math
@@ -18,7 +18,7 @@ from ...graph import SUBJECT, DocumentGraph, Floats, Known, names
 from ..rgcn.arrangement import Relation
 from ..rgcn.messages import RelationalConvolution
 
-_RIVALRY, _FEATURES, _WIDTH = 6, 32, 32
+_RIVALRY, _FEATURES, _WIDTH = 6, 31, 32
 # Names within this many sentences are near.
 _NEAR, _AROUND = 1, 10
 
@@ -52,19 +52,11 @@ class Names(NamedTuple):
         )
 
 
-def _of_base(known: Known | None) -> list[float]:
-    if known is None:
-        return [0.0] * (10 + _RIVALRY)
+def _of_base(known: Known) -> list[float]:
     return [
-        *(1, known.exact, len(known.entities) > 1, math.log1p(known.facts) / 2, known.facts == 1),
-        *(
-            bool(known.tied),
-            math.log1p(len(known.tied)),
-            2 * known.nearness,
-            known.absent,
-            bool(known.rivalry),
-        ),
-        *(known.rivalry or [0] * _RIVALRY),
+        *(known.exact, len(known.entities) > 1, math.log1p(known.facts) / 2, known.facts == 1),
+        *(bool(known.tied), math.log1p(len(known.tied)), 2 * known.nearness, known.absent),
+        *(bool(known.rivalry), *(known.rivalry or [0] * _RIVALRY)),
     ]
 
 
@@ -74,16 +66,16 @@ def _averaged(pairs: NDArray[np.bool_]) -> Relation:
 
 
 def names_of(graph: DocumentGraph, stretch: range) -> Names:
-    """The names that these sentences have."""
+    """The names in these sentences that the base knows."""
     sentences = [graph.sentences[i] for i in stretch]
     where, subjects = defaultdict(list), set()
     for i, sentence in zip(stretch, sentences, strict=True):
         for phrase in sentence.all_phrases():
-            if phrase.proper and where[phrase.key][-1:] != [i]:
+            if phrase.proper and phrase.key in graph.known_names and where[phrase.key][-1:] != [i]:
                 where[phrase.key].append(i)
                 subjects |= {phrase.key} if phrase.role == SUBJECT else set()
-    keys, base = list(where), graph.known_names
-    known, places = [base.get(key) for key in keys], np.array([where[key][0] for key in keys], int)
+    keys = list(where)
+    known, places = [graph.known_names[key] for key in keys], np.array([where[key][0] for key in keys], int)
     words = Counter(word for s in sentences for word in {token.lower() for token in s.tokens})
     linked = {key: link for link in graph.links for key in (link.first, link.second) if key in where}
     routed = {
@@ -92,19 +84,16 @@ def names_of(graph: DocumentGraph, stretch: range) -> Names:
         if link.via and link.first in where and link.second in where
         for key in link[:2]
     }
-    is_known, is_tied = np.array([[bool(k), bool(k and k.tied)] for k in known], bool).reshape(-1, 2).T
+    is_tied, absent = np.array([bool(k.tied) for k in known], bool), np.array([k.absent for k in known])
     apart = np.abs(places[:, None] - places)
     others = ~np.eye(len(keys), dtype=bool)
     cover = []
     for reach in _NEAR, _AROUND:
         near = (apart <= reach) & others
-        count, knowns, tieds = near.sum(1), (near & is_known).sum(1), (near & is_tied).sum(1)
-        cover += [
-            tieds / (count + 0.5),
-            tieds / (knowns + 0.5),
-            np.log1p(tieds) / 2,
-            np.log1p(knowns - tieds) / 2,
-        ]
+        knowns, tieds = near.sum(1), (near & is_tied).sum(1)
+        # Where the text says all that the base has on its other names, a missing neighbour means more.
+        said_of_others = (near & is_tied) @ (1 - absent) / (tieds + 0.5)
+        cover += [said_of_others, tieds / (knowns + 0.5), np.log1p(tieds) / 2, np.log1p(knowns - tieds) / 2]
     rows = [
         [
             *_of_base(found),
@@ -116,10 +105,10 @@ def names_of(graph: DocumentGraph, stretch: range) -> Names:
     number = {key: i for i, key in enumerate(keys)}
     tied = np.zeros(apart.shape, bool)
     for i, found in enumerate(known):
-        tied[i, [number[key] for key in (found.tied if found else ()) if key in number]] = True
+        tied[i, [number[key] for key in found.tied if key in number]] = True
     # A fact about another name, in words that this sentence uses, is evidence even where nothing else is tied.
-    said = np.array([bool(k and k.rivalry and k.rivalry[0] and max(k.rivalry[1:3])) for k in known], bool)
-    suspect = is_known & ~is_tied & ((cover[-2] > 0) | said)
+    said = np.array([bool(k.rivalry and k.rivalry[0] and max(k.rivalry[1:3])) for k in known], bool)
+    suspect = ~is_tied & ((cover[-2] > 0) | said)
     features = np.column_stack([np.array(rows, float).reshape(len(keys), _FEATURES - len(cover)), *cover])
     return Names(
         keys, places.tolist(), features, suspect, list(map(_averaged, (tied, apart == 0, apart <= _AROUND)))
