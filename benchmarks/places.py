@@ -4,7 +4,7 @@
     python benchmarks/places.py ../shared/data --split dev --rules   # tries other thresholds
 
 An offer is right if taking it restores the author's order exactly, so every offer in a text as written is wrong.
-The default model is slow, so it reads only the texts in which the fast one offered a place.
+The default model is slow, so it reads only the texts in which the fast one finds a place by the loosest rule.
 """
 
 import random
@@ -15,7 +15,7 @@ from typing import NamedTuple
 from workspace import Workspace, arguments, publish
 
 from coherence.explanation import trials
-from coherence.explanation.analysis import movable
+from coherence.explanation.analysis import tried
 from coherence.graph import DocumentGraph
 from coherence.methods.base import Method
 from coherence.methods.orders import moved
@@ -70,7 +70,8 @@ def offers(method: Method, texts: Sequence[Text], rule: trials.Rule) -> Iterator
     for text in texts:
         graph, order = text
         odds = method.quick.odds_of(graph)
-        moves = {i: trials.best_move(odds, len(graph), i) for i in movable(method.score(graph).marks)}
+        marks = method.score(graph).marks
+        moves = {i: trials.best_move(odds, len(graph), i) for i in tried(marks, "order") + tried(marks, None)}
         found = [
             Offer(
                 move,
@@ -92,20 +93,20 @@ def counts(found: Sequence[Offer]) -> list[object]:
 def main() -> None:
     parser = arguments(__doc__)
     parser.add_argument("--split", choices=("dev", "test"), default="test")
-    parser.add_argument("--each", type=int, default=150, help="documents from each corpus")
+    parser.add_argument("--each", type=int, default=120, help="documents from each corpus")
     parser.add_argument("--rules", action="store_true")
     asked = parser.parse_args()
     texts, rows = list(texts_of(Workspace(asked.data, asked.work), asked.split, asked.each)), []
-    for model in "fast", "standard":
+    for model, label in ("fast", "`fast`, if it made offers"), ("standard", "`standard`"):
         method = choose(MethodOptions(model=model)).method()
-        offered = list(offers(method, texts, RULES[0] if asked.rules else trials.RULE))
+        offered = list(offers(method, texts, RULES[0]))
         found = [offer for _, some in offered for offer in some]
-        rows.append([f"`{model}`", f"{len(texts):,}", *counts(found)])
+        rows.append([label, f"{len(texts):,}", *counts([o for o in found if o.move.clear()])])
         for rule in RULES if asked.rules else [trials.RULE]:
             print(model, len(texts), rule, counts([o for o in found if o.move.clear(rule)]), flush=True)
         texts = [text for text, _ in offered]
     if asked.split == "test" and not asked.rules:
-        header = ["Model", "Texts", "Offers, with a sentence moved", "Offers, as written", "Right"]
+        header = ["Model", "Texts read", "Offers, with a sentence moved", "Offers, as written", "Right"]
         publish("explain.md", "places", header, rows)
 
 

@@ -9,12 +9,12 @@ from . import advice, evidence, trials, wording
 from .drawing import drawing
 from .results import ExplainedSentence, Explanation
 
-# Other places are tried only for this many sentences, the weakest first.
-MOST_REMEDIES = 10
+# Only this many sentences are moved or left out, the weakest first.
+_MOST_TRIED = 10
 
 
-def movable(marks: Sequence[Mark]) -> list[int]:
-    return [mark.index for mark in marks if mark.fault in (None, "order")][:MOST_REMEDIES]
+def tried(marks: Sequence[Mark], fault: str | None) -> list[int]:
+    return [mark.index for mark in marks if mark.fault == fault][:_MOST_TRIED]
 
 
 def _row(assessment: Assessment, sentence: Judged) -> ExplainedSentence:
@@ -58,13 +58,16 @@ def explained(
         return bare
     by_model, quick = score.strengths is not None, method().quick
     trial = trials.shuffled(quick, graph) if shuffling else None
-    remedies = trials.remedies(quick, graph, movable(score.marks))
-    places = {i: remedy.place for i, remedy in remedies.items()}
+    # Unless the model names the fault, the best place is too often the wrong one to be offered.
+    places = trials.places(quick, graph, tried(score.marks, "order"))
+    intruders = trials.intruders(quick, graph, tried(score.marks, None))
     shared, bridges = evidence.shared_entities(graph), evidence.bridges(graph, find)
     notes = {
         mark.index: advice.note(graph, mark, places.get(mark.index))
         if mark.fault
-        else wording.note(graph, mark.index, shared[mark.index], remedies.get(mark.index), by_model=by_model)
+        else wording.note(
+            graph, mark.index, shared[mark.index], intrudes=mark.index in intruders, by_model=by_model
+        )
         for mark in score.marks
     }
     sentences = [
@@ -87,5 +90,5 @@ def explained(
         or wording.summary(len(graph), len(notes), trial, by_model=by_model, verdict=score.verdict),
         sentences=sentences,
         verdict=score.verdict,
-        _drawing=drawing(graph, sentences, bridges, assessment.passage, remedies, score.marks),
+        _drawing=drawing(graph, sentences, bridges, assessment.passage, intruders, score.marks),
     )

@@ -2,7 +2,7 @@
 
 from bisect import bisect_left
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 from ..graph import WINDOW, DocumentGraph
@@ -10,7 +10,6 @@ from ..methods.base import Mark, incoming_weight
 from ..text.readers import Passage
 from .evidence import Bridge
 from .results import ExplainedSentence
-from .trials import Remedy
 
 
 def _arcs(graph: DocumentGraph, row: ExplainedSentence, bridges: Sequence[Bridge]) -> list[dict[str, object]]:
@@ -50,14 +49,12 @@ def _headings(passage: Passage | None, rows: Sequence[ExplainedSentence]) -> lis
     return [(bisect_left(starts, h.offset), h.level, h.text) for h in (passage.headings if passage else ())]
 
 
-def _causes(rows: Sequence[ExplainedSentence], remedies: Mapping[int, Remedy]) -> dict[int, int]:
+def _causes(rows: Sequence[ExplainedSentence], intruders: set[int]) -> dict[int, int]:
     """A model that names no faults marks an intruder and also the sentence after it. The first is the cause."""
     causes: dict[int, int] = {}
-    for i, remedy in sorted(remedies.items()):
-        if (remedy.intrudes or remedy.place is not None) and i not in causes and i + 1 < len(rows):
-            after = rows[i + 1]
-            if after.weak and after.fault is None and after.better_index is None:
-                causes[i + 1] = i
+    for i in sorted(intruders):
+        if i not in causes and rows[i + 1].weak:
+            causes[i + 1] = i
     return causes
 
 
@@ -66,11 +63,11 @@ def drawing(
     rows: Sequence[ExplainedSentence],
     bridges: Sequence[Sequence[Bridge]],
     passage: Passage | None,
-    remedies: Mapping[int, Remedy],
+    intruders: set[int],
     marks: Sequence[Mark],
 ) -> dict[str, Any]:
     linked = {key for link in graph.links for key in (link.first, link.second)}
-    causes, weights = _causes(rows, remedies), incoming_weight(graph).tolist()
+    causes, weights = _causes(rows, intruders), incoming_weight(graph).tolist()
     doubted = {(mark.index, mark.name) for mark in marks}
     arcs = [arc for row, back in zip(rows, bridges, strict=True) for arc in _arcs(graph, row, back)]
     return {

@@ -25,13 +25,6 @@ class Shuffled(NamedTuple):
     tied: int
 
 
-class Remedy(NamedTuple):
-    """`place` is a clearly better index; `intrudes` says that the next sentence would be sound without it."""
-
-    place: int | None
-    intrudes: bool = False
-
-
 def shuffled(method: Method, graph: DocumentGraph) -> Shuffled:
     if len(graph) > MOST_SHUFFLED:
         graph = graph.reordered(range(MOST_SHUFFLED))
@@ -50,7 +43,7 @@ class Rule(NamedTuple):
 
 
 # Chosen on the dev files by benchmarks/places.py, so that four offers in five are right.
-RULE = Rule(8.0, 1.5, 2.0)
+RULE = Rule(6.0, 3.0, 2.0)
 
 
 class Move(NamedTuple):
@@ -81,19 +74,21 @@ def best_move(odds: Odds, size: int, sentence: int) -> Move:
     return Move(places[best], gains[best], margin, found[1 + best, places[best] - stretch.start])
 
 
-def _remedy(odds: Odds, size: int, sentence: int) -> Remedy:
-    move = best_move(odds, size, sentence)
-    if move.clear():
-        return Remedy(move.place)
-    if not 0 < sentence < size - 1:
-        return Remedy(None)
+def places(method: Method, graph: DocumentGraph, sentences: Sequence[int]) -> dict[int, int]:
+    """The index that each would have in a clearly better place, if it has one."""
+    odds = method.odds_of(graph)
+    moves = {i: best_move(odds, len(graph), i) for i in sentences} if odds else {}
+    return {i: move.place for i, move in moves.items() if move.clear()}
+
+
+def _intrudes(odds: Odds, size: int, sentence: int) -> bool:
     stretch = _stretch(size, sentence)
     at = sentence - stretch.start
     given, without = odds([stretch])[0][at + 1], odds([[i for i in stretch if i != sentence]])[0][at]
-    return Remedy(None, bool(without > 0 and without - given >= _RELIEF))
+    return bool(without > 0 and without - given >= _RELIEF)
 
 
-def remedies(method: Method, graph: DocumentGraph, sentences: Sequence[int]) -> dict[int, Remedy]:
-    """None from a method that scores only whole documents: its best place is almost never the right one."""
-    odds = method.odds_of(graph)
-    return {i: _remedy(odds, len(graph), i) for i in sentences} if odds else {}
+def intruders(method: Method, graph: DocumentGraph, sentences: Sequence[int]) -> set[int]:
+    """Those without which the next sentence would be sound."""
+    odds, size = method.odds_of(graph), len(graph)
+    return {i for i in sentences if odds and 0 < i < size - 1 and _intrudes(odds, size, i)}

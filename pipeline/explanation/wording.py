@@ -6,7 +6,7 @@ Notes are for people, so they count sentences from 1.
 from collections.abc import Iterable, Mapping
 
 from ..graph import DocumentGraph, Sentence
-from .trials import Remedy, Shuffled
+from .trials import Shuffled
 
 _PRONOUNS = frozenset({"he", "she", "it", "they", "his", "her", "its", "their"})
 _MOST_QUOTED = 3
@@ -46,24 +46,17 @@ def _ties(graph: DocumentGraph, index: int, shared: Mapping[str, int]) -> str:
     return f"It shares no noun with any earlier sentence, and brings in {new}."
 
 
-def _remedy(index: int, remedy: Remedy) -> str:
-    if remedy.place is not None:
-        after = remedy.place if remedy.place > index else remedy.place - 1
-        return "It fits better at the start." if after < 0 else f"It fits better after sentence {after + 1}."
-    return f"Sentence {index + 2} follows better without it." if remedy.intrudes else ""
-
-
 def note(
-    graph: DocumentGraph, index: int, shared: Mapping[str, int], remedy: Remedy | None, *, by_model: bool
+    graph: DocumentGraph, index: int, shared: Mapping[str, int], *, intrudes: bool, by_model: bool
 ) -> str:
-    """Why a weak sentence is marked. `remedy` is None if no other place was tried."""
+    """Why a weak sentence is marked."""
     parts = [_ties(graph, index, shared)]
     opening = graph.sentences[index].tokens[0]
     if not by_model and opening.lower() in _PRONOUNS:
         parts.append(f"It opens with “{opening}”, and this method does not follow pronouns.")
-    if remedy:
-        parts.append(_remedy(index, remedy))
-    return " ".join(filter(None, parts))
+    if intrudes:
+        parts.append(f"Sentence {index + 2} follows better without it.")
+    return " ".join(parts)
 
 
 def summary(size: int, weak: int, trial: Shuffled | None, *, by_model: bool, verdict: str | None) -> str:

@@ -62,7 +62,8 @@ def _as_markdown(prose: Prose) -> str:
     def escaped(text: str) -> str:
         return _MARKUP.sub(r"\\\g<0>", text.strip())
 
-    parts, start = [], 0
+    parts: list[str] = []
+    start = 0
     for offset, text, level in prose.headings:
         parts += escaped(prose.content[start:offset]), f"{'#' * min(level, 6)} {escaped(text)}"
         start = offset

@@ -12,7 +12,7 @@ from .documents import CORPUS
 
 MOST_DOCUMENTS = 10_000
 _EXAMPLE = [{"id": "boat", "text": "Ana bought a boat. She sailed it to Lisbon. There she sold it."}]
-_SYSTEMS = [
+_SYSTEMS: list[Any] = [
     {"id": "boat", "system": "old", "text": "There she sold it. Ana bought a boat."},
     {"id": "boat", "system": "new", "text": "Ana bought a boat. Later she sold it."},
 ]

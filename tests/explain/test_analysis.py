@@ -53,11 +53,20 @@ def sure_of(monkeypatch, follows, sureness=4.0):
     monkeypatch.setattr(EntityGraph, "odds_of", lambda *_: odds)
 
 
-def test_a_misplaced_sentence_is_sent_to_its_place(monkeypatch):
+@pytest.mark.parametrize(
+    ("fault", "place", "advice"),
+    [
+        ("order", 3, "fits better after “mill met horse met nobody .”"),
+        (None, None, "3 follows better without it."),
+    ],
+)
+def test_a_sentence_is_sent_to_its_place_only_if_the_model_calls_it_misplaced(
+    monkeypatch, fault, place, advice
+):
     sure_of(monkeypatch, {(0, 2), (2, 3), (3, 1)})
-    found = explain(graph_of("boat", "horse", "boat mill", "mill horse"))
-    assert found.sentences[1].better_index == 3
-    assert found.sentences[1].note.endswith("It fits better after sentence 4.")
+    score = Score(0.5, 1, (0.9, 0.1, 0.9, 0.9), (Mark(1, fault),))
+    row = explained(graph_of("boat", "horse", "boat mill", "mill horse"), EntityGraph(), score).sentences[1]
+    assert row.better_index == place and row.note.endswith(advice)
 
 
 @pytest.mark.parametrize("scorer", [EntityGraph(), Reachability()])
@@ -86,19 +95,20 @@ def test_marks_with_no_fault_get_notes_about_nouns():
 
 
 @pytest.mark.parametrize(
-    ("follows", "sureness", "remedy"),
+    ("follows", "sureness", "places", "intruders"),
     [
-        ({(0, 2), (2, 3), (3, 1)}, 4, trials.Remedy(3)),
+        ({(0, 2), (2, 3), (3, 1)}, 4, {1: 3}, {1}),
         # The gain is small; two places are as good as each other; it is sound nowhere.
-        ({(0, 2), (2, 3), (3, 1)}, 1, trials.Remedy(None, intrudes=True)),
-        ({(0, 2), (2, 3), (3, 1), (2, 1), (1, 3)}, 4, trials.Remedy(None, intrudes=True)),
-        ({(0, 2), (2, 3)}, 9, trials.Remedy(None, intrudes=True)),
-        ({(1, 2), (2, 3)}, 4, trials.Remedy(None)),
+        ({(0, 2), (2, 3), (3, 1)}, 1, {}, {1}),
+        ({(0, 2), (2, 3), (3, 1), (2, 1), (1, 3)}, 4, {}, {1}),
+        ({(0, 2), (2, 3)}, 9, {}, {1}),
+        ({(1, 2), (2, 3)}, 4, {}, set()),
     ],
 )
-def test_a_place_is_offered_only_where_it_is_clear(monkeypatch, follows, sureness, remedy):
+def test_a_place_is_offered_only_where_it_is_clear(monkeypatch, follows, sureness, places, intruders):
     sure_of(monkeypatch, follows, sureness)
-    assert trials.remedies(EntityGraph(), graph_of("a", "b", "c", "d"), [1]) == {1: remedy}
+    trial = EntityGraph(), graph_of("a", "b", "c", "d"), [1]
+    assert (trials.places(*trial), trials.intruders(*trial)) == (places, intruders)
 
 
 def test_facts_come_from_the_lookup_and_else_name_only_the_entities():
