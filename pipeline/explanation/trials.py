@@ -42,7 +42,7 @@ class Rule(NamedTuple):
     soundness: float
 
 
-# Chosen on the dev files by benchmarks/places.py, so that four offers in five are right.
+# Chosen on the dev files by benchmarks/places.py, with the aim that four offers in five are right.
 RULE = Rule(6.0, 3.0, 2.0)
 
 
