@@ -36,9 +36,8 @@ def differences(first: Floats, other: Floats) -> Floats:
 
 
 def paired(gaps: Floats) -> Contrast:
-    return Contrast(
-        float(gaps.mean()), *mean_interval(gaps), sign_flip_test(gaps, 0), len(gaps) >= _FEWEST_PAIRS
-    )
+    low, high = mean_interval(gaps)
+    return Contrast(float(gaps.mean()), low, high, sign_flip_test(gaps, 0), len(gaps) >= _FEWEST_PAIRS)
 
 
 def unpaired(first: Floats, other: Floats) -> Contrast:

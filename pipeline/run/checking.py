@@ -133,6 +133,7 @@ def _note(outcome: Outcome, found: Explanation, item: Item, lines: set[int] | No
 
 def check(
     paths: Sequence[str],
+    /,
     texts: Texts | None = None,
     *,
     exclude: str | Sequence[str] = (),
@@ -145,7 +146,7 @@ def check(
     """`given` has only the options that the caller set, since each overrides the settings."""
     given = {name: value for name, value in given.items() if value is not None}
     asked = RunOptions(**given)
-    flags = {
+    flags: dict[str, object] = {
         name: given.pop(name) for name in ("strictness", "method", "model", "knowledge") if name in given
     }
     flags |= {"exclude": listed(exclude), "ignore": listed(ignore)} | (

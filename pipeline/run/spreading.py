@@ -11,7 +11,6 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import BrokenExecutor, Executor, Future
 from contextlib import ExitStack, contextmanager, suppress
 from contextvars import ContextVar
-from functools import partial
 from itertools import chain, cycle, islice
 from typing import Any, Generic, TypeVar
 
@@ -116,7 +115,9 @@ def _in_order(submit: Callable[[Any], Future[Any]], inputs: Iterable[Any], worke
 
 def _on_cores(stage: Stage[Result], chunks: Iterable[Sequence[Any]], workers: int) -> Iterator[Result]:
     with pool(stage, workers) as executor:
-        yield from chain.from_iterable(_in_order(partial(executor.submit, _work), chunks, workers))
+        yield from chain.from_iterable(
+            _in_order(lambda chunk: executor.submit(_work, chunk), chunks, workers)
+        )
 
 
 def _on_gpus(
@@ -127,10 +128,14 @@ def _on_gpus(
     with ExitStack() as stack:
         feeders = stack.enter_context(pool(stage, workers))
         judges = cycle([stack.enter_context(pool(stage, 1, gpu)) for gpu in gpus])
+
+        def fed(step: str, flow: Iterable[Any]) -> Iterator[Any]:
+            return _in_order(lambda given: feeders.submit(_step, step, given), flow, workers)
+
         flow: Iterable[Any] = (chunk and pickle.dumps(chunk) for chunk in chunks)
-        flow = _in_order(partial(feeders.submit, _step, "prepare"), flow, workers)
+        flow = fed("prepare", flow)
         flow = _in_order(lambda given: next(judges).submit(_step, "judge", given), flow, len(gpus))
-        for finished in filter(None, _in_order(partial(feeders.submit, _step, "finish"), flow, workers)):
+        for finished in filter(None, fed("finish", flow)):
             yield from pickle.loads(finished)
 
 

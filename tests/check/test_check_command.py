@@ -87,6 +87,12 @@ def test_exit_statuses(run, write, arguments, status, said):
     assert result.exit_code == status and said in result.stderr
 
 
+def test_the_option_called_paths_is_not_taken_for_the_files(run, write):
+    write("a.md", SNOW)
+    assert [row.line for row in coherence.check("a.md", method="reachability", paths="all")] == [1]
+    assert run("check", "a.md", "--method", "reachability", "--paths", "all").exit_code == 3
+
+
 def test_python_does_not_pass_on_nothing(write):
     with pytest.raises(coherence.InputError, match="Nothing could be checked"):
         coherence.check(texts=["", "Hello."], method="entity-graph")
