@@ -1,6 +1,5 @@
 """What to tell a writer about a sentence with a named fault. Other sentences are quoted, so no count is needed."""
 
-import re
 from collections.abc import Sequence
 
 from ..graph import DocumentGraph, Sentence
@@ -14,8 +13,6 @@ _QUOTED_WORDS = 7
 # How far back a reader looks for what a pronoun stands for.
 _MEMORY = 3
 _FAMILIES = ({"he", "him", "his"}, {"she", "her"}, {"they", "them", "their"}, {"it", "its"})
-_STUTTER = re.compile(r"\b(\w+(?: \w+){0,4}),? \1\b", re.IGNORECASE)
-_UNFINISHED = re.compile(r"\b(the|an?|of|and|or|but|to|its|their|our)\W*$")
 
 
 def _opening_words(sentence: Sentence) -> str:
@@ -82,9 +79,9 @@ def _gap(graph: DocumentGraph, index: int) -> str:
 
 def _garbled(graph: DocumentGraph, index: int) -> str:
     text = graph.sentences[index].text
-    if stutter := _STUTTER.search(text):
+    if stutter := cues.STUTTER.search(text):
         return f"It says “{stutter[1]}” twice in a row. Rewrite it."
-    if unfinished := _UNFINISHED.search(text):
+    if unfinished := cues.UNFINISHED.search(text):
         return f"It breaks off after “{unfinished[1]}”. Finish it."
     return "It does not make sense as a sentence: words seem to be missing, misplaced or wrong. Rewrite it."
 
@@ -134,6 +131,11 @@ def note(graph: DocumentGraph, mark: Mark, place: int | None) -> str:
         return _name(graph, mark.index, mark.name)
     if mark.echoes is not None:
         return _repeat(graph, mark.index, mark.echoes)
+    if mark.alike:
+        return (
+            f"This and {mark.alike} more sentences are hard to make sense of, and only the hardest is marked. "
+            "Nonsense reads so, but so does very terse or technical writing."
+        )
     if mark.fault == "order":
         return _order(graph, mark.index, place)
     notes = {"stray": _stray, "gap": _gap, "garbled": _garbled, "reference": _reference, "opening": _opening}

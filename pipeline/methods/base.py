@@ -24,6 +24,7 @@ class Mark:
     fault: str | None = None
     echoes: int | None = None
     name: str | None = None
+    alike: int = 0  # Other sentences with this fault, for which this mark stands too.
 
 
 @dataclass(frozen=True)

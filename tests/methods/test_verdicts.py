@@ -51,6 +51,14 @@ def test_one_misplaced_sentence_and_one_loop_get_one_mark_each():
     assert marks(judge(PLAIN * 8, repeat={3: -2, 4: -5, 5: -6})) == [(3, "repeat")]
 
 
+def test_a_text_that_is_garbled_throughout_gets_one_mark_and_its_plain_slips():
+    text = f"{PLAIN * 7}The boat left left the harbour. {PLAIN * 2}"
+    score = judge(text, garbled={0: -3, 2: -5, 5: -4, 7: -2})
+    assert (marks(score), score.verdict) == ([(2, "garbled"), (7, "garbled")], "broken")
+    assert "This and 2 more sentences" in advice.note(DocumentGraph(parsed(text)), score.marks[0], None)
+    assert len(judge(PLAIN * 50, garbled={0: -3, 2: -5, 5: -4}).marks) == 3
+
+
 def test_a_heading_may_change_the_subject_and_is_not_judged_itself():
     text = f"{PLAIN * 2}\n\nCosts\n\n{PLAIN * 2}"
     score = judge(text, stray={2: -5, 3: -5})

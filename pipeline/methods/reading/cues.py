@@ -1,4 +1,4 @@
-"""Words that lean on something said before."""
+"""Words that lean on something said before, and signs that a sentence is broken."""
 
 import re
 
@@ -19,6 +19,12 @@ _POINTER = re.compile(
     r"|^\W*that\b",
     re.IGNORECASE,
 )
+STUTTER = re.compile(r"\b(\w+(?: \w+){0,4}),? \1\b", re.IGNORECASE)
+UNFINISHED = re.compile(r"\b(the|an?|of|and|or|but|to|its|their|our)\W*$")
+
+
+def is_plainly_broken(text: str) -> bool:
+    return bool(STUTTER.search(text) or UNFINISHED.search(text))
 
 
 def connective(text: str) -> str | None:

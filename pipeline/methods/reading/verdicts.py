@@ -1,7 +1,7 @@
 """From each sentence's log-odds to marks, a score and a verdict."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
@@ -27,6 +27,8 @@ _REACH = {
     "name": 1,
 }
 _OWN = ("garbled", "repeat", "name")
+# This many garbled sentences, if they are this share of a text, are its style and not slips.
+_STYLE_COUNT, _STYLE_SHARE = 3, 0.08
 # Odds below those of a mark fade fast, so that a base with a few facts missing hardly lowers a score.
 _NAME_WEIGHT, _NAME_POWER = 4.0, 2
 
@@ -87,6 +89,21 @@ def _one_for_each_cause(suspects: Sequence[Mark]) -> list[Mark]:
     return list(kept.values())
 
 
+def _one_for_a_style(marks: Sequence[Mark], document: Document, read: int) -> tuple[Mark, ...]:
+    """The model cannot tell nonsense throughout from a terse manual, and a mark on every line helps with neither."""
+    vague = [
+        mark
+        for mark in marks
+        if mark.fault == "garbled" and not cues.is_plainly_broken(document.sentences[mark.index].text)
+    ]
+    if len(vague) < max(_STYLE_COUNT, _STYLE_SHARE * read):
+        return tuple(marks)
+    worst, others = vague[0], set(vague[1:])
+    return tuple(
+        replace(mark, alike=len(others)) if mark is worst else mark for mark in marks if mark not in others
+    )
+
+
 def combined(strengths: Floats) -> float:
     """The geometric mean: it does not grow with length, and one bad sentence pulls it down."""
     return float(np.exp(np.log(strengths.clip(_FLOOR)).mean()))
@@ -129,7 +146,8 @@ def judged(
             suspects.append(Mark(i, "name", name=misfits[i].key))
         else:
             suspects.append(Mark(i, fault, echoes[i] if fault == "repeat" else None))
-    marks = tuple(_one_for_each_cause(suspects))
+    marks = _one_for_each_cause(suspects)
+    verdict = _verdict(strengths[read], len(marks), limits)
     return Score(
-        value, weakest(strengths), all_strengths, marks, _verdict(strengths[read], len(marks), limits)
+        value, weakest(strengths), all_strengths, _one_for_a_style(marks, document, len(read)), verdict
     )
