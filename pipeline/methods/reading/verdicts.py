@@ -90,7 +90,7 @@ def _one_for_each_cause(suspects: Sequence[Mark]) -> list[Mark]:
 
 
 def _one_for_a_style(marks: Sequence[Mark], document: Document, read: int) -> tuple[Mark, ...]:
-    """The model cannot tell nonsense throughout from a terse manual, and a mark on every line helps with neither."""
+    """The model cannot tell nonsense from a terse manual, and a mark on every line helps with neither."""
     vague = [
         mark
         for mark in marks
