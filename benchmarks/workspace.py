@@ -108,8 +108,10 @@ class Workspace:
         }
         return replace(built, graph=linker.link(built.graph.document), settings=settings)
 
-    def kept(self, name: str, make: Callable[[], Any]) -> Any:
-        path = self.work / f"{name}.json"
+    def kept(self, name: str, make: Callable[[], Any], *inputs: Path) -> Any:
+        """What `make` gives, for this code and the content of the files that it reads."""
+        content = xxh3_64_hexdigest(b"".join([built_by().encode(), *(file.read_bytes() for file in inputs)]))
+        path = self.work / f"{name}-{content}.json"
         if not path.exists():
             path.write_text(json.dumps(make()))
         return json.loads(path.read_text())

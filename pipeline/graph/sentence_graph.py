@@ -155,7 +155,8 @@ class DocumentGraph:
 
     def with_pronouns(self) -> "DocumentGraph":
         """The graph in which a pronoun or an acronym is a mention of what it stands for."""
-        nouns, added = {}, defaultdict(list)
+        nouns: dict[str, str] = {}
+        added = defaultdict(list)
         for sentence in self.sentences:
             for phrase in sentence.phrases:
                 inside = (

@@ -101,7 +101,7 @@ class LinkIndex:
         degree = (np.bincount(subject, counts, size) + np.bincount(other, counts, size)).astype(np.int64)
         pair_starts, pair_others, pair_counts = _pairs(subject, other, counts, degree)
         del subject, other
-        lists = _lists(table, facts)
+        list_starts, list_others, list_roles = _lists(table, facts)
 
         key_hashes, key_entities, tail_hashes, tail_entities = array("Q"), array("i"), array("Q"), array("i")
         for entity in np.flatnonzero(degree).tolist():
@@ -126,7 +126,9 @@ class LinkIndex:
             pair_starts,
             pair_others,
             pair_counts,
-            *lists,
+            list_starts,
+            list_others,
+            list_roles,
             *packed(table.predicates),
         )
 
@@ -141,7 +143,7 @@ class LinkIndex:
 
     def initials(self, entities: Sequence[int]) -> bytes:
         """The first byte of each one's name."""
-        return self.name_bytes[self.name_starts[np.array(entities, int)]].tobytes()
+        return bytes(self.name_bytes[self.name_starts[np.array(entities, int)]])
 
     def predicate(self, role: int) -> str:
         return (
@@ -152,11 +154,14 @@ class LinkIndex:
         """How many facts each lists."""
         return np.asarray(self.list_starts[entities + 1] - self.list_starts[entities])
 
-    def neighbours(self, entity: int) -> list[tuple[int, int]]:
-        """Its listed facts: the other entity, and this one's role."""
+    def neighbours(self, entity: int) -> tuple[Sequence[int], Sequence[int]]:
+        """Its listed facts: the other entities, and this one's roles."""
         views = self._views
-        span = slice(*views["list_starts"][entity : entity + 2])
-        return list(zip(views["list_others"][span], views["list_roles"][span], strict=True))
+        start, end = views["list_starts"][entity : entity + 2]
+        return views["list_others"][start:end], views["list_roles"][start:end]
+
+    def facts(self, entity: int) -> int:
+        return self._views["degree"][entity]
 
     def named(self, key: str) -> Sequence[int]:
         """The entities with this key as a name or an alias."""

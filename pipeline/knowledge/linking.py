@@ -35,7 +35,7 @@ def paper_relatedness(counts: Ints) -> Floats:
     return np.where(counts > 2, np.log(counts) / np.log(counts.max(initial=3)), 0.0)
 
 
-def specific_relatedness(counts: Ints, first: Floats, second: Floats, total: int) -> Floats:
+def specific_relatedness(counts: Ints, first: Floats | Ints, second: Floats | Ints, total: int) -> Floats:
     """How much more often two phrases are related than their numbers of facts would give by chance."""
     surprise = np.log(counts * (total + PRIOR_FACTS) / (first * second))
     return np.maximum(surprise - THRESHOLD, 0.0) * counts / (counts + 1) * SCALE

@@ -3,8 +3,10 @@
 import math
 import re
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from functools import lru_cache
+from itertools import chain
+from typing import NamedTuple
 
 from ..graph import Document, Known
 from .index import LISTED, LinkIndex
@@ -22,16 +24,25 @@ def _stems(text: str) -> frozenset[str]:
 
 
 class Neighbourhoods:
-    """The index's lists, kept as Python objects."""
+    """The index, with the strings that are read from it again and again."""
 
     def __init__(self, index: LinkIndex) -> None:
         cached = lru_cache(maxsize=20_000)
-        self.index, self.name, self.of = index, cached(index.name), cached(index.neighbours)
-        self.roles = cached(lambda entity: frozenset(role for _, role in index.neighbours(entity)))
+        self.index, self.name = index, cached(index.name)
         self.stems = cached(lambda role: _stems(index.predicate(role)))
 
     def fact(self, entity: int, other: int, role: int) -> tuple[str, ...]:
         return (self.name(entity), self.index.predicate(role), self.name(other))[:: -1 if role % 2 else 1]
+
+
+class _Vacancy(NamedTuple):
+    """A fact of a name in the text, about an entity that is not in it."""
+
+    anchor: int
+    other: int
+    role: int
+    stems: frozenset[str]
+    is_missed: bool  # Other names have a fact about it too, or this name has few.
 
 
 class Standings:
@@ -61,62 +72,61 @@ class Standings:
             for key in keys:
                 self._places[key].append(i)
         self._around = {
-            key: {other for entity in names[key] for other, _ in base.of(entity)} for key in names
+            key: set(chain.from_iterable(base.index.neighbours(entity)[0] for entity in names[key]))
+            for key in names
         }
-        self._sharers = Counter(other for around in self._around.values() for other in around)
+        self._sharers = Counter(chain.from_iterable(self._around.values()))
+        self._shared = {other for other, count in self._sharers.items() if count > 1}
+        self._vacant: dict[str, list[_Vacancy]] = {}
 
-    def _vacancies(self, key: str) -> Iterator[tuple[bool, int, int, int]]:
-        """Facts of nearby names about something that is not mentioned, and whether each is in its sentence."""
-        place = self._places[key][0]
-        nearby = {
-            other for keys in self._in_sentence[max(0, place - _REACH) : place + _REACH] for other in keys
-        }
-        for anchor in sorted(nearby - {key}):
-            beside = anchor in self._in_sentence[place]
-            entity = self._names[anchor][0]
-            if (beside or anchor in self._tied) and len(facts := self._base.of(entity)) <= _FEW_FACTS:
-                yield from (
-                    (beside, entity, other, role) for other, role in facts if other not in self._present
+    def _vacancies(self, key: str) -> list[_Vacancy]:
+        if key not in self._vacant:
+            others, roles = self._base.index.neighbours(entity := self._names[key][0])
+            self._vacant[key] = [
+                _Vacancy(
+                    entity, other, role, self._base.stems(role), other in self._shared or len(others) < 8
                 )
+                for other, role in (zip(others, roles, strict=True) if len(others) <= _FEW_FACTS else ())
+                if other not in self._present
+            ]
+        return self._vacant[key]
 
     def _rivalry(self, key: str) -> tuple[tuple[float, ...], tuple[str, ...]]:
-        base, entity = self._base, self._names[key][0]
-        roles, stems = base.roles(entity), _stems(self._document.sentences[self._places[key][0]].text)
+        """The vacancy of a nearby name that this one could best have taken."""
+        base, entity, place = self._base, self._names[key][0], self._places[key][0]
+        others, listed = base.index.neighbours(entity)
+        roles, stems = frozenset(listed), _stems(self._document.sentences[place].text)
+        here, around = self._in_sentence[place], self._around[key]
+        nearby = set(chain.from_iterable(self._in_sentence[max(0, place - _REACH) : place + _REACH]))
         best, found = 0.0, None
-        for beside, anchor, other, role in self._vacancies(key):
-            said = len(base.stems(role) & stems) / max(1, len(base.stems(role)))
-            if other in self._around[key] or not (
-                said or role ^ 1 in roles or self._sharers[other] > 1 or len(base.of(anchor)) < 8
-            ):
-                continue
-            theirs = base.roles(other)
-            alike = len(roles & theirs) / math.sqrt(len(roles) * len(theirs))
-            missed = min(self._sharers[other] - 1, 3) / 3 * (len(base.of(other)) < LISTED)
-            rivalry = (float(beside), said, float(role ^ 1 in roles), alike, missed, 1 / len(base.of(other)))
-            worth = (
-                (2 * said + rivalry[2] + alike + missed + 0.1)
-                * (1 + beside)
-                * (base.name(other)[:1].isupper() + 0.2)
-            )
-            if worth > best:
-                best, found = worth, (rivalry, anchor, other, role)
+        for name in sorted(nearby.intersection(self._tied).union(here) - {key}):
+            beside = name in here
+            for anchor, other, role, words, is_missed in self._vacancies(name):
+                said, fills = len(words & stems) / (len(words) or 1), float(role ^ 1 in roles)
+                if other in around or not (said or fills or is_missed):
+                    continue
+                theirs = base.index.neighbours(other)[1]
+                missed = min(self._sharers[other] - 1, 3) / 3 * (len(theirs) < LISTED)
+                if (2 * said + fills + missed + 1.1) * (1 + beside) * 1.2 < best:
+                    continue  # It cannot win, however alike their roles are.
+                alike = len(roles.intersection(theirs)) / math.sqrt(len(roles) * len(set(theirs)))
+                worth = (2 * said + fills + alike + missed + 0.1) * (1 + beside)
+                if worth * 1.2 > best and (worth := worth * (base.name(other)[:1].isupper() + 0.2)) > best:
+                    rivalry = float(beside), said, fills, alike, missed, 1 / len(theirs)
+                    best, found = worth, (rivalry, anchor, other, role)
         if found is None:
-            return (), base.fact(entity, *base.of(entity)[0])
+            return (), base.fact(entity, others[0], listed[0])
         return tuple(round(value, 2) for value in found[0]), base.fact(*found[1:])
 
     def known(self, key: str, exact: bool) -> Known:
         base, entities, around = self._base, self._names[key], self._around[key]
-        shared = (int(base.index.degree[other]) for other in around if self._sharers[other] > 1)
-        known = Known(
+        return Known(
             key,
             tuple(map(base.name, entities)),
             exact,
-            sum(int(base.index.degree[entity]) for entity in entities),
-            tuple(sorted(self._tied.get(key, ()))),
-            round(1 / math.log2(1 + min(shared, default=math.inf)), 2),
+            sum(map(base.index.facts, entities)),
+            tied := tuple(sorted(self._tied.get(key, ()))),
+            round(1 / math.log2(1 + min(map(base.index.facts, around & self._shared), default=math.inf)), 2),
             round(len(around - self._present) / len(around), 2),
+            *(((), ()) if tied else self._rivalry(key)),
         )
-        if known.tied:
-            return known
-        rivalry, fact = self._rivalry(key)
-        return known._replace(rivalry=rivalry, fact=fact)

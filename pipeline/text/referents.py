@@ -194,7 +194,7 @@ class _Tree:
         return self.tags[i] in ("NNP", "PRP")
 
     def _is_aim(self, i: int) -> bool:
-        return self.deps[i] == "advcl" and self.tags[i] == "VB"
+        return bool(self.deps[i] == "advcl" and self.tags[i] == "VB")
 
     def _is_clause(self, i: int) -> bool:
         if self.deps[i] in ("ccomp", "xcomp", "csubj"):

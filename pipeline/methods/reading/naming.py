@@ -68,7 +68,8 @@ def _averaged(pairs: NDArray[np.bool_]) -> Relation:
 def names_of(graph: DocumentGraph, stretch: range) -> Names:
     """The names in these sentences that the base knows."""
     sentences = [graph.sentences[i] for i in stretch]
-    where, subjects = defaultdict(list), set()
+    where: defaultdict[str, list[int]] = defaultdict(list)
+    subjects = set()
     for i, sentence in zip(stretch, sentences, strict=True):
         for phrase in sentence.all_phrases():
             if phrase.proper and phrase.key in graph.known_names and where[phrase.key][-1:] != [i]:
