@@ -92,12 +92,16 @@ def under_load(space: Workspace, model: str, seconds: float) -> list[object]:
     file = space.work / "served.jsonl"
     _, starting = by_command(file, [record(0)], model)
     printed, whole = by_command(file, [record(number) for number in rows], model)
+    pairs = list(zip(rows.values(), printed, strict=True))
+    unlike = Counter(name for ours, row in pairs for name in row if ours[name] != row[name])
+    gap = max(abs((ours["score"] or 0) - (row["score"] or 0)) for ours, row in pairs)
     theirs = (len(rows) - 1) / (whole - starting)
     return [
         f"`{model}`, {seconds:.0f} s",
         f"{statuses.total():,}",
         statuses.total() - statuses[200],
-        sum(ours != row for ours, row in zip(rows.values(), printed, strict=True)),
+        ", ".join(f"`{name}` in {number}" for name, number in unlike.items()) or "none",
+        f"{gap:.0e}",
         ", ".join(memory),
         f"{rate:.1f}",
         f"{theirs:.1f}",
@@ -161,7 +165,14 @@ def main() -> None:
                 under_load(space, "standard", asked.seconds),
                 under_load(space, "fast", asked.seconds / 5),
             ]
-            header = ["Model", "Requests", "Not 200", "Rows unlike the command's", "MB after each fifth"]
+            header = [
+                "Model",
+                "Requests",
+                "Not 200",
+                "Fields unlike the command's",
+                "Largest gap in score",
+                "MB after each fifth",
+            ]
             publish("serve.md", "load", [*header, "Documents a second", "The command's", "Ratio"], rows)
     finally:
         coherence.db_stop()
