@@ -3,6 +3,7 @@
 Graphs, models and rows are kept in the work folder, so a stopped run carries on. Empty it to start afresh.
 """
 
+import json
 import random
 import time
 from functools import partial
@@ -39,14 +40,12 @@ ROWS = {
 def trained(space: Workspace, row: str, on_accidents: bool) -> Path:
     options, knowing, _ = ROWS[row]
     knowledge, full = KNOWLEDGE if knowing else "none", row == "RGCN"
-    name = row.removesuffix(", small budget") + " accidents" if on_accidents else row
-    model = space.work / f"{name.lower().replace(',', '').replace(' ', '-')}.safetensors"
-    if not model.exists():
-        if on_accidents:
-            files, epochs = [space.graphs("accidents/train", knowledge)], 4
-        else:
-            sections = space.graphs("wikipedia_sections/train", knowledge, None if full else SMALL_BUDGET)
-            files, epochs = [sections, space.graphs("wikinews/train", knowledge)], 2 if full else 1
+    if on_accidents:
+        files, epochs = [space.graphs("accidents/train", knowledge)], 4
+    else:
+        sections = space.graphs("wikipedia_sections/train", knowledge, None if full else SMALL_BUDGET)
+        files, epochs = [sections, space.graphs("wikinews/train", knowledge)], 2 if full else 1
+    if not (model := space.path_for("model.safetensors", files, options, epochs)).exists():
         print(coherence.train(files, output=model, epochs=epochs, **options), flush=True)
     return model
 
@@ -95,7 +94,14 @@ def encoding_once(space: Workspace) -> tuple[float, float]:
 
 def main() -> None:
     space = Workspace(**vars(arguments(__doc__).parse_args()))
-    rows = [[row, *space.kept(f"papers {row}", partial(measured, space, row)), ROWS[row][2]] for row in ROWS]
+    corpora = "wikipedia_sections", "wikinews", "accidents", "duc2003"
+    inputs = [file for name in corpora for file in sorted(space.data.glob(f"corpora/{name}/*.gz"))]
+    inputs += space.fact_files(KNOWLEDGE)
+    rows = []
+    for row, (*settings, published) in ROWS.items():
+        if not (kept := space.path_for("row.json", inputs, row, settings)).exists():
+            kept.write_text(json.dumps(measured(space, row)))
+        rows.append([row, *json.loads(kept.read_text()), published])
     baseline = coherence.evaluate("pairs", space.graphs("duc2003/pairs_test"), method="entity-graph")[-1]
     rows.append(
         [

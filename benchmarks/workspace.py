@@ -1,7 +1,6 @@
 """What the benchmarks share: the data, a folder for what is slow to make, and the tables in docs/."""
 
 import argparse
-import json
 import re
 import subprocess
 import sys
@@ -9,7 +8,6 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 from functools import cache
 from pathlib import Path
-from typing import Any
 
 from xxhash import xxh3_64_hexdigest
 
@@ -108,13 +106,10 @@ class Workspace:
         }
         return replace(built, graph=linker.link(built.graph.document), settings=settings)
 
-    def kept(self, name: str, make: Callable[[], Any], *inputs: Path) -> Any:
-        """What `make` gives, for this code and the content of the files that it reads."""
-        content = xxh3_64_hexdigest(b"".join([built_by().encode(), *(file.read_bytes() for file in inputs)]))
-        path = self.work / f"{name}-{content}.json"
-        if not path.exists():
-            path.write_text(json.dumps(make()))
-        return json.loads(path.read_text())
+    def path_for(self, name: str, inputs: Iterable[Path], *settings: object) -> Path:
+        """Where to keep what this code makes of these files' content, with these settings."""
+        content = [built_by(), *(xxh3_64_hexdigest(file.read_bytes()) for file in inputs), settings]
+        return self.work / f"{xxh3_64_hexdigest(repr(content).encode())}-{name}"
 
     def peer_python(self) -> Path:
         """TextDescriptives pins an older NumPy, so it gets an environment of its own."""
