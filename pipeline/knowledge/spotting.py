@@ -54,7 +54,9 @@ def _key(sentence: Sentence, start: int, end: int, is_name: IsName, short: Mappi
         return None
     if _OPENERS.fullmatch(key) and not text[start:end].isupper():
         return None
-    return short.get(key) or (key if is_name(key, not opens) else None)
+    # A singular noun that opens a sentence with no article may be a surname that the tagger missed.
+    bare = any((p.start, p.end, p.key) == (start, end, text[start:end].lower()) for p in sentence.phrases)
+    return short.get(key) or (key if is_name(key, bare or not opens) else None)
 
 
 def _spotted(sentence: Sentence, is_name: IsName, short: Mapping[str, str]) -> tuple[Phrase, ...]:
@@ -66,7 +68,8 @@ def _spotted(sentence: Sentence, is_name: IsName, short: Mapping[str, str]) -> t
         within = [(p.start, p.end) for p in sentence.phrases if start <= p.start and p.end <= end]
         bare = start + 4 * sentence.text.startswith("The ", start), end
         if within == [bare] and bare in parsed:
-            done = end
+            has_officer = titles.TITLES.intersection(sentence.text[start:end].lower().split()[1:-1])
+            done = start if has_officer else end
         elif key := _key(sentence, start, end, is_name, short):
             role = max((m.role for m in sentence.mentions if start <= m.start < end), default=OTHER)
             found.append(Phrase(key, role, start, end, True))

@@ -152,7 +152,7 @@ def test_a_name_that_the_base_puts_elsewhere_is_marked_and_can_be_queried(databa
     assert [marks(one) for one in before.values()] == [[], [], []]
     assert [marks(one) for one in after.values()] == [[(0, "name")], [], []]
     note = after["wrong"].sentences[0].note
-    assert "“Lisbon”" in note and "Marie Curie, born in, Warsaw" in note
+    assert note == "Nothing ties 'Lisbon' to this text. Your base has: Marie Curie, born in, Warsaw."
     assert after["wrong"].score < before["wrong"].score
     assert all(after[id].score > before[id].score - 0.02 for id in ("right", "unknown"))
     assert [(row["id"], row["name"]) for row in coherence.query(named="misfit-names")] == [

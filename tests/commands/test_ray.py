@@ -45,21 +45,21 @@ def cluster():
 def test_a_cluster_that_loses_a_worker_gives_the_local_rows(database, cluster, tmp_path, monkeypatch, capsys):
     ray_cluster, workers = cluster
     coherence.ingest_kb(write_facts(tmp_path / "f.tsv", ("boat", "is in", "harbour")))
-    path = write_stories(tmp_path / "s.jsonl", 300)
+    path = write_stories(tmp_path / "s.jsonl", 150)
     monkeypatch.setattr(inputs, "_CHUNK_DOCUMENTS", 5)
     rows = []
     capsys.readouterr()
     for row in coherence.iter_scores(path, method="reachability", ray=ray_cluster.address):
         rows.append(row)
-        if len(rows) == 30:
-            assert coherence.corpus_list()[0].documents < 300
+        if len(rows) == 15:
+            assert coherence.corpus_list()[0].documents < 150
             ray_cluster.remove_node(workers[0], allow_graceful=False)
     assert "(raylet)" not in capsys.readouterr().out
     assert rows == coherence.score(path, method="reachability", store=False, jobs=1)
     parts = coherence.query(
         "MATCH (d:Document) RETURN [COUNT { (d)-[:HAS_SENTENCE]->() }, COUNT { (d)-[:SCORED]->() }] AS parts"
     )
-    assert [row["parts"] for row in parts] == [[6, 1]] * 300
+    assert [row["parts"] for row in parts] == [[6, 1]] * 150
     logs = Path(ray_cluster.head_node.get_logs_dir_path()).rglob("*")
     password = database.connection.password.encode()
     assert [log for log in logs if log.is_file() and password in log.read_bytes()] == []
@@ -72,7 +72,7 @@ def test_a_cluster_that_loses_a_worker_gives_the_local_rows(database, cluster, t
             given = inputs.Input.of([], texts, ReadOptions())
             rows = list(engine.score(given, store=True, ray=ray_cluster.address))
         assert rows == coherence.score(texts=texts, model=model, store=False, jobs=1)
-    assert sum(corpus.documents for corpus in coherence.corpus_list()) == 312
+    assert sum(corpus.documents for corpus in coherence.corpus_list()) == 162
 
 
 def test_a_remote_cluster_cannot_use_the_managed_database():

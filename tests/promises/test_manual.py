@@ -24,14 +24,15 @@ def examples(page):
             yield code, re.findall(r"print\(.*\)  # (.*)", code)
         commands = {"sh": code.splitlines(), "console": re.split(r"(?m)^\$ ", code)[1:]}.get(language, [])
         for line, *output in filter(None, map(str.splitlines, commands)):
-            words = shlex.split(line.removeprefix("uv run "), comments=True)
+            words = shlex.split(line.removeprefix("uv run ").rstrip("\\"), comments=True)
             # `db` and `serve` go on running, and have tests of their own.
             if words[:1] == ["coherence"] and words[1] not in ("db", "serve"):
                 yield words[1:], output
 
 
 def shows(output, lines):
-    pattern = ".*?".join(re.escape(part) for line in lines for part in " ".join(line.split()).split("…"))
+    parts = (" ".join(part.split()) for line in lines for part in line.split("…"))
+    pattern = ".*?".join(map(re.escape, filter(None, parts)))
     return re.search(pattern, " ".join(output.split()))
 
 
