@@ -21,12 +21,13 @@ _AT_ONCE = 10
 
 
 class Readings:
-    """The reader's states are kept between runs, and all else for this one."""
+    """The reader's states are kept between runs, and all else for this one. They are in float32 on any machine."""
 
     def __init__(self, scorer: Reading, space: Workspace) -> None:
         self.scorer, self.space = scorer, space
         self._file = space.work / f"windows-{xxh3_64_hexdigest(save(part(scorer.model.arrays, 'reader')))}.pt"
         self._sections: dict[bytes, list[Section]] = {}
+        scorer.keep_float32()
         scorer.remember()
         scorer.windows.size = scorer.vectors.size = sys.maxsize
         if self._file.exists():

@@ -13,7 +13,7 @@ import threading
 import time
 from collections.abc import Callable, Sequence
 from contextlib import suppress
-from functools import partial
+from functools import cache, partial
 from itertools import cycle, islice
 from pathlib import Path
 from typing import NamedTuple
@@ -39,27 +39,29 @@ SAMPLE = 200
 class Run(NamedTuple):
     seconds: float
     peak: float  # GB, of the largest of the process and its workers
+    own: float  # GB, the same without mapped files
 
 
 Job = Callable[[], Run]
 
 
 def timed(*command: object, **variables: str) -> Run:
-    start, peak, ended = time.perf_counter(), 0, threading.Event()
+    start, peak, own, ended = time.perf_counter(), 0, 0, threading.Event()
     words = [str(part) for part in command]
     running = subprocess.Popen(words, stdout=subprocess.DEVNULL, env=os.environ | variables)
 
     def watch() -> None:
-        nonlocal peak
+        nonlocal peak, own
         while not ended.wait(0.5):
             with suppress(psutil.Error):
                 family = [first := psutil.Process(running.pid), *first.children(recursive=True)]
-                peak = max(peak, *(member.memory_info().rss for member in family))
+                for used in (member.memory_info() for member in family):
+                    peak, own = max(peak, used.rss), max(own, used.rss - used.shared)
 
     threading.Thread(target=watch, daemon=True).start()
     assert running.wait() == 0, command
     ended.set()
-    return Run(time.perf_counter() - start, peak / 1e9)
+    return Run(time.perf_counter() - start, peak / 1e9, own / 1e9)
 
 
 def ours(path: Path, *options: str) -> Run:
@@ -110,12 +112,15 @@ def against_peer(space: Workspace, corpus: Path, records: list[dict], rounds: in
         "score --model fast": partial(ours, corpus, *FAST),
         "score --method reachability --no-store": partial(ours, corpus, *REACHABILITY),
     }
+    default = cache(partial(ours, sample))
     rows = [
         *in_turns("One short file", partial(peer, short, 1), one, 5),
         *in_turns("All sections", partial(peer, corpus, cores()), whole, rounds),
-        *in_turns(f"{SAMPLE} sections", partial(peer, sample, cores()), {"score": partial(ours, sample)}, 1),
+        *in_turns(f"{SAMPLE} sections", partial(peer, sample, cores()), {"score": default}, 1),
     ]
     publish("speed.md", "peer", ["Job", "coherence", "TextDescriptives", "Times as fast, by medians"], rows)
+    memory = [f"{default().peak:.2f} GB", f"{default().own:.2f} GB"]
+    publish("speed.md", "memory", ["Resident, at its peak", "Its own"], [memory])
 
 
 def against_size(space: Workspace, records: list[dict]) -> None:

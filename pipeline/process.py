@@ -31,6 +31,13 @@ def claim(threads: int | None = None) -> None:
             mallopt(_M_TRIM_THRESHOLD, 256 << 20)
 
 
+def release_memory() -> None:
+    """Give back the holes that batches of many sizes leave in glibc's heap."""
+    if _claimed.get() and sys.platform == "linux":
+        with suppress(AttributeError, OSError):
+            ctypes.CDLL(None).malloc_trim(0)
+
+
 def score_once() -> None:
     """Say that the command will score its input and end, so that a quick start matters most."""
     _brief.set(_claimed.get())

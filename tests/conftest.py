@@ -18,6 +18,8 @@ from coherence.store.database import Database
 
 # The networks here are tiny, and a second thread only competes with Neo4j.
 os.environ.setdefault("OMP_NUM_THREADS", "1")
+# So that a test passes or fails alike on every processor.
+os.environ.setdefault("COHERENCE_PRECISION", "float32")
 # Many tests start the command anew, and without cached bytecode each would compile spaCy and torch again.
 os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
 # A shell makes its background jobs ignore Ctrl-C, and the commands that the tests interrupt would inherit that.

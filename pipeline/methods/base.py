@@ -61,6 +61,9 @@ class Method(ABC):
     def remember(self) -> None:  # noqa: B027 - most methods have nothing worth keeping
         """From now on, keep a bounded memory of what was encoded, for texts that come again with small edits."""
 
+    def keep_float32(self) -> None:  # noqa: B027 - most methods have no other arithmetic
+        """From now on, use the reference arithmetic, even where the processor has a quicker one."""
+
     def score(self, graph: DocumentGraph) -> Score:
         return Score.by_edges(self.value(graph), graph)
 

@@ -1,5 +1,6 @@
 """The pretrained encoders that our models are built on: pinned, fetched once, and checked."""
 
+import copy
 import logging
 import os
 from collections.abc import Callable, Mapping
@@ -14,6 +15,7 @@ from torch import Tensor, nn
 
 from .. import downloads, folders
 from ..errors import DownloadError
+from .products import Dense, Halved, activated
 from .randomness import Blank
 
 log = logging.getLogger("coherence")
@@ -142,15 +144,6 @@ class Embeddings(nn.Module):
         return nn.functional.layer_norm(summed, self.scale.shape, self.scale, self.shift, self._epsilon)
 
 
-class Dense(nn.Linear):
-    """On one thread, as in a worker, NumPy's OpenBLAS is a third faster than torch's MKL on an AMD processor."""
-
-    def forward(self, states: Tensor) -> Tensor:
-        if torch.is_grad_enabled() or not states.is_cpu or torch.get_num_threads() > 1:
-            return super().forward(states)
-        return torch.from_numpy(states.detach().numpy() @ self.weight.detach().numpy().T).add_(self.bias)
-
-
 class Layer(nn.Module):
     """A layer of a base, with this many attention heads and feed-forward units."""
 
@@ -164,6 +157,12 @@ class Layer(nn.Module):
         self.down = Dense(inner, base.width)
         self.second_norm = nn.LayerNorm(base.width, base.epsilon)
 
+    def halved(self) -> "Layer":
+        """A copy for inference, whose products are in bfloat16."""
+        dense = {name: part for name, part in self.named_children() if isinstance(part, Dense)}
+        replaced = {id(part): Halved(part, before_gelu=name == "up") for name, part in dense.items()}
+        return copy.deepcopy(self, replaced)
+
     def heads(self, states: Tensor, groups: Groups) -> Tensor:
         """[pieces, heads * head width]"""
         attended = []
@@ -176,7 +175,7 @@ class Layer(nn.Module):
 
     def units(self, states: Tensor) -> Tensor:
         """[pieces, inner]"""
-        return nn.functional.gelu(self.up(states))
+        return activated(self.up, states)
 
     def attend(self, states: Tensor, groups: Groups) -> Tensor:
         mixed: Tensor = self.first_norm(self.mix(self.heads(states, groups)).add_(states))

@@ -1,5 +1,6 @@
 """From options to a method, and to the signature of its scores."""
 
+import os
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import partial
@@ -93,11 +94,28 @@ def _coreferring(plain: Lazy[Method]) -> Method:
     return Coreferring(plain())
 
 
+def _in_float32(loaded: Lazy[Method]) -> Method:
+    (method := loaded()).keep_float32()
+    return method
+
+
+def _at_precision(choice: Choice) -> Choice:
+    precision = os.environ.get("COHERENCE_PRECISION") or "auto"
+    if precision not in ("auto", "float32"):
+        raise UsageError(f"COHERENCE_PRECISION is {precision[:60]!r}. Set it to auto or float32.")
+    if precision == "auto":
+        return choice
+    described = choice.described | {"precision": precision}
+    return replace(choice, described=described, method=Lazy(partial(_in_float32, choice.method)))
+
+
 def choose(options: MethodOptions) -> Choice:
     """Check the method's options and its model file, before any text is read."""
     choice = _chosen(options)
     # A reader's graph has pronouns as a relation of their own.
-    if not options.coreference or choice.reads:
+    if choice.reads:
+        return _at_precision(choice)
+    if not options.coreference:
         return choice
     described = choice.described | {"coreference": "yes"}
     return replace(choice, described=described, method=Lazy(partial(_coreferring, choice.method)))

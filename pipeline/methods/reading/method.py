@@ -10,10 +10,13 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor
 
+from ... import process
 from ...graph import DocumentGraph, Floats
+from ...lazy import Lazy
 from ..base import Method, Order, Score, sigmoid
 from ..memory import Memory
 from ..model_file import ModelFile
+from ..products import has_bfloat16
 from ..randomness import seeded
 from ..rgcn.method import Rgcn, load_network
 from . import scope
@@ -26,6 +29,8 @@ from .verdicts import Opinion, Thresholds, judged
 # Pieces read at once: what stays in a CPU's cache, and what fills a GPU.
 _PIECES = {"cpu": 700, "cuda": 20_000}
 _REMEMBERED_WINDOWS = 500
+# In a window with fewer sentences, bfloat16's errors are too few to cancel, and could move a score by 0.01.
+_FEWEST_HALVED = 6
 
 
 class Section(NamedTuple):
@@ -78,6 +83,7 @@ class Reading(Method):
             if network:
                 network.load_state_dict(_tensors(arrays))
                 network.to(device).eval()
+        self.may_halve, self._halved = device.type == "cpu" and has_bfloat16(), Lazy(self.reader.halved)
         self.windows: Memory[Window, Tensor] = Memory()
         self.vectors: Memory[str, Floats] = Memory()
         order = load_network(ModelFile(model.settings["order"], part(model.arrays, "order")), backend)
@@ -91,12 +97,28 @@ class Reading(Method):
         self.windows.size, self.vectors.size = _REMEMBERED_WINDOWS, 10 * _REMEMBERED_WINDOWS
         self._order.remember()
 
+    def keep_float32(self) -> None:
+        self.may_halve = False
+
+    def _read_together(self, batch: Sequence[Window]) -> dict[Window, Tensor]:
+        # In bfloat16, one at a time: rounding would magnify the least dependence on a batch.
+        found = {
+            window: self.reader([window], self._halved())
+            for window in batch
+            if self.may_halve and window.judged >= _FEWEST_HALVED
+        }
+        if rest := [window for window in batch if window not in found]:
+            found |= zip(rest, self.reader(rest).split([window.judged for window in rest]), strict=True)
+        return found
+
     @torch.no_grad()
     def states(self, windows: Sequence[Window]) -> dict[Window, Tensor]:
         found: dict[Window, Tensor] = {}
-        for batch in _batches(windows, _PIECES[self.device.type]):
-            sizes = [len(window.sentences) - window.context for window in batch]
-            found |= dict(zip(batch, self.reader(batch).split(sizes), strict=True))
+        for number, batch in enumerate(_batches(windows, _PIECES[self.device.type])):
+            # Not for a single edit, which would only fault the same memory in again.
+            if number % 4 == 1:
+                process.release_memory()
+            found |= self._read_together(batch)
         return found
 
     def evidence(self, graphs: Sequence[DocumentGraph]) -> list[Clues]:

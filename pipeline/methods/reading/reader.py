@@ -9,7 +9,8 @@ import torch
 from torch import Tensor, nn
 
 from ...graph import Break
-from ..pretrained import ROBERTA, Embeddings
+from ..pretrained import ROBERTA, Embeddings, Layer
+from ..products import Dense, activated
 from .planting import KINDS
 
 # The base's last two layers serve its guessing of masked words, and are left out.
@@ -33,6 +34,10 @@ class Window(NamedTuple):
     @property
     def size(self) -> int:
         return 2 + sum(map(len, self.sentences))
+
+    @property
+    def judged(self) -> int:
+        return len(self.sentences) - self.context
 
 
 def windows(sentences: Sequence[tuple[int, ...]]) -> Iterator[Window]:
@@ -75,7 +80,7 @@ class Reader(nn.Module):
         self.layers = nn.ModuleList(ROBERTA.layers(LAYERS)).requires_grad_(False)
         # Added where tuning begins, to tell a sentence's pieces from its neighbours', and its first from the rest.
         self.markers = nn.Parameter(torch.zeros(4, ROBERTA.width))
-        self.units = nn.Linear(ROBERTA.width, _UNITS)
+        self.units = Dense(ROBERTA.width, _UNITS)
         self.head = nn.Linear(STATE, 1 + len(KINDS))
 
     def _tuned(self) -> Iterator[tuple[str, nn.Module, str]]:
@@ -106,8 +111,11 @@ class Reader(nn.Module):
             pieces.append(tuple(self.tokenizer(gap + text)[:_SENTENCE]))
         return list(windows(pieces))
 
-    def forward(self, batch: Sequence[Window]) -> Tensor:
-        """[judged sentences of all the windows, STATE]"""
+    def halved(self) -> list[Layer]:
+        return [layer.halved() for layer in self.layers if isinstance(layer, Layer)]
+
+    def forward(self, batch: Sequence[Window], layers: Sequence[Layer] = ()) -> Tensor:
+        """[judged sentences of all the windows, STATE]. `layers` stand in for its own."""
         rows: list[tuple[int, int]] = []
         places: list[int] = []
         spans = []
@@ -123,10 +131,10 @@ class Reader(nn.Module):
         pieces, markers = torch.tensor(rows, device=device).T
         states = self.embeddings(pieces, torch.tensor(places, device=device))
         groups = [(1, window.size) for window in batch]
-        for number, layer in enumerate(self.layers):
+        for number, layer in enumerate(layers or self.layers):
             states = layer(states + self.markers[markers] if number == FROZEN else states, groups)
         # The maximum keeps a fault of a few words from being averaged away.
-        units = nn.functional.gelu(self.units(states))
+        units = activated(self.units, states)
         return torch.stack([torch.cat([units[a:b].mean(0), units[a:b].amax(0), units[a]]) for a, b in spans])
 
 

@@ -16,6 +16,7 @@ from ..examples import Examples
 from ..model_file import ModelFile
 from ..orders import generator
 from ..pretrained import HEADS, MINILM, Layer
+from ..products import Dense, product
 from . import faults, features
 from .arrangement import Arrangement, Relation
 from .calibration import platt
@@ -65,19 +66,19 @@ class EdgeAwareNetwork(Network):
         super().__init__(relations)
         self.shape = {"layers": layers, "inner": inner, "heads": heads}
         self.encoder = Encoder(Layer(MINILM, heads, inner) for _ in range(layers))
-        self.pool = nn.Sequential(nn.LayerNorm(3 * _WIDTH), nn.Linear(3 * _WIDTH, _SENTENCE))
-        self.pieces = nn.Linear(_WIDTH, _HEADS * (2 * _KEY + _READINGS))
+        self.pool = nn.Sequential(nn.LayerNorm(3 * _WIDTH), Dense(3 * _WIDTH, _SENTENCE))
+        self.pieces = Dense(_WIDTH, _HEADS * (2 * _KEY + _READINGS))
         with torch.no_grad():
             # Queries start equal to keys, so that a word matches itself and its neighbours in meaning.
             rows = self.pieces.weight.view(_HEADS, -1, _WIDTH)
             rows[:, _KEY : 2 * _KEY] = rows[:, :_KEY]
             self.pieces.bias.zero_()
-        self.ends = nn.Linear(_SENTENCE, 2 * _PAIR)
-        self.pair = nn.Linear(_SENTENCE + features.COUNT + 2 * _MATCH + 1, _PAIR)
-        self.messages = nn.Linear(_PAIR, _MESSAGE * max(1, sum(_RELATION_COUNT[r] for r in self.relations)))
+        self.ends = Dense(_SENTENCE, 2 * _PAIR)
+        self.pair = Dense(_SENTENCE + features.COUNT + 2 * _MATCH + 1, _PAIR)
+        self.messages = Dense(_PAIR, _MESSAGE * max(1, sum(_RELATION_COUNT[r] for r in self.relations)))
         # One root weight each for an opening, a middle and a closing sentence.
-        self.root = nn.Linear(_SENTENCE, 3 * _MESSAGE)
-        self.given = nn.Linear(3 * _MATCH, _MESSAGE)
+        self.root = Dense(_SENTENCE, 3 * _MESSAGE)
+        self.given = Dense(3 * _MATCH, _MESSAGE)
         self.output = nn.Sequential(
             nn.GELU(), nn.Linear(_MESSAGE, _MESSAGE), nn.GELU(), nn.Linear(_MESSAGE, 1)
         )
@@ -126,7 +127,7 @@ class EdgeAwareNetwork(Network):
         blocks = torch.split(queries * (_SHARPNESS / math.log(2)), _QUERIES[self.device.type], 1)
         keys = keys.transpose(1, 2).contiguous()
         found = torch.cat(
-            [(block @ keys).exp2_() @ member for block in blocks], 1
+            [product((block @ keys).exp2_(), member) for block in blocks], 1
         )  # [heads, pieces, sentences]
 
         steps = torch.arange(int(sizes.max()), device=self.device)
