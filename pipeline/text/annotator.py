@@ -3,11 +3,14 @@
 The weights, the tokenizer and the transition system are spaCy's. A test holds the result to `nlp.pipe`.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, contextmanager
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import NDArray
+
+from .. import process
 
 if TYPE_CHECKING:
     from spacy.language import Language
@@ -63,15 +66,29 @@ class Annotator:
         self._unseen = sorted(self._parser.model.attrs["unseen_classes"])
         # Only a step model can say which tokens a parser state looks at.
         self._context = self._parser.model.predict([pipes["tok2vec"](nlp.make_doc("."))]).get_token_ids
+        with process.importing_sklearn():
+            from threadpoolctl import ThreadpoolController
+        self._pools = ThreadpoolController().select(threading_layer="pthreads").lib_controllers
+
+    @contextmanager
+    def _on_one_thread(self) -> Iterator[None]:
+        """OpenBLAS's threads gain nothing here, and would then spin on the cores that the model needs."""
+        with ExitStack() as stack:
+            for pool in self._pools:
+                if (threads := pool.num_threads) > 1:
+                    stack.callback(pool.set_num_threads, threads)
+                    pool.set_num_threads(1)
+            yield
 
     def __call__(self, texts: Sequence[str]) -> list["Doc"]:
         """Tagged and parsed documents. No text may be empty."""
         docs = [self.nlp.make_doc(text) for text in texts]
         sizes = np.array([len(doc) for doc in docs])
-        vectors = self._convolved(self._embedded(docs), sizes)
-        tags = np.split(_affine(self._tags, vectors).argmax(1), np.cumsum(sizes[:-1]))
-        self._tagger.set_annotations(docs, [found.tolist() for found in tags])
-        self._parse(docs, vectors)
+        with self._on_one_thread():
+            vectors = self._convolved(self._embedded(docs), sizes)
+            tags = np.split(_affine(self._tags, vectors).argmax(1), np.cumsum(sizes[:-1]))
+            self._tagger.set_annotations(docs, [found.tolist() for found in tags])
+            self._parse(docs, vectors)
         return docs
 
     def _embedded(self, docs: Sequence["Doc"]) -> Matrix:

@@ -4,6 +4,7 @@ from pathlib import Path
 import pytest
 import spacy
 from handmade import parser
+from threadpoolctl import threadpool_info, threadpool_limits
 
 from coherence.text.spacy_model import model_path
 
@@ -36,3 +37,11 @@ def test_the_parses_are_those_of_stock_spacy(stock, seed):
 def test_plurals_get_their_singulars():
     plurals = ["boats", "cities", "mice", "glasses", "zorks"]
     assert list(map(parser.lemma, plurals)) == ["boat", "city", "mouse", "glass", "zork"]
+
+
+def test_parsing_leaves_the_callers_blas_threads_as_they_were():
+    annotator = parser.annotator()
+    with threadpool_limits(2, "blas"):
+        before = threadpool_info()
+        assert annotator(["The dam burst."])[0][2].dep_ == "ROOT"
+        assert threadpool_info() == before
