@@ -39,7 +39,7 @@ def product(left: Tensor, right: Tensor) -> Tensor:
 
 class Dense(nn.Linear):
     def forward(self, states: Tensor) -> Tensor:
-        if torch.is_grad_enabled() or not states.is_cpu:
+        if torch.is_grad_enabled() or not states.is_cpu or states.dim() != 2:
             return super().forward(states)
         # On one thread of an AMD processor without AVX-512, NumPy's OpenBLAS is a third faster than torch's MKL.
         if torch.get_num_threads() == 1 and torch.backends.cpu.get_cpu_capability() == "AVX2":

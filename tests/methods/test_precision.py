@@ -68,7 +68,14 @@ def test_a_product_is_the_same_in_any_batch_and_on_any_number_of_threads(rows, s
     finally:
         torch.set_num_threads(before)
     assert all(torch.allclose(product, layer(states)[:rows], atol=1e-4) for product in found)
-    # This is how MKL behaves there, not something that it promises everywhere.
-    processor = torch.cpu.get_capabilities()
-    if processor.get("avx512_f") and not processor.get("avx512_bf16"):
+    # This is how MKL behaves on Intel's Ice Lake, not something that it promises everywhere.
+    wide = torch.backends.cpu.get_cpu_capability() == "AVX512"
+    if wide and torch.cpu.get_capabilities().get("avx512_vbmi2") and not has_bfloat16():
         assert all(torch.equal(product, found[0]) for product in found)
+
+
+@pytest.mark.parametrize("shape", [(1000,), (2, 3, 1000)])
+@torch.no_grad()
+def test_a_layer_takes_any_shape_that_a_linear_one_does(shape):
+    layer, states = Dense(1000, 4), torch.ones(shape)
+    assert torch.allclose(layer(states), states @ layer.weight.T + layer.bias, atol=1e-5)
