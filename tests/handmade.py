@@ -101,3 +101,11 @@ def write_facts(path, *triples):
 
 def rows_of(result):
     return [json.loads(line) for line in result.stdout.splitlines()]
+
+
+def has_steady_digits():
+    """Whether this is an Ice Lake, where we know that MKL adds in one order whatever the batch."""
+    import torch
+
+    has, wide = torch.cpu.get_capabilities(), torch.backends.cpu.get_cpu_capability() == "AVX512"
+    return wide and has.get("avx512_vbmi2") and not has.get("avx512_bf16")

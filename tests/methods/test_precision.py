@@ -2,7 +2,7 @@
 
 import pytest
 import torch
-from handmade import BOAT, parser
+from handmade import BOAT, has_steady_digits, parser
 
 import coherence
 from coherence.graph import DocumentGraph
@@ -68,9 +68,7 @@ def test_a_product_is_the_same_in_any_batch_and_on_any_number_of_threads(rows, s
     finally:
         torch.set_num_threads(before)
     assert all(torch.allclose(product, layer(states)[:rows], atol=1e-4) for product in found)
-    # This is how MKL behaves on Intel's Ice Lake, not something that it promises everywhere.
-    wide = torch.backends.cpu.get_cpu_capability() == "AVX512"
-    if wide and torch.cpu.get_capabilities().get("avx512_vbmi2") and not has_bfloat16():
+    if has_steady_digits():
         assert all(torch.equal(product, found[0]) for product in found)
 
 

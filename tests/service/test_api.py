@@ -1,19 +1,19 @@
 """The HTTP API, over real sockets."""
 
-import json
 import signal
 import socket
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, closing
+from functools import partial
 from http.client import HTTPConnection
 from urllib.parse import urlsplit
 
 import pytest
 import requests
 from browsers import soon
-from handmade import BOAT, GATES, rows_of, story, write_facts, write_jsonl
+from handmade import BOAT, GATES, has_steady_digits, rows_of, story, write_facts, write_jsonl
 
 import coherence
 from coherence.service import guard, schemas
@@ -36,6 +36,12 @@ def rows(address, command, documents, **fields):
     return reply.json()["rows"]
 
 
+def alike(found):
+    """Rows to compare with: to the last digit, on a processor whose sums do not depend on the batch."""
+    near = partial(pytest.approx, rel=0, abs=0 if has_steady_digits() else 1e-5)
+    return [{name: near(v) if isinstance(v, float) else v for name, v in row.items()} for row in found]
+
+
 def begun(address, length):
     """A request whose body has yet to be sent."""
     connection = HTTPConnection(urlsplit(address).netloc, timeout=60)
@@ -52,8 +58,8 @@ def test_the_rows_are_the_commands_whatever_shares_their_batch(service, run, tmp
     requests_ = [RECORDS, [{"id": "boat", "sentences": story(1, 3)}]] * 3
     with ThreadPoolExecutor(len(requests_)) as clients:
         replies = list(clients.map(lambda documents: rows(service, command, documents), requests_))
-    assert list(map(json.dumps, replies[::2])) == [json.dumps(printed)] * 3
-    assert replies[1] == replies[3] == replies[5] != replies[0]
+    assert replies[::2] == [alike(printed)] * 3 and list(replies[0][0]) == list(printed[0])
+    assert replies[3::2] == [alike(replies[1])] * 2 and replies[1] != replies[0]
 
 
 def test_systems_and_drafts_are_compared_as_by_the_command(quick, run, tmp_path):
