@@ -52,6 +52,7 @@ def iter_scores(
     corpus: str | None = None,
     keep: str | Sequence[str] = (),
     ray: str | None = None,
+    prune: bool = False,
     **options: Unpack[MethodKeywords],
 ) -> Iterator[ScoreRow]:
     """Like `score`, but yield each row as it is ready, in constant memory."""
@@ -59,7 +60,7 @@ def iter_scores(
 
     def rows() -> Iterator[ScoreRow]:
         with Scorer(store=store, corpus=corpus, **vars(checked)) as scorer:
-            yield from scorer.iter_scores(files, texts=texts, keep=keep, ray=ray)
+            yield from scorer.iter_scores(files, texts=texts, keep=keep, ray=ray, prune=prune)
 
     return rows()
 
@@ -73,10 +74,15 @@ def score(
     corpus: str | None = None,
     keep: str | Sequence[str] = (),
     ray: str | None = None,
+    prune: bool = False,
     **options: Unpack[MethodKeywords],
 ) -> list[ScoreRow]:
     """Score files, folders, exported graphs or `texts`: one row for each document, in order."""
-    return list(iter_scores(files, texts=texts, store=store, corpus=corpus, keep=keep, ray=ray, **options))
+    return list(
+        iter_scores(
+            files, texts=texts, store=store, corpus=corpus, keep=keep, ray=ray, prune=prune, **options
+        )
+    )
 
 
 def explain(
@@ -171,19 +177,27 @@ def ingest_kb(
     languages: str | Sequence[str] = "en",
     min_confidence: float = 0.0,
     confirm: Callable[[str], bool] | None = None,
+    replace: bool = False,
+    append: bool = False,
 ) -> list[LoadedFile]:
-    """Load knowledge files or named releases, all or none. `confirm` is asked before a download."""
+    """Load knowledge files or named releases, all or none. `confirm` is asked before a download.
+
+    A changed file that has lost facts needs `replace`, which removes them, or `append`, which keeps them.
+    """
     import kb_loaders
 
     from .run import knowledge
 
     if kb_format not in (None, *kb_loaders.FORMATS):
         raise UsageError(f"kb_format is {kb_format!r}. Choose from: {', '.join(kb_loaders.FORMATS)}.")
+    if replace and append:
+        raise UsageError("--replace removes a source's other facts, and --append keeps them. Give one.")
     kept, left_out, spoken = (tuple(listed(names)) for names in (predicates, exclude_predicates, languages))
     reading = kb_loaders.Options(
         kb_format, tuple(columns) if columns else None, kept, left_out, spoken, min_confidence=min_confidence
     )
-    return knowledge.ingest(listed(files), source, reading, confirm)
+    mode = "replace" if replace else "append" if append else None
+    return knowledge.ingest(listed(files), source, reading, confirm, mode)
 
 
 def extract_kb(
@@ -229,32 +243,29 @@ def query(
     write: bool = False,
 ) -> list[dict[str, Any]]:
     """Run Cypher, or a named query. The columns are the query's own, so each row is a dict."""
-    from .run.knowledge import opened
-    from .store import queries
+    from .run import knowledge
 
     if (cypher is None) == (named is None):
         raise UsageError("Give either a Cypher statement or the name of a query (--named).")
-    text, defaults = queries.named(named) if named is not None else (cypher or "", {})
-    with opened(set_up=False) as database:
-        return list(queries.run(database, text, defaults | dict(params or {}), write=write))
+    return knowledge.query(cypher, named, dict(params or {}), write)
 
 
 def corpus_list() -> list[Corpus]:
     """The stored corpora."""
     from .run.knowledge import opened
-    from .store import documents
+    from .store import corpora
 
     with opened(set_up=False) as database:
-        return [Corpus(**row) for row in documents.corpora(database)]
+        return [Corpus(**row) for row in corpora.listed(database)]
 
 
 def corpus_drop(corpus: str, /) -> Corpus:
     """Remove a corpus's documents, graphs and scores. Facts stay."""
     from .run.knowledge import opened
-    from .store import documents
+    from .store import corpora
 
     with opened(set_up=False) as database:
-        return Corpus(**documents.drop_corpus(database, corpus))
+        return Corpus(**corpora.drop(database, corpus))
 
 
 def export(
@@ -304,7 +315,7 @@ def to_py2neo(
     from .run import exporting
 
     return {
-        b.id: subgraph(b.graph)
+        b.id: subgraph(b.graph, b.stale)
         for b in exporting.gather_all(listed(files), texts, corpus, RunOptions(**options))
     }
 

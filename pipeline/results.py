@@ -91,9 +91,12 @@ class Extracted:
 
 @dataclass(frozen=True, kw_only=True)
 class Exported:
+    """`stale` counts the stored graphs that are out of date."""
+
     file: str
     documents: int
     failed: int
+    stale: int = 0
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -9,7 +9,7 @@ from .errors import UsageError
 from .explanation.results import Explanation, Reordering
 from .options import ColumnKeywords, File, Files, MethodKeywords, RunOptions, Texts, listed
 from .results import ScoreRow
-from .writing import check_writable, replacing
+from .writing import replacing
 
 if TYPE_CHECKING:
     from .run.inputs import Input
@@ -62,12 +62,13 @@ class Scorer:
         corpus: str | None = None,
         keep: str | Sequence[str] = (),
         ray: str | None = None,
+        prune: bool = False,
         **columns: Unpack[ColumnKeywords],
     ) -> Iterator[ScoreRow]:
         """Like `score`, but yield each row as it is ready, in constant memory."""
         given = self._input(files, texts, columns, corpus or self._corpus)
         store = self._store if store is None else store
-        return self._engine.score(given, store=store, keep=tuple(listed(keep)), ray=ray)
+        return self._engine.score(given, store=store, keep=tuple(listed(keep)), ray=ray, prune=prune)
 
     def score(
         self,
@@ -79,11 +80,14 @@ class Scorer:
         corpus: str | None = None,
         keep: str | Sequence[str] = (),
         ray: str | None = None,
+        prune: bool = False,
         **columns: Unpack[ColumnKeywords],
     ) -> list[ScoreRow]:
         """Score files, folders, exported graphs or `texts`: one row for each document, in order."""
         return list(
-            self.iter_scores(files, texts=texts, store=store, corpus=corpus, keep=keep, ray=ray, **columns)
+            self.iter_scores(
+                files, texts=texts, store=store, corpus=corpus, keep=keep, ray=ray, prune=prune, **columns
+            )
         )
 
     def explain(
@@ -97,7 +101,9 @@ class Scorer:
     ) -> list[Explanation]:
         """Show where each document breaks and why. `html` names a report to write. Nothing is stored."""
         if html:
-            check_writable(Path(html), listed(files))
+            from .run.inputs import check_output
+
+            check_output(Path(html), listed(files), self._options.model)
         explanations = list(self._engine.explain(self._input(files, texts, columns)))
         if html:
             from .explanation.page import page

@@ -4,7 +4,7 @@ import os
 import shutil
 import sys
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
@@ -23,7 +23,7 @@ def move(source: Path, target: Path) -> None:
     source.replace(target)
 
 
-def check_writable(path: Path, inputs: Sequence[str] = ()) -> None:
+def check_writable(path: Path, inputs: Iterable[str | Path] = ()) -> None:
     """Fail now, and not after hours of work, if `path` cannot be written or is one of the inputs."""
     # Only trying tells: `os.access` sees neither Windows' permissions nor a file that Excel has open.
     with _explained(path):
@@ -33,7 +33,9 @@ def check_writable(path: Path, inputs: Sequence[str] = ()) -> None:
             return
         if path.exists():
             if any(Path(given).is_file() and path.samefile(given) for given in inputs):
-                raise UsageError(f"{path} is also an input, and would be overwritten. Choose another name.")
+                raise UsageError(
+                    f"{path} is also an input, and would be overwritten. Write the result to another file."
+                )
             path.open("ab").close()
         draft = _draft(path.resolve())
         try:

@@ -1,26 +1,9 @@
-// Removes what is out of date, and returns the documents whose graphs must be written.
-UNWIND $batch.documents AS new
-MATCH (document:CoherenceDocument {corpus: new.corpus, id: new.id})
-MERGE (corpus:CoherenceCorpus {name: new.corpus})
-ON CREATE SET corpus:Corpus
-WITH corpus, document, new
-// A user may have deleted the corpus's node. Not MERGE, which would lock the corpus.
-CALL (corpus, document) {
-  WITH corpus, document WHERE NOT EXISTS { (document)<-[:HAS_DOCUMENT]-(:CoherenceCorpus) }
-  CREATE (corpus)-[:HAS_DOCUMENT]->(document)
-}
-WITH document, new, coalesce(document.sentences > 100, false) AS long, coalesce(document.text_hash <> new.text_hash, false) AS changed,
-     coalesce(document.settings = new.settings AND document.layout = new.layout AND document.built_by = new.built_by
-              AND document.unlinked IS NULL, false) AS same_settings
-CALL (document, changed) {
-  MATCH (document)-[:SCORED]->(score:Score)
-  WHERE changed OR (score.method = $batch.method AND score.options = $batch.options)
-  DETACH DELETE score
-}
-WITH document, new, long WHERE changed OR NOT same_settings
+// Deletes the documents' graphs.
+UNWIND $batch.documents AS key
+MATCH (document:CoherenceDocument {corpus: key.corpus, id: key.id})
 // A long document's edges may not fit in one transaction, so its nodes are only marked here: see store/drafts.py.
-CALL (document, long) {
-  WITH document WHERE long
+CALL (document, key) {
+  WITH document WHERE key.long
   MATCH (document)-[owned:HAS_SENTENCE]->(sentence)
   OPTIONAL MATCH (sentence)-[:MENTIONS]->(phrase:Phrase)
   DELETE owned
@@ -33,8 +16,6 @@ CALL (document) {
   DETACH DELETE phrase
 }
 CALL (document) {
-  MATCH (document)-[:HAS_SENTENCE|HAS_RECORD]->(part)
+  MATCH (document)-[:HAS_SENTENCE|HAS_RECORD]->(part:Sentence|CoherenceRecord)
   DETACH DELETE part
 }
-SET document += new, document.unlinked = null
-RETURN new.corpus AS corpus, new.id AS id, long

@@ -1,7 +1,8 @@
-// From here on, the facts marked with this load's number count.
+// From here on, the marks with this load's number count. It is `loading` until its retired facts are deleted.
 // If the revision has changed meanwhile, the index that was made for $revision lacks that edit.
 MATCH (store:CoherenceStore)
-SET store.loads = $load, store.loading = null, store.starter = store.starter AND NOT $starter
+SET store.loads = $load, store.starter = store.starter AND NOT $starter, store.knowledge = $knowledge,
+    store.files = $files, store.loading = CASE WHEN $retiring THEN true END
 WITH store
 CALL () { MATCH (n:CoherenceEntity) RETURN count(n) AS entities }
 SET store.counts = [entities] + $counts[1..],

@@ -1,4 +1,6 @@
-// An entity that the user has tied to nodes of their own stays.
+// An entity stays if the user has given it a label, a property or a relationship of their own.
 MATCH (entity:CoherenceEntity)
-WHERE NOT EXISTS { (entity)-[:FACT]-() } AND NOT EXISTS { (entity)-[other]-() WHERE type(other) <> 'MATCHES' }
+WHERE NOT EXISTS { (entity)-[:FACT]-() }
+  AND all(label IN labels(entity) WHERE label IN ['Entity', 'CoherenceEntity']) AND keys(entity) = ['name']
+  AND NOT EXISTS { (entity)-[tie]-(other) WHERE NOT (tie:MATCHES AND other:Phrase|CoherenceDraft|CoherenceWaste) }
 RETURN elementId(entity) AS id

@@ -7,6 +7,7 @@ MATCH (document)-[:HAS_SENTENCE]->(sentence:Sentence)-[:MENTIONS]->(phrase:Phras
 WITH document, phrase, pronouns, referring, collect(sentence.index) AS naming
 UNWIND naming + referring AS index
 WITH DISTINCT document, phrase, pronouns, index ORDER BY index
-RETURN document.corpus AS corpus, document.id AS id, phrase.text AS phrase, collect(index) AS sentences, pronouns
+RETURN document.corpus AS corpus, document.id AS id, phrase.text AS phrase, collect(index) AS sentences, pronouns,
+       null AS stale
 ORDER BY corpus, id, sentences, phrase
 LIMIT $limit

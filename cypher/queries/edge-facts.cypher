@@ -9,9 +9,11 @@ OPTIONAL MATCH (via:CoherenceEntity {name: link.via})
 UNWIND CASE WHEN via IS NULL THEN [[one, other]] ELSE [[one, via], [via, other]] END AS step
 WITH document, first, second, link, step[0] AS here, step[1] AS there
 MATCH (here)-[fact:FACT]-(there), (store:CoherenceStore)
-WHERE coalesce(fact.load, 0) <= store.loads AND NOT coalesce(fact.source = store.dropping, false)
+WHERE coalesce(fact.load, 0) <= store.loads
+  AND NOT coalesce(fact.source = store.dropping OR fact.retired <= store.loads, false)
 RETURN DISTINCT document.corpus AS corpus, first.text AS from_phrase, second.text AS to_phrase,
        link.relatedness AS relatedness, startNode(fact).name AS subject, fact.predicate AS predicate,
-       endNode(fact).name AS object, fact.source AS source
+       endNode(fact).name AS object, fact.source AS source,
+       CASE WHEN NOT document.knowledge IN ['none', store.knowledge] THEN 'facts changed' END AS stale
 ORDER BY relatedness DESC, subject, predicate, object
 LIMIT $limit

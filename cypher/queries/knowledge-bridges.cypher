@@ -2,7 +2,9 @@
 MATCH (document:CoherenceDocument)-[:HAS_SENTENCE]->(a:Sentence)-[:NEXT]->(b:Sentence)<-[edge:KNOWLEDGE]-(a)
 WHERE ($corpus IS NULL OR document.corpus = toString($corpus)) AND ($id IS NULL OR document.id = toString($id))
   AND NOT EXISTS { (a)-[:SHARES_ENTITY]->(b) }
+MATCH (store:CoherenceStore)
 RETURN document.corpus AS corpus, document.id AS id, b.index AS index, edge.weight AS weight,
-       a.text AS before, b.text AS sentence
+       a.text AS before, b.text AS sentence,
+       CASE WHEN NOT document.knowledge IN ['none', store.knowledge] THEN 'facts changed' END AS stale
 ORDER BY weight DESC, corpus, id, index
 LIMIT $limit

@@ -9,7 +9,7 @@ from click.core import ParameterSource
 from ..checking import formats
 from ..checking.findings import FAULTS, Outcome
 from ..options import CHOICES
-from ..writing import check_writable, replacing
+from ..writing import replacing
 from . import shared
 from .printing import harmless, print_rows
 from .score import GATE_FAILED
@@ -78,9 +78,10 @@ def command(
     coherence check docs/ --since origin/main --format github
     """
     from ..run.checking import check
+    from ..run.inputs import check_output
 
     if output:
-        check_writable(output, files)
+        check_output(output, files, options["model"], options["config"])
     source = context.get_parameter_source
     outcome = check(
         files, **{name: options[name] for name in options if source(name) != ParameterSource.DEFAULT}

@@ -18,6 +18,8 @@ def _ask(about: str) -> bool:
 @click.option(
     "--source", metavar="NAME", help="The name to list and drop the facts by.  [default: each file's]"
 )
+@click.option("--replace", is_flag=True, help="Remove the source's facts that these files do not state.")
+@click.option("--append", is_flag=True, help="Keep the facts that a changed file no longer states.")
 @click.option("--kb-format", metavar="F", help="The layout, where it is not detected from the content.")
 @click.option("--columns", metavar="A,B,C", help="The role of each column, or three of the file's headings.")
 @click.option("--predicate", "predicates", metavar="P", multiple=True, help="Load only this predicate.")

@@ -10,7 +10,6 @@ import click
 from .. import api
 from ..pipes import is_pipe
 from ..results import ScoreRow
-from ..writing import check_writable
 from . import shared
 from .printing import Row, print_rows
 
@@ -24,6 +23,7 @@ GATE_FAILED = 3
 @click.option(
     "--corpus", metavar="NAME", help="The corpus to store them in.  [default: the folder's or file's name]"
 )
+@click.option("--prune", is_flag=True, help="Remove the corpus's documents whose files or records are gone.")
 @click.option("--keep", metavar="FIELD", multiple=True, help="Copy a field of the input to the row.")
 @click.option("--fail-under", type=float, metavar="X", help="Exit with status 3 if any score is below X.")
 @click.option("--ray", metavar="ADDRESS", help="Run on a Ray cluster: HOST:PORT, auto or local.")
@@ -38,7 +38,9 @@ def command(
     coherence score corpus/ --format jsonl
     """
     if output:
-        check_writable(output, files)
+        from ..run.inputs import check_output
+
+        check_output(output, files, options["model"])
     if fail_under is not None and math.isnan(fail_under):
         raise click.UsageError("--fail-under needs a number.")
     seen: Counter[str] = Counter()

@@ -1,6 +1,7 @@
 """What DGL and npz files have in common: edges and tokens as arrays, and each graph's full record."""
 
 import json
+import logging
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
@@ -12,6 +13,7 @@ from ..graph import DocumentGraph, Edges, record
 from ..graph.built import Built
 from ..release import VERSION
 
+log = logging.getLogger("coherence")
 FORMAT = 2
 Bytes = NDArray[np.uint8]
 RELATIONS = ("adjacent", "entity", "knowledge", "coreference")
@@ -38,6 +40,7 @@ def described(documents: Sequence[Built], tokens: Iterable[str]) -> dict[str, By
     """UTF-8 JSON as bytes, since DGL keeps only tensors and NumPy would pickle strings of mixed length."""
     ids = [built.id for built in documents]
     about = {"format": FORMAT, "written_by": VERSION, "ids": ids, "vocabulary": list(tokens)}
+    about["stale"] = {built.id: built.stale for built in documents if built.stale}
     lines = (
         json.dumps(
             {
@@ -53,15 +56,16 @@ def described(documents: Sequence[Built], tokens: Iterable[str]) -> dict[str, By
 
 
 def restored(path: Path, about: Bytes, records: Bytes) -> Iterator[Built]:
-    found = json.loads(about.tobytes())["format"]
-    if found > FORMAT:
+    header = json.loads(about.tobytes())
+    if (found := header["format"]) > FORMAT:
         raise InputError(
             f"{path} has export format {found}, and this release reads up to {FORMAT}. Upgrade text-coherence."
         )
+    if stale := header.get("stale"):
+        log.warning("%d of the graphs in %s were stale when they were exported.", len(stale), path)
     for line in records.tobytes().splitlines():
         # Format 1 put the graph after a tab.
         first, _, graph = line.partition(b"\t")
         stored = json.loads(first)
-        yield Built(
-            record.from_record(stored.get("graph") or json.loads(graph)), stored["settings"], stored["fields"]
-        )
+        found = record.from_record(stored.get("graph") or json.loads(graph))
+        yield Built(found, stored["settings"], stored["fields"], (stale or {}).get(found.document.id))

@@ -19,9 +19,12 @@ def _xml(text: str) -> str:
 def write(documents: Sequence[Built], path: Path) -> None:
     whole = networkx.MultiDiGraph(coherence_format=arrays.FORMAT)
     for built in documents:
-        first = len(whole)
+        first, about = (
+            len(whole),
+            {"document": _xml(built.id)} | ({"stale": built.stale} if built.stale else {}),
+        )
         for index, sentence in enumerate(built.graph.sentences):
-            whole.add_node(first + index, document=_xml(built.id), index=index, text=_xml(sentence.text))
+            whole.add_node(first + index, **about, index=index, text=_xml(sentence.text))
         for name, edges in arrays.edges(built.graph).items():
             for source, target, weight in zip(*(column.tolist() for column in edges), strict=True):
                 ends = first + source, first + target

@@ -10,8 +10,8 @@ from . import arrays
 _TYPES = {"adjacent": "NEXT", "entity": "SHARES_ENTITY", "knowledge": "KNOWLEDGE", "coreference": "COREFERS"}
 
 
-def subgraph(graph: DocumentGraph) -> Any:
-    document = Node("Document", id=graph.document.id)
+def subgraph(graph: DocumentGraph, stale: str | None = None) -> Any:
+    document = Node("Document", id=graph.document.id, stale=stale)
     sentences = [Node("Sentence", index=i, text=sentence.text) for i, sentence in enumerate(graph.sentences)]
     phrases = {key: Node("Phrase", key=key, text=text) for key, text in graph.document.phrase_texts().items()}
     for known in graph.known:

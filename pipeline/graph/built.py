@@ -12,11 +12,15 @@ def written(settings: Mapping[str, object]) -> str:
 
 @dataclass(frozen=True)
 class Built:
-    """`settings` names the parser and the knowledge that made the graph; `fields` are the input's other ones."""
+    """`settings` names the parser and the knowledge that made the graph; `fields` are the input's other ones.
+
+    `stale` says why a stored graph is out of date.
+    """
 
     graph: DocumentGraph
     settings: Mapping[str, str]
     fields: Mapping[str, object] = field(default_factory=dict)
+    stale: str | None = None
 
     @property
     def id(self) -> str:

@@ -84,24 +84,32 @@ class FactTable:
                 for source, subject, predicate, other, n in self.rows[:, start : start + size].T.tolist()
             ]
 
-    def digest(self) -> str:
-        """A hash of the facts, whatever their order or the names of their sources."""
+    def _hashed(self, *, counts: bool) -> Iterator[Hashes]:
         names, predicates = text_hashes(self.names), text_hashes(self.predicates)
-        total = 0
         for start in range(0, len(self), 1 << 20):
             rows = self.rows[:, start : start + (1 << 20)]
             columns = names[rows[SUBJECT]], predicates[rows[PREDICATE]], names[rows[OBJECT]], rows[COUNT]
-            total += int(_mixed(columns, rows.shape[1]).sum())
+            yield _mixed(columns if counts else columns[:-1], rows.shape[1])
+
+    def row_hashes(self) -> Hashes:
+        """Of each subject, predicate and object."""
+        return np.concatenate([np.zeros(0, np.uint64), *self._hashed(counts=False)])
+
+    def digest(self) -> str:
+        """A hash of the facts, whatever their order or the names of their sources."""
+        total = sum(int(hashes.sum()) for hashes in self._hashed(counts=True))
         return f"{total % 2**64:016x}"[:12]
 
 
 @dataclass(frozen=True)
 class Merged:
-    """A table after a load, and which of its rows the load added, or gave a higher count."""
+    """A table after a load, and which of its rows the load added, recounted, or has in none of its files."""
 
     table: FactTable
     added: NDArray[np.bool_]
-    raised: NDArray[np.bool_]
+    recounted: NDArray[np.bool_]
+    unstated: NDArray[np.bool_]
+    files: list[NDArray[np.int32]]  # for each file, the places of its rows
     new: list[int]  # for each file, the rows that it was the first to bring
 
 
@@ -151,20 +159,26 @@ class TableBuilder:
             flat.fromlist([sources[source], names[subject], predicates[predicate], names[other], count])
         self._parts.append(np.frombuffer(flat, np.int32).reshape(-1, 5).T)
 
-    def finish(self) -> Merged:
+    def finish(self, *, replacing: bool = False) -> Merged:
+        """With `replacing`, the files' counts stand even where the base has higher ones."""
         ends = np.cumsum([part.shape[1] for part in self._parts])
         rows = np.concatenate(self._parts, axis=1)
         self._parts.clear()
         order, starts = _grouped(rows)
-        counts = np.maximum.reduceat(rows[COUNT][order], starts)
+        stated = np.maximum.reduceat(np.where(order < ends[0], 0, rows[COUNT][order]), starts)
         first = np.minimum.reduceat(order, starts)
-        del order, starts
         # Neo4j stores and imports an entity's facts faster when they come together.
         by_subject = np.argsort(rows[SUBJECT][first], kind="stable")
-        first, counts = first[by_subject], counts[by_subject]
+        group_places, places = np.empty(len(starts), np.int32), np.empty(len(order), np.int32)
+        group_places[by_subject] = np.arange(len(starts), dtype=np.int32)
+        places[order] = np.repeat(group_places, np.diff(starts, append=len(order)))
+        del order, starts, group_places
+        first, stated = first[by_subject], stated[by_subject]
         rows = np.take(rows, first, axis=1)
-        added = first >= ends[0]
-        raised = ~added & (counts > rows[COUNT])
+        added, unstated = first >= ends[0], stated == 0
+        counts = np.where(unstated, rows[COUNT], stated) if replacing else np.maximum(rows[COUNT], stated)
+        recounted = ~added & (counts != rows[COUNT])
         rows[COUNT] = counts
         table = FactTable(list(self._sources), list(self._names), list(self._predicates), rows)
-        return Merged(table, added, raised, np.diff([np.count_nonzero(first < end) for end in ends]).tolist())
+        new = np.diff([np.count_nonzero(first < end) for end in ends]).tolist()
+        return Merged(table, added, recounted, unstated, np.split(places, ends[:-1])[1:], new)

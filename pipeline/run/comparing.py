@@ -15,7 +15,7 @@ from ..options import RunOptions, Systems
 from ..text.readers import Passage, ReadOptions, Unreadable
 from ..text.readers.formats import kind_by_name
 from ..text.readers.records import fold
-from ..writing import check_writable, replacing
+from ..writing import replacing
 from . import inputs
 from .engine import Engine
 from .inputs import Input, Item
@@ -176,7 +176,7 @@ def compare(
     from ..comparing import page
 
     if html:
-        check_writable(html, paths)
+        inputs.check_output(html, paths, options.model)
     rows: list[System] | list[Revision]
     with closing(Engine(options)) as engine:
         systems, lines = _gathered(paths, texts, by, options.part(ReadOptions)), options.sentence_per_line

@@ -57,7 +57,7 @@ class Connector:
 
         Without `write`, the user's own server is left as it is: empty, read-only or of an older format.
         """
-        from ..store import facts
+        from ..store import facts, sources
 
         if self._home and not self._server and not self.has_facts():
             facts.create(self._home, self._cache, _add_starter)
@@ -67,7 +67,10 @@ class Connector:
                     yield database
                     return
             with self._turn() as turn:
-                facts.load(turn, _add_starter, starter=True)
+                starter_file = sources.File(sources.STARTER, None, sources.STARTER)
+                facts.load(
+                    turn, [starter_file], lambda builder, _: _add_starter(builder), "append", starter=True
+                )
 
     @contextmanager
     def changing(self) -> Iterator["Turn"]:

@@ -7,6 +7,7 @@ from typing import TypeVar
 
 from .. import process, progress
 from ..assessment import Assessment
+from ..errors import UsageError
 from ..explanation.results import Explanation, Reordering
 from ..explanation.search import MOST_SENTENCES
 from ..options import LinkOptions, MethodOptions, RunOptions
@@ -76,10 +77,18 @@ class Engine:
         return self._run("Reordering", Reorderings, given, _REORDER_LIMIT)
 
     def score(
-        self, given: Input, *, store: bool, keep: tuple[str, ...] = (), ray: str | None = None
+        self,
+        given: Input,
+        *,
+        store: bool,
+        keep: tuple[str, ...] = (),
+        ray: str | None = None,
+        prune: bool = False,
     ) -> Iterator[ScoreRow]:
         scoring.check_kept(keep)
         store, options = store and given.has_texts, self._method
+        if prune and not store:
+            raise UsageError("--prune removes stored documents, and this run stores none. Leave it out.")
         uses_database = store or (given.has_texts and self._knowledge)
         if ray:
             from . import ray_data
@@ -89,14 +98,22 @@ class Engine:
             check_device(options)
         with self._assessor(given, store=store, here=not ray) as (assess, given):
             stage: scoring.Rows | scoring.StoredRows = scoring.Rows(assess, keep)
-            if store and assess.builder.database:
-                stage = scoring.StoredRows(
-                    assess, keep, assess.builder.database, options.projection, options.distance
-                )
+            chunks, placement = given.chunks(), None
+            if store and (database := assess.builder.database):
+                from .placing import Placement
+
+                stage = scoring.StoredRows(assess, keep, database, options.projection, options.distance)
+                placement = Placement(database, given.corpus, pruning=prune)
+                chunks = placement.placed(chunks)
             if ray:
                 rows = ray_data.spread(
-                    stage, given.chunks(), ray, jobs=self._jobs, gpus=self.gpus, database=uses_database
+                    stage, chunks, ray, jobs=self._jobs, gpus=self.gpus, database=uses_database
                 )
             else:
-                rows = spread(stage, given.chunks(), self._jobs, self.gpus.usable)
-            yield from progress.counted("Scoring", rows)
+                rows = spread(stage, chunks, self._jobs, self.gpus.usable)
+            complete = True
+            for row in progress.counted("Scoring", rows):
+                complete &= row.status != "error"
+                yield row
+            if placement and prune:
+                placement.prune(complete=complete)

@@ -13,7 +13,6 @@ from ..graph.built import Built
 from ..options import MethodOptions, RunOptions, check_choice
 from ..results import Accuracy, Correlation, Detection
 from ..text.readers import ReadOptions, Unreadable
-from ..writing import check_writable
 from . import inputs
 from .building import Builder
 from .choosing import Choice, check_device, choose
@@ -61,10 +60,8 @@ def _check(task: Task, plot: Path | None) -> None:
         )
     if task.permutations and (task.fix_first or task.block > 1):
         raise UsageError("--permutations uses the corpus's own orders. Leave out --fix-first and --block.")
-    if plot:
-        if plot.suffix.lower() not in _PLOTS:
-            raise UsageError(f"Cannot draw {plot}. End its name in one of {', '.join(_PLOTS)}.")
-        check_writable(plot)
+    if plot and plot.suffix.lower() not in _PLOTS:
+        raise UsageError(f"Cannot draw {plot}. End its name in one of {', '.join(_PLOTS)}.")
 
 
 def evaluate(
@@ -78,6 +75,8 @@ def evaluate(
     plot: Path | None,
 ) -> list[Accuracy] | list[Correlation] | list[Detection]:
     _check(task, plot)
+    if plot:
+        inputs.check_output(plot, paths)
     methods = _choices(names, models, options.part(MethodOptions))
     if task.name == "faults":
         if by_length or plot:

@@ -1,6 +1,7 @@
 """The whole of `export`, from files or from a stored corpus."""
 
 from collections.abc import Sequence
+from contextlib import closing
 from pathlib import Path
 
 from ..errors import InputError, UsageError
@@ -9,7 +10,7 @@ from ..methods.dgl_import import dgl
 from ..options import RunOptions, Texts
 from ..results import Exported
 from ..text.readers import ReadOptions
-from ..writing import check_writable, replacing
+from ..writing import replacing
 from . import inputs, workshop
 
 
@@ -27,13 +28,13 @@ def gather(
         return [b for b in built if isinstance(b, Built)], [
             b.reason for b in built if not isinstance(b, Built)
         ]
-    from ..store import documents
-    from .knowledge import opened
+    from ..store import corpora
+    from .connector import Connector
 
-    with opened() as database:
-        return [
-            b if options.knowledge else b.without_knowledge() for b in documents.graphs(database, corpus)
-        ], []
+    with closing(Connector()) as connector, connector.opened() as database:
+        facts = connector.facts(database).digest if options.knowledge else None
+        stored = corpora.graphs(database, corpus, facts)
+        return [b if options.knowledge else b.without_knowledge() for b in stored], []
 
 
 def gather_all(
@@ -48,7 +49,7 @@ def gather_all(
 def export(
     paths: Sequence[str], texts: Texts | None, corpus: str | None, to: str, output: Path, options: RunOptions
 ) -> Exported:
-    check_writable(output, paths)
+    inputs.check_output(output, paths)
     if to == "dgl":
         dgl()
         from ..exports.dgl_file import write
@@ -61,4 +62,5 @@ def export(
         raise InputError(f"No document could be read, so {output} was not written. Check the input.")
     with replacing(output) as draft:
         write(documents, draft)
-    return Exported(file=str(output), documents=len(documents), failed=len(failures))
+    stale = sum(built.stale is not None for built in documents)
+    return Exported(file=str(output), documents=len(documents), failed=len(failures), stale=stale)

@@ -15,7 +15,6 @@ from ..text.extraction import Extraction
 from ..text.parser import Parser
 from ..text.readers import Passage, ReadOptions, Unreadable
 from ..text.reverb_file import Tally
-from ..writing import check_writable
 from . import inputs
 from .building import separately
 from .spreading import spread
@@ -36,7 +35,7 @@ def _extracted(
 
 
 def extract(paths: Sequence[str], output: Path, min_count: int, options: RunOptions) -> Extracted:
-    check_writable(output, paths)
+    inputs.check_output(output, paths)
     for path in filter(is_export, paths):
         raise UsageError(f"{path} holds graphs, and facts are extracted from texts. Give the texts.")
     chunks = inputs.chunks(inputs.read(paths, options.part(ReadOptions)))

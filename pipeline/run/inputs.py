@@ -12,9 +12,11 @@ from ..errors import InputError, UsageError
 from ..exports.reading import is_export, read_export
 from ..graph.built import Built
 from ..language import looks_english
-from ..options import Texts
+from ..options import File, Texts
 from ..pipes import is_pipe, with_pauses
 from ..text.readers import Passage, ReadOptions, Unreadable, read_records, read_texts
+from ..text.readers.files import files_in
+from ..writing import check_writable
 
 log = logging.getLogger("coherence")
 Item = Passage | Unreadable | Built
@@ -58,6 +60,21 @@ def read(paths: Sequence[str], reading: ReadOptions, texts: Texts | None = None)
         alike = list(group)
         streams += map(read_export, map(Path, alike)) if exported else [read_texts(alike, reading)]
     return chain(*streams, () if texts is None else _given(texts, reading.sentence_per_line))
+
+
+def check_output(output: Path, paths: Sequence[str], *others: File | None) -> None:
+    """Refuse to write over anything that the run reads: `paths`, the files in their folders, and `others`."""
+
+    def inputs() -> Iterator[str | Path]:
+        yield from (Path(other) for other in others if other)
+        for path in paths:
+            if not Path(path).is_dir():
+                yield "/dev/stdin" if path == "-" else path
+            # An empty file is what an earlier run with no marks leaves.
+            elif output.stat().st_size:
+                yield from files_in(Path(path))
+
+    check_writable(output, inputs())
 
 
 def holds_pairs(path: str) -> bool:
@@ -141,19 +158,25 @@ def chunks(items: Iterable[Item], *, piped: bool = False) -> Iterator[list[Item]
 
 @dataclass(frozen=True)
 class Input:
-    """The documents of one run. `lines` says that each line of a text was taken as a sentence."""
+    """The documents of one run. `lines` says that each line of a text was taken as a sentence.
+
+    `corpus` is the name that the user gave.
+    """
 
     items: Iterable[Item]
     has_texts: bool = True
     lines: bool = False
     piped: bool = False
+    corpus: str | None = None
 
     @classmethod
     def of(
         cls, paths: Sequence[str], texts: Texts | None, reading: ReadOptions, corpus: str | None = None
     ) -> "Input":
         items = distinct(read(paths, reading, texts), corpus)
-        return cls(items, has_texts(paths, texts), reading.sentence_per_line, any(map(is_pipe, paths)))
+        return cls(
+            items, has_texts(paths, texts), reading.sentence_per_line, any(map(is_pipe, paths)), corpus
+        )
 
     def peeked(self) -> tuple["Input", list[Passage]]:
         """The same input, and its texts if they are sure to make one chunk."""

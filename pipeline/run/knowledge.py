@@ -14,8 +14,9 @@ from ..graph import names
 from ..knowledge.linking import Linker
 from ..knowledge.table import TableBuilder
 from ..results import Fact, LoadedFile, Lookup, Match, Source
-from ..store import facts, queries
-from ..store.database import Database
+from ..store import corpora, facts, origins, queries
+from ..store.database import Database, Row
+from ..store.sources import File
 from .connector import STARTER
 from .connector import Connector as Connector
 
@@ -44,6 +45,17 @@ def browser(port: int | None) -> Iterator[str]:
         yield address
 
 
+def query(cypher: str | None, named: str | None, params: dict[str, object], write: bool) -> list[Row]:
+    text, defaults = queries.named(named) if named is not None else (cypher or "", {})
+    with closing(Connector()) as connector, connector.opened(write=False) as database:
+        if named is None:
+            return list(queries.run(database, text, params, write=write))
+        # This records the facts' digest, against which the queries tell what is stale.
+        connector.facts(database)
+        rows = list(queries.run(database, text, defaults | params, write=False))
+        return corpora.with_file_states(database, rows, params.get("id"))
+
+
 def _add(
     builder: TableBuilder, path: Path, source: str, options: kb_loaders.Options | None = None
 ) -> tuple[int, int, kb_loaders.Report]:
@@ -60,8 +72,8 @@ def _add(
     return *counts, report
 
 
-def _located(name: str, confirm: Callable[[str], bool] | None) -> tuple[Path, str]:
-    """The file for an argument, fetched if it names a release, and its default source."""
+def _located(name: str, confirm: Callable[[str], bool] | None) -> tuple[Path, str | None]:
+    """The file for an argument, fetched if it names a release, and that release's name."""
     path = Path(name)
     if name == "starter" and not path.is_file():
         return STARTER, name
@@ -83,7 +95,14 @@ def _located(name: str, confirm: Callable[[str], bool] | None) -> tuple[Path, st
         cause = "is a folder; name the files in it" if path.is_dir() else "does not exist; check the path"
         offered = ", ".join(key for key, known in kb_loaders.RELEASES.items() if not known.covers_only)
         raise InputError(f"{name} {cause}. Releases that can be named: {offered}.")
-    return path, _SUFFIXES.sub("", path.name) or path.name
+    return path, None
+
+
+def _file(path: Path, release: str | None, source: str | None) -> File:
+    """A release is the same wherever it is installed or cached."""
+    default = release or origins.stored_path(Path(_SUFFIXES.sub("", path.name) or path.name))
+    place = release or origins.stored_path(path.resolve())
+    return File(place, origins.file_hash(path), source or default, named=bool(source))
 
 
 def ingest(
@@ -91,13 +110,20 @@ def ingest(
     source: str | None,
     options: kb_loaders.Options,
     confirm: Callable[[str], bool] | None,
+    mode: str | None,
 ) -> list[LoadedFile]:
     if not files or source == "":
         raise UsageError("Give at least one knowledge file, and a source name that is not empty.")
-    located = [(path, source or default) for path, default in (_located(name, confirm) for name in files)]
+    located = [_located(name, confirm) for name in files]
     read: list[tuple[int, int, kb_loaders.Report]] = []
+
+    def fill(builder: TableBuilder, names: Sequence[str]) -> None:
+        read.extend(
+            _add(builder, path, name, options) for (path, _), name in zip(located, names, strict=True)
+        )
+
     with closing(Connector()) as connector, connector.changing() as turn:
-        new = facts.load(turn, lambda builder: read.extend(_add(builder, *file, options) for file in located))
+        loaded = facts.load(turn, [_file(*found, source) for found in located], fill, mode)
     return [
         LoadedFile(
             file=name,
@@ -109,9 +135,7 @@ def ingest(
             skipped=report.skipped.total(),
             reasons=dict(report.skipped),
         )
-        for name, (_, loaded_as), (found, aliases, report), added in zip(
-            files, located, read, new, strict=True
-        )
+        for name, (loaded_as, added), (found, aliases, report) in zip(files, loaded, read, strict=True)
     ]
 
 

@@ -19,7 +19,7 @@ from .spreading import Steps
 
 if TYPE_CHECKING:
     from ..store.database import Database
-    from ..store.documents import Provenance, Scored
+    from ..store.documents import File, Provenance, Scored
 
 # Neo4j's index keys end at 8 kB.
 _LONGEST_KEY = 1_000
@@ -53,6 +53,15 @@ def _storable(item: Item) -> Item:
     return item
 
 
+def _file(passage: Passage) -> "File":
+    from ..store.documents import NO_FILE, File
+    from ..store.origins import stored_path
+
+    if not (file := passage.file):
+        return NO_FILE
+    return File(stored_path(file.path), file.hash, stored_path(file.root) if file.root else None)
+
+
 def _to_store(assessment: Assessment) -> "Scored | None":
     from ..store.documents import Scored
 
@@ -68,7 +77,7 @@ def _to_store(assessment: Assessment) -> "Scored | None":
         if misfits := [mark for mark in score.marks if mark.name]:
             properties["misfit_sentences"] = [mark.index for mark in misfits]
             properties["misfit_keys"] = [mark.name for mark in misfits]
-    return Scored(passage.corpus, *_hashes(passage), graph, properties, named=passage.named)
+    return Scored(passage.corpus, *_hashes(passage), graph, properties, passage.named, _file(passage))
 
 
 @dataclass(frozen=True)
@@ -119,11 +128,14 @@ class StoredRows(Steps[ScoreRow]):
         passages = {i: item for i, item in enumerate(chunk) if isinstance(item, Passage)}
         wanted = [(passage.corpus, passage.id, *_hashes(passage)) for passage in passages.values()]
         stored = documents.unchanged(self.database, wanted, made) if wanted else {}
-        rows = {
-            i: replace(self.assess.blank(passage).row(self.keep), status="ok", **found)
-            for i, passage in passages.items()
-            if (found := stored.get((passage.corpus, passage.id)))
-        }
+        rows, moved = {}, {}
+        for i, passage in passages.items():
+            if found := stored.pop(key := (passage.corpus, passage.id), None):
+                if found.pop("file") != [*(file := _file(passage))[:2]]:
+                    moved[key] = file
+                rows[i] = replace(self.assess.blank(passage).row(self.keep), status="ok", **found)
+        if moved:
+            self.database.atomically(lambda transaction: documents.note_files(transaction, moved))
         return rows, self.assess.prepare([item for i, item in enumerate(chunk) if i not in rows])
 
     def judge(self, prepared: tuple[Unchanged, Prepared]) -> tuple[Unchanged, list[Assessment]]:

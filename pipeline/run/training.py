@@ -82,7 +82,7 @@ def _check(
         raise UsageError("Only the paper's RGCN takes --vectors. Add --architecture paper.")
     if asked.vectors and not asked.vectors.is_file():
         raise InputError(f"{asked.vectors} does not exist. Give a word2vec file, or leave out --vectors.")
-    check_writable(output, [*paths, *dev_paths])
+    inputs.check_output(output, [*paths, *dev_paths], asked.vectors)
     if asked.method == "rgcn" and options.device == "cuda":
         choose_device(options.device, options.backend)
 

@@ -5,7 +5,7 @@ from .home import Home, Record
 from .lifecycle import connection_to, running
 from .locks import Lease, changing_knowledge, locked
 from .settings import Connection, Settings
-from .staging import Staging, rebuild
+from .staging import Staging, rebuild, reopen, secluded
 
 __all__ = [
     "Connection",
@@ -20,7 +20,9 @@ __all__ = [
     "leased",
     "locked",
     "rebuild",
+    "reopen",
     "running",
+    "secluded",
     "start",
     "status",
     "stop",

@@ -65,6 +65,8 @@ FRUGAL_COMPILER = [
 # For programs that end before the optimising compiler would repay its work.
 SHORT_LIVED = ["-XX:TieredStopAtLevel=1"]
 SMALL_IMPORT_BYTES = 100_000_000
+# It holds the accounts, and no graph.
+_SYSTEM_DATABASE = ("data/databases/system", "data/transactions/system")
 
 
 def start_server(home: Home, store: Path, port: int) -> "subprocess.Popen[bytes]":
@@ -95,7 +97,7 @@ def start_importer(
 
 
 def has_accounts(store: Path) -> bool:
-    return (store / "data" / "databases" / "system").exists()
+    return (store / _SYSTEM_DATABASE[0]).exists()
 
 
 def start_password_tool(home: Home, store: Path) -> "subprocess.Popen[bytes]":
@@ -108,11 +110,17 @@ def start_password_tool(home: Home, store: Path) -> "subprocess.Popen[bytes]":
     return _run(home, store, [*flags, *program], password_output(store), store)
 
 
+def copy_accounts(old: Path, new: Path) -> None:
+    """Between stores whose servers are down."""
+    for folder in _SYSTEM_DATABASE:
+        shutil.copytree(old / folder, new / folder)
+
+
 def forget_password(store: Path) -> None:
-    """Delete the system database, which holds the accounts but no graph. The next start makes it anew."""
-    for kind in ("databases", "transactions"):
-        if (folder := store / "data" / kind / "system").exists():
-            shutil.rmtree(folder)
+    """Delete the accounts. The next start makes the first one anew."""
+    for folder in _SYSTEM_DATABASE:
+        if (store / folder).exists():
+            shutil.rmtree(store / folder)
 
 
 def server_output(store: Path) -> Path:

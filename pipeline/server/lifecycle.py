@@ -6,6 +6,8 @@ import shutil
 import socket
 import subprocess
 import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 from ..errors import DatabaseError
@@ -48,8 +50,10 @@ def start_password_tool(home: Home, store: Path) -> "subprocess.Popen[bytes]":
     return java.start_password_tool(home, store)
 
 
-def launch(home: Home, store: Path, password_tool: "subprocess.Popen[bytes] | None" = None) -> Record:
-    """Start a server on `store` and wait until it accepts queries."""
+def launch(
+    home: Home, store: Path, password_tool: "subprocess.Popen[bytes] | None" = None, *, private: bool = False
+) -> Record:
+    """Start a server on `store` and wait until it accepts queries. A `private` one's port is not published."""
     idle_seconds = home.idle_seconds()
     ensure_watcher(home)
     if not java.has_accounts(store):
@@ -59,13 +63,17 @@ def launch(home: Home, store: Path, password_tool: "subprocess.Popen[bytes] | No
             raise DatabaseError(f"Neo4j's password could not be set: {reason}. {_advice(home, store)}")
     for attempt in range(PORT_ATTEMPTS):
         # The same port as before, so that other tools keep their settings.
-        port = _free_port(0 if attempt else home.last_port())
+        port = _free_port(0 if attempt or private else home.last_port())
+        while private and port == home.last_port():
+            port = _free_port(0)
         server = java.start_server(home, store, port)
-        log.info("Starting Neo4j.")
+        if not private:
+            log.info("Starting Neo4j.")
         try:
             if _wait_until_ready(server, home, store, port):
                 record = Record(store.name, server.pid, port, idle_seconds)
-                home.save(record)
+                if not private:
+                    home.save(record)
                 return record
         except BaseException:
             server.kill()
@@ -76,6 +84,19 @@ def launch(home: Home, store: Path, password_tool: "subprocess.Popen[bytes] | No
         if b"Address already in use" not in output.read_bytes():
             break
     raise DatabaseError(f"Neo4j stopped while starting: {java.cause(output)}. {_advice(home, store)}")
+
+
+@contextmanager
+def private_server(home: Home, store: Path) -> Iterator[Connection]:
+    """A server for the block, on which no other client's write can be acknowledged."""
+    record = launch(home, store, private=True)
+    grace = 0
+    try:
+        yield connection_to(home, record.port)
+        grace = STOP_SECONDS
+    finally:
+        if process := processes.find(record.pid, processes.java_tag(home)):
+            processes.end(process, grace_seconds=grace)
 
 
 def shut_down(home: Home) -> None:

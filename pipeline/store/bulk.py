@@ -1,7 +1,8 @@
 """Large changes to the managed database, through Neo4j's offline importer.
 
 The importer can only make a new store. It is given all the facts; everything else (document graphs, the user's
-own nodes, indexes and constraints) is copied across, and the new store takes over only when it is complete.
+own nodes, indexes, constraints and accounts) is copied across, and the new store takes over only when it is
+complete. From before the copy until then, no other client can connect.
 """
 
 import logging
@@ -144,13 +145,16 @@ def rebuild(
         if not alone:
             log.info("Writing in batches, since the database is in use.")
             return False
-        definitions = [
-            row["createStatement"]
-            for kind in ("constraints", "indexes")
-            for row in database.read(f"rebuild/{kind}")
-        ]
-        if not _is_as_read(database, before, old) or not _set_aside(database, spool):
+        with server.secluded(lease.home) as connection, closing(Database(connection)) as still:
+            definitions = [
+                row["createStatement"]
+                for kind in ("constraints", "indexes")
+                for row in still.read(f"rebuild/{kind}")
+            ]
+            carried = _is_as_read(still, before, old) and _set_aside(still, spool)
+        if not carried:
             log.info("Writing in batches, since the database has been edited by other means.")
+            server.reopen(lease.home)
             return False
         log.info("Rebuilding the database with Neo4j's offline importer.")
         with server.rebuild(lease.home) as staging:

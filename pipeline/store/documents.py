@@ -5,22 +5,19 @@ or a string among the parameters, so those are sent inside one map, `batch`. It 
 grows, which the statements that only seek by index tell it to skip.
 """
 
-import json
-import logging
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import partial
 from operator import itemgetter
+from typing import NamedTuple
 
-from ..errors import InputError
-from ..graph import DocumentGraph, record
-from ..graph.built import Built
+from ..graph import DocumentGraph
 from ..release import built_by
-from . import drafts
+from . import annotations, drafts
 from .database import Database, Row, Transaction
 from .graph_rows import graph_rows
 
-log = logging.getLogger("coherence")
 _DROPPED_AT_ONCE = 100
 Key = tuple[str, str]  # corpus, id
 _key = itemgetter("corpus", "id")
@@ -39,11 +36,23 @@ class Provenance:
     distance: bool
 
 
+class File(NamedTuple):
+    """Where a text was read. `root` is the folder or file that was given, if the corpus is named after it."""
+
+    path: str | None = None
+    file_hash: str | None = None
+    root: str | None = None
+
+
+NO_FILE = File()
+
+
 @dataclass(frozen=True)
 class Scored:
     """`layout` stands for where its headings were. `score` holds the properties of its Score node.
 
-    One that is not `named` has an id that the caller did not choose, so it moves an earlier text aside.
+    One that is not `named` has a name that the caller did not choose. It moves an earlier text aside, unless
+    that came from the same `file`.
     """
 
     corpus: str
@@ -52,6 +61,7 @@ class Scored:
     graph: DocumentGraph
     score: Row | None = None
     named: bool = True
+    file: File = NO_FILE
 
     @property
     def key(self) -> Row:
@@ -65,6 +75,11 @@ def unchanged(database: Database, wanted: Sequence[tuple[str, ...]], made: Prove
     return {(row.pop("corpus"), row.pop("id")): row for row in rows}
 
 
+def note_files(transaction: Transaction, files: Mapping[Key, File]) -> None:
+    rows = [{"corpus": corpus, "id": id, **file._asdict()} for (corpus, id), file in files.items()]
+    transaction.run("documents/note_files", batch={"documents": rows})
+
+
 class _NoGraphError(Exception):
     """Rolls back a transaction that would leave a document without its graph."""
 
@@ -76,6 +91,8 @@ def _head(scored: Scored, made: Provenance) -> Row:
         "settings": made.settings,
         "knowledge": made.knowledge,
         "built_by": built_by(),
+        "path": scored.file.path,
+        "file_hash": scored.file.file_hash,
         "sentences": len(scored.graph),
         "entity_edges": len(scored.graph.entity_edges().weight),
         "knowledge_edges": len(scored.graph.knowledge_edges().weight),
@@ -86,33 +103,56 @@ def _lock(transaction: Transaction, keys: Sequence[Row]) -> None:
     transaction.lock(*(drafts.lock_name("document", **key) for key in keys))
 
 
+def _drop(transaction: Transaction, documents: Sequence[Row]) -> None:
+    for step in "clear", "drop":
+        transaction.run(f"documents/{step}", batch={"documents": documents})
+
+
 def _move_aside(transaction: Transaction, documents: Sequence[Scored]) -> bool:
-    """Give the earlier texts under these ids new ones. Returns whether that left waste."""
-    rows = [scored.key | {"text_hash": scored.text_hash} for scored in documents]
+    """Give other texts under these ids new ones. Returns whether that left waste."""
+    rows = [
+        scored.key
+        | {"text_hash": scored.text_hash, "path": scored.file.path}
+        | {"sentences": [sentence.text for sentence in scored.graph.sentences]}
+        for scored in documents
+    ]
     taken = transaction.run("documents/move_aside", documents=rows)
     if taken:
         # These texts were moved aside once before. The later copy stays, with the scores of both.
         transaction.run("documents/pass_scores", documents=taken)
-        transaction.run("documents/drop", documents=[row | {"id": row["aside"]} for row in taken])
+        _drop(transaction, [row | {"id": row["aside"]} for row in taken])
         transaction.run("documents/move_aside", documents=rows)
     return any(row["long"] for row in taken)
 
 
 def _replace(
-    transaction: Transaction, documents: Sequence[Scored], made: Provenance
-) -> tuple[set[Key], bool]:
-    """Store the documents and their scores.
+    transaction: Transaction,
+    documents: Sequence[Scored],
+    made: Provenance,
+    write_graphs: Callable[[set[Key]], object],
+) -> bool:
+    """Store the documents and their scores, and have the graphs written that are new or out of date.
 
-    Returns those whose graphs the caller must now write, and whether there is waste to sweep.
+    Returns whether there is waste to sweep.
     """
+
+    def add(heads: list[Row]) -> list[Row]:
+        new.update(map(_key, transaction.run("documents/add", batch={"documents": heads})))
+        return [head for head in heads if _key(head) not in new]
+
     _lock(transaction, [scored.key for scored in documents])
-    unnamed = [scored for scored in documents if not scored.named]
-    waste = bool(unnamed) and _move_aside(transaction, unnamed)
+    new: set[Key] = set()
+    old, waste = add([_head(scored, made) for scored in documents]), False
+    if unnamed := [scored for scored in documents if not scored.named and _key(scored.key) not in new]:
+        waste = _move_aside(transaction, unnamed)
+        old = add(old)
+    if files := {_key(scored.key): scored.file for scored in documents if scored.file.root}:
+        note_files(transaction, files)
     method = {"method": made.method, "options": made.options}
-    heads = [_head(scored, made) for scored in documents]
-    new = set(map(_key, transaction.run("documents/add", batch={"documents": heads})))
-    old = [head for head in heads if _key(head) not in new]
-    stale = transaction.run("documents/clear", batch=method | {"documents": old}) if old else []
+    stale = transaction.run("documents/renew", batch=method | {"documents": old}) if old else []
+    annotated = annotations.read(transaction, stale) if stale else []
+    if stale:
+        transaction.run("documents/clear", batch={"documents": stale})
     common = method | {"signature": made.signature, "built_by": built_by()}
     scores = [
         scored.key | {"score": scored.score | common | {"layout": scored.layout}}
@@ -120,30 +160,35 @@ def _replace(
         if scored.score
     ]
     transaction.run("documents/write_scores", batch={"scores": scores})
-    return new.union(map(_key, stale)), waste or any(row["long"] for row in stale)
+    if new or stale:
+        write_graphs(new.union(map(_key, stale)))
+    annotations.restore(transaction, annotated)
+    return waste or any(row["long"] for row in stale)
 
 
 def _save_small(database: Database, documents: Sequence[Scored], made: Provenance) -> None:
     rows = [scored.key | graph_rows(scored.graph, made.projection, made.distance) for scored in documents]
 
     def write(transaction: Transaction) -> bool:
-        stale, waste = _replace(transaction, documents, made)
-        if graphs := [row for row in rows if _key(row) in stale]:
-            transaction.run("documents/write_graphs", batch={"graphs": graphs})
-        return waste
+        def graphs(keys: set[Key]) -> None:
+            wanted = [row for row in rows if _key(row) in keys]
+            transaction.run("documents/write_graphs", batch={"graphs": wanted})
+
+        return _replace(transaction, documents, made, graphs)
 
     if database.atomically(write):
         drafts.sweep(database)
 
 
 def _save_large(database: Database, scored: Scored, made: Provenance) -> None:
+    def refuse(_: set[Key]) -> None:
+        raise _NoGraphError
+
     def keep(transaction: Transaction) -> None:
-        if _replace(transaction, [scored], made)[0]:
-            raise _NoGraphError
+        _replace(transaction, [scored], made, refuse)
 
     def adopt(transaction: Transaction) -> None:
-        if _replace(transaction, [scored], made)[0]:
-            transaction.run("drafts/adopt", **scored.key)
+        _replace(transaction, [scored], made, lambda _: transaction.run("drafts/adopt", **scored.key))
 
     with suppress(_NoGraphError):
         return database.atomically(keep)
@@ -169,47 +214,13 @@ def save(database: Database, documents: Sequence[Scored], made: Provenance) -> N
         _save_small(database, list(small.values()), made)
 
 
-def corpora(database: Database) -> list[Row]:
-    return database.read("documents/corpora")
+def drop(database: Database, documents: Sequence[Row]) -> None:
+    """Each has its `corpus`, its `id` and whether it is `long`."""
 
+    def some(keys: Sequence[Row], transaction: Transaction) -> None:
+        _lock(transaction, [{"corpus": key["corpus"], "id": key["id"]} for key in keys])
+        _drop(transaction, keys)
 
-def require_corpus(database: Database, name: str) -> Row:
-    found = {row["corpus"]: row for row in corpora(database)}
-    if name not in found:
-        raise InputError(f"There is no corpus named {name!r}. Stored corpora: {', '.join(found) or 'none'}.")
-    return found[name]
-
-
-def graphs(database: Database, corpus: str) -> Iterator[Built]:
-    """Each stored graph of a corpus, by id."""
-    require_corpus(database, corpus)
-    older = 0
-    for row in database.stream("documents/read_graphs", corpus=corpus):
-        settings = dict(part.split(":", 1) for part in row["settings"].split("|"))
-        # These two shape the stored weights, and not the graph.
-        del settings["projection"], settings["distance"]
-        older += row["built_by"] != built_by()
-        # A text that was moved aside has its first id in its record.
-        yield Built(record.from_record(json.loads(row["json"]) | {"id": row["id"]}), settings)
-    if older:
-        log.warning(
-            "%d of the graphs in %r were built by another release. Score their texts again to renew them.",
-            older,
-            corpus,
-        )
-
-
-def drop_corpus(database: Database, name: str) -> Row:
-    dropped = require_corpus(database, name)
-
-    def some(transaction: Transaction) -> bool:
-        keys = transaction.run("documents/of_corpus", corpus=name, most=_DROPPED_AT_ONCE)
-        _lock(transaction, keys)
-        transaction.run("documents/drop", documents=keys)
-        return bool(keys)
-
-    drafts.discard(database, name)
-    while database.atomically(some):
+    for start in range(0, len(documents), _DROPPED_AT_ONCE):
+        database.atomically(partial(some, documents[start : start + _DROPPED_AT_ONCE]))
         drafts.sweep(database)
-    database.write("documents/drop_corpus", corpus=name)
-    return dropped

@@ -1,9 +1,11 @@
 """Loading and dropping facts, so that a change is seen whole or not at all.
 
-A load writes its facts with a number one above the last committed load's, and they count only once a final
-transaction raises that. What a killed load or drop leaves behind is hidden, and the next one removes it.
+A load marks the facts that it adds, recounts or retires with a number one above the last committed load's, and the
+marks count only once a final transaction raises that. What a killed load or drop leaves is hidden, and the next
+one removes it.
 """
 
+import json
 import uuid
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -12,10 +14,13 @@ from dataclasses import dataclass, replace
 from itertools import islice
 from pathlib import Path
 
+import numpy as np
+from numpy.typing import NDArray
+
 from .. import progress, server
 from ..errors import InputError
 from ..knowledge.table import FactTable, Merged, TableBuilder
-from . import bulk, schema, versions
+from . import bulk, schema, sources, versions
 from .database import Database, Row
 from .schema import State
 
@@ -31,10 +36,11 @@ class Turn:
     lease: server.Lease | None = None
 
 
-def _present(turn: Turn) -> tuple[State, FactTable, dict[str, tuple[int, int]]]:
+def _present(turn: Turn) -> tuple[State, FactTable, dict[str, tuple[int, int]], sources.Loaded]:
     _tidy(turn.database)
     facts = versions.current(turn.database, turn.cache)
-    return facts.state, facts.snapshot().table(), facts.snapshot().sources
+    sizes = facts.snapshot().sources
+    return facts.state, facts.snapshot().table(), sizes, sources.loaded(facts.state.files, sizes)
 
 
 def _next(before: State, facts: int, aliases: int) -> State:
@@ -43,37 +49,55 @@ def _next(before: State, facts: int, aliases: int) -> State:
     return replace(before, revision=str(uuid.uuid4()), counts=counts)
 
 
-def _commit(before: State, after: State) -> Row:
-    return {"before": before.revision, "revision": after.revision, "counts": after.counts}
+def _commit(before: State, after: State, table: FactTable, loaded: sources.Loaded) -> Row:
+    revisions = {"before": before.revision, "revision": after.revision}
+    return revisions | {"counts": after.counts, "knowledge": table.digest(), "files": json.dumps(loaded)}
 
 
-def load(turn: Turn, fill: Callable[[TableBuilder], object], *, starter: bool = False) -> list[int]:
-    """Store the files that `fill` adds to the builder, and return how many new rows each brought.
+def load(
+    turn: Turn,
+    files: Sequence[sources.File],
+    fill: Callable[[TableBuilder, Sequence[str]], object],
+    mode: str | None = None,
+    *,
+    starter: bool = False,
+) -> list[tuple[str, int]]:
+    """Store the files, which `fill` adds under the sources it is given. Returns each one's source and new rows.
 
-    With `starter`, this is the load that a new managed database is owed, and it happens only once.
+    `mode` is `replace` or `append`. With `starter`, this is the load that a new managed database is owed once.
     """
     if starter and not schema.state(turn.database).starter:
         return []
-    before, old, _ = _present(turn)
-    builder = TableBuilder(old)
-    fill(builder)
-    merged = builder.finish()
+    before, old, _, loaded = _present(turn)
+    files = sources.placed(files, loaded)
+    if mode == "replace":
+        sources.check_replaceable(files, loaded)
+    builder, names = TableBuilder(old), [file.source for file in files]
+    fill(builder, names)
+    merged = builder.finish(replacing=mode == "replace")
     del builder
-    changed = int(merged.added.sum() + merged.raised.sum())
+    loaded, results = sources.recorded(files, merged, loaded, mode), list(zip(names, merged.new, strict=True))
+    retired = np.zeros(len(merged.table), bool)
+    for name in set(names) if mode == "replace" else ():
+        retired |= merged.unstated & merged.table.of_source(name)
+    changed = int((merged.added | merged.recounted | retired).sum())
     if not changed and not starter:
-        return merged.new
-    aliases = int((merged.added & merged.table.are_aliases()).sum())
-    after = replace(_next(before, int(merged.added.sum()) - aliases, aliases), loads=before.loads + 1)
-    commit = _commit(before, after) | {"load": after.loads, "starter": starter}
+        turn.database.write("knowledge/note_files", files=json.dumps(loaded))
+        return results
+    table = merged.table.where(~retired) if retired.any() else merged.table
+    aliases = int(table.are_aliases().sum() - old.are_aliases().sum())
+    after = replace(_next(before, len(table) - len(old) - aliases, aliases), loads=before.loads + 1)
+    commit = _commit(before, after, table, loaded) | {"load": after.loads, "starter": starter}
 
     def finish(database: Database) -> None:
-        database.write("knowledge/commit_load", **commit)
+        database.write("knowledge/commit_load", retiring=bool(retired.any()), **commit)
+        _tidy(database)
 
-    with versions.coming(turn.cache, after, merged.table):
-        if not bulk.rebuild(turn.database, turn.lease, before, old, merged.table, changed, finish):
-            _write(turn.database, merged, after.loads)
+    with versions.coming(turn.cache, after, table):
+        if not bulk.rebuild(turn.database, turn.lease, before, old, table, changed, finish):
+            _write(turn.database, merged, retired, after.loads)
             finish(turn.database)
-    return merged.new
+    return results
 
 
 def create(home: server.Home, cache: Path, fill: Callable[[TableBuilder], object]) -> None:
@@ -87,7 +111,9 @@ def create(home: server.Home, cache: Path, fill: Callable[[TableBuilder], object
             table = builder.finish().table
             aliases = int(table.are_aliases().sum())
             counts = int(table.entities().sum()), len(table) - aliases, aliases
-            first = State(id=str(uuid.uuid4()), revision=str(uuid.uuid4()), counts=counts)
+            first = State(
+                id=str(uuid.uuid4()), revision=str(uuid.uuid4()), counts=counts, knowledge=table.digest()
+            )
             indexed = pool.submit(stack.enter_context, versions.coming(cache, first, table))
             staging.run_importer(bulk.write_csv(table, staging.folder))
             with closing(Database(staging.start())) as database:
@@ -95,10 +121,11 @@ def create(home: server.Home, cache: Path, fill: Callable[[TableBuilder], object
             indexed.result()
 
 
-def _write(database: Database, merged: Merged, number: int) -> None:
+def _write(database: Database, merged: Merged, retired: NDArray[np.bool_], number: int) -> None:
     table, aliases = merged.table, merged.table.are_aliases()
     database.write("knowledge/begin_load")
-    with progress.bar("Storing", total=int((merged.added | merged.raised).sum()), unit="fact") as advance:
+    total = int((merged.added | merged.recounted | retired).sum())
+    with progress.bar("Storing", total=total, unit="fact") as advance:
         for batch in table.where(merged.added & ~aliases).batches(_BATCH):
             places: dict[str, int] = {}
             rows = [
@@ -115,7 +142,9 @@ def _write(database: Database, merged: Merged, number: int) -> None:
             advance(len(batch))
         for name, wanted in (
             ("add_aliases", merged.added & aliases),
-            ("raise_counts", merged.raised & ~aliases),
+            ("raise_counts", merged.recounted & ~aliases),
+            ("retire_facts", retired & ~aliases),
+            ("retire_aliases", retired & aliases),
         ):
             for batch in table.where(wanted).batches(_BATCH):
                 database.write(f"knowledge/{name}", rows=batch, load=number)
@@ -125,17 +154,18 @@ def _write(database: Database, merged: Merged, number: int) -> None:
 def drop(turn: Turn, source: str) -> tuple[int, int]:
     """Remove a source, and return how many facts and aliases it had."""
     resumed = schema.state(turn.database).dropping == source
-    before, old, sources = _present(turn)
-    if source not in sources:
+    before, old, sizes, loaded = _present(turn)
+    if source not in sizes:
         if resumed:
             return 0, 0
-        known = ", ".join(sorted(sources)) or "none"
+        known = ", ".join(sorted(sizes)) or "none"
         raise InputError(f"There is no source named {source!r}. Loaded sources: {known}.")
-    facts, aliases = sources[source]
+    facts, aliases = sizes[source]
+    del loaded[source]
     table, after = old.where(~old.of_source(source)), _next(before, -facts, -aliases)
 
     def finish(database: Database) -> None:
-        database.write("knowledge/begin_drop", source=source, **_commit(before, after))
+        database.write("knowledge/begin_drop", source=source, **_commit(before, after, table, loaded))
         _tidy(database)
 
     with versions.coming(turn.cache, after, table):
@@ -145,13 +175,13 @@ def drop(turn: Turn, source: str) -> tuple[int, int]:
 
 
 def _tidy(database: Database) -> None:
-    """Undo an unfinished load, delete a dropped source, and delete the entities that are left with no facts."""
+    """Undo an unfinished load, delete dropped and retired facts, and then the entities that are left with none."""
     state = schema.state(database)
     if not state.loading and state.dropping is None:
         return
     steps = (
         ("find_hidden", "delete_facts"),
-        ("find_raised", "lower_counts"),
+        ("find_marked", "unmark"),
         ("find_orphans", "delete_entities"),
     )
     with progress.bar("Removing", unit="item") as advance:

@@ -27,6 +27,8 @@ class State:
     dropping: str | None = field(default=None, compare=False)
     starter: bool = field(default=False, compare=False)  # the starter facts are still owed
     migrating: bool = field(default=False, compare=False)
+    files: str = field(default="{}", compare=False)  # JSON: see sources.py
+    knowledge: str | None = field(default=None, compare=False)  # the facts' digest, which tells stale scores
 
     @property
     def ready(self) -> bool:
@@ -52,7 +54,9 @@ def state(database: Database) -> State:
 def create(database: Database, first: State) -> None:
     """Make the constraints and the store's node, unless they are there. Many commands may do so at once."""
     database.execute(*statement("setup/constraints").split(";"))
-    known = {name: getattr(first, name) for name in ("id", "revision", "counts", "loads", "starter")}
+    known = {
+        name: getattr(first, name) for name in ("id", "revision", "counts", "loads", "starter", "knowledge")
+    }
     database.execute(statement("setup/create"), format=FORMAT, first=known)
 
 

@@ -141,6 +141,9 @@ def current(database: Database, cache: Path, known: Facts | None = None) -> Fact
                 database.write("knowledge/note_edit")
                 state = schema.state(database)
         if facts := _opened(database, _Shelf(cache, state), state):
+            if state.ready and state.knowledge != facts.digest:
+                with suppress(ReadOnlyError):
+                    database.write("knowledge/note_digest", revision=state.revision, knowledge=facts.digest)
             return facts
 
 

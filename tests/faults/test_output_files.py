@@ -65,3 +65,48 @@ def test_the_file_behind_a_descriptor_is_not_replaced(tmp_path):
         write(tmp_path / f"/dev/fd/{redirected.fileno()}", "rows")
         assert os.path.samestat(path.stat(), os.fstat(redirected.fileno()))
     assert path.read_text() == "rows"
+
+
+QUICK = "--method", "entity-graph", "--no-knowledge"
+
+
+@pytest.mark.parametrize(
+    ("command", "name"),
+    [
+        (("score", "--no-store", *QUICK, "-o"), "in.csv"),
+        (("check", *QUICK, "-o"), "deep/in.md"),
+        (("explain", *QUICK, "--html"), "in.html"),
+        (("compare", "d", *QUICK, "--html"), "in.html"),
+        (("export", "--to", "npz", "--no-knowledge", "-o"), "in.csv"),
+        (("extract-kb", "-o"), "in.tsv"),
+        (("train", "--method", "grid", "--no-knowledge", "-o"), "in.txt"),
+        (("evaluate", "shuffle", *QUICK, "--plot"), "in.pdf"),
+    ],
+    ids=lambda value: value[0] if isinstance(value, tuple) else value,
+)
+def test_an_input_that_is_reached_through_a_folder_is_not_overwritten(
+    run, tmp_path, monkeypatch, command, name
+):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "d/deep").mkdir(parents=True)
+    (file := tmp_path / "d" / name).write_text(f"text\n{BOAT}\n")
+    result = run(*command, file, "d")
+    assert (result.exit_code, file.read_text()) == (2, f"text\n{BOAT}\n") and "also an input" in result.stderr
+
+
+@posix
+def test_nor_is_the_file_behind_standard_input(tmp_path):
+    write(path := tmp_path / "in.txt", BOAT)
+    with path.open() as stdin:
+        ended = subprocess.run([sys.executable, "-m", "coherence", "score", "-", "-o", path], stdin=stdin)
+    assert (ended.returncode, path.read_text()) == (2, BOAT)
+
+
+@pytest.mark.parametrize("name", ["rows.csv", "rows.jsonl", "rows.txt"])
+def test_earlier_rows_in_the_folder_are_no_input(run, tmp_path, name):
+    write(tmp_path / "boat.txt", BOAT)
+    written = []
+    for _ in range(2):
+        assert run("score", tmp_path, "--no-store", *QUICK, "-o", tmp_path / name).exit_code == 0
+        written.append((tmp_path / name).read_text())
+    assert written[0] == written[1]

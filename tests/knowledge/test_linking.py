@@ -148,7 +148,7 @@ def test_counts_add_within_a_file_and_the_highest_stands_between_files():
     (rows,) = merged.table.batches(10)
     found = {
         row[1] + row[3]: (row[4], added, raised)
-        for row, added, raised in zip(rows, merged.added, merged.raised, strict=True)
+        for row, added, raised in zip(rows, merged.added, merged.recounted, strict=True)
     }
     assert found == {"ab": (5, False, False), "ac": (3, False, True), "xy": (1, True, False)}
     assert merged.new == [1, 0]

@@ -1,11 +1,16 @@
 """A new managed database: its starter facts, and bulk loads that must lose nothing."""
 
+import itertools
 import logging
-from contextlib import closing
+import threading
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing, suppress
 from pathlib import Path
 
 from handmade import GATES, write_facts
-from server.watching import javas, stores
+from neo4j import GraphDatabase
+from neo4j.exceptions import DriverError, Neo4jError
+from server.watching import eventually, javas, stores
 
 import coherence
 from coherence import server
@@ -64,7 +69,6 @@ def test_a_bulk_load_and_a_bulk_drop_keep_everything_else(as_new, home, tmp_path
             assert (kept.count, kept.digest) == (302, versions.read_table(database, kept.state).digest())
         assert coherence.ingest_kb(many)[0].new == 0
         coherence.kb_drop("many")
-    # One start for each: the server that filled the new store is the one that goes on serving it.
     assert caplog.text.count("offline importer") == caplog.text.count("Starting Neo4j") == 2
     assert server.connection() == connection
     assert len(javas()) == len(stores(home)) == 1 and not list(home.glob("stores/*/scratch"))
@@ -105,3 +109,41 @@ def test_a_dropped_starter_stays_dropped(as_new):
 
 def test_the_shipped_starter_is_small():
     assert (Path(coherence.__file__).parent / "data" / "starter.tsv.xz").stat().st_size < 5e6
+
+
+def test_a_bulk_load_keeps_accounts_and_every_write_that_was_acknowledged(
+    as_new, tmp_path, monkeypatch, caplog
+):
+    coherence.query(
+        "CREATE USER guest IF NOT EXISTS SET PASSWORD 'a guest word' CHANGE NOT REQUIRED", write=True
+    )
+    path = write_facts(tmp_path / "many.tsv", *((f"Bulk {i}", "has", "Bulk") for i in range(300)))
+    coherence.ingest_kb(path)
+    monkeypatch.setattr(bulk, "FEWEST_FACTS", 100)
+    uri, acknowledged, done = server.connection().uri, [], threading.Event()
+
+    def write(number):
+        with GraphDatabase.driver(uri, auth=("guest", "a guest word")) as driver, driver.session() as session:
+            session.run("CREATE (:Note {number: $number})", number=number).consume()
+        acknowledged.append(number)
+
+    def keep_writing():
+        for number in itertools.count():
+            with suppress(DriverError, Neo4jError):
+                write(number)
+            if done.wait(0.02):
+                return
+
+    write_facts(path, *((f"Bulk {i}", "holds", "Bulk") for i in range(3000)))
+    with caplog.at_level(logging.INFO, "coherence"), ThreadPoolExecutor() as pool:
+        pool.submit(keep_writing)
+        try:
+            eventually(lambda: acknowledged)
+            coherence.ingest_kb(path, replace=True)
+        finally:
+            done.set()
+    write(-1)
+    assert "offline importer" in caplog.text
+    assert set(acknowledged) <= {row["n"] for row in coherence.query("MATCH (n:Note) RETURN n.number AS n")}
+    assert coherence.Source(source="many", facts=3000, aliases=0) in coherence.kb_list()
+    assert coherence.query("MATCH ()-[f:FACT {predicate: 'has'}]->() RETURN f") == []

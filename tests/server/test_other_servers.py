@@ -18,6 +18,7 @@ from coherence.run.knowledge import Connector
 from coherence.server import java, lifecycle
 from coherence.store import facts
 from coherence.store.database import Database
+from coherence.store.sources import File
 from kb_loaders import Fact
 
 HOME_DATABASE = "films"
@@ -90,12 +91,12 @@ def strict(old_home):
 
 
 def load(source, rows, meanwhile=lambda: None):
-    def fill(builder):
+    def fill(builder, _):
         builder.add(source, rows)
         meanwhile()
 
     with closing(Connector()) as connector, connector.changing() as turn:
-        return facts.load(turn, fill)
+        return [new for _, new in facts.load(turn, [File(source, None, source)], fill)]
 
 
 def idle_transactions():

@@ -18,7 +18,7 @@ from xxhash import xxh3_128_intdigest
 from ...errors import InputError
 from . import formats, limits
 from .conll import read_conll
-from .model import Passage, ReadOptions, Unreadable
+from .model import File, Passage, ReadOptions, Unreadable
 from .places import OffsetMap
 from .records import Origin, given_lines, printable, texts_of
 from .source import InputFile
@@ -29,13 +29,20 @@ log = logging.getLogger("coherence")
 _Input = tuple[Path | None, Origin]
 _Skip = Callable[[Path], bool]
 _DEFAULTS = ReadOptions()
-# Early reports name no generator.
+# How our own results begin. Early reports name no generator.
 _REPORT = re.compile(
     rb'<meta name="generator" content="coherence"'
     rb'|<title>Coherence report</title>.*<script type="application/json" id="data">',
     re.DOTALL,
 )
-_REPORT_HEAD = 32_768
+_ROWS = re.compile(
+    rb"id(?:,| +)status(?:,| +)score(?:,| +)sentences(?:,| +)entity_edges|id,index,text,start,end,strength,weak,"
+    rb'|\{"id": "[^\n]*?", (?:"status": "\w+", "score": [^,]+, "sentences": \w+, "entity_edges": '
+    rb'|"index": \d+, "text": "[^\n]*?", "start": \d+, "end": \d+, "strength": )'
+    rb'|\{\s*"\$schema": "[^"]*sarif.*"name": "coherence"',
+    re.DOTALL,
+)
+_RESULT_HEAD = 32_768
 
 
 def read_texts(
@@ -48,6 +55,11 @@ def read_texts(
     """
     inputs = [found for path in paths for found in _inputs(path, options.skip)]
     return _read(*inputs[0], options) if len(inputs) == 1 else _kept_apart(inputs, options)
+
+
+def files_in(folder: Path) -> list[Path]:
+    """The files that would be read."""
+    return _walk(folder, lambda _: False)[0]
 
 
 def read_records(path: Path) -> Iterator[dict[str, object]]:
@@ -104,14 +116,17 @@ def _inputs(given: str | Path, skip: _Skip | None) -> list[_Input]:
         raise InputError(f"{printable(str(given))} does not exist. Check the path.") from error
     except OSError as error:
         raise InputError(f"{printable(str(given)[:200])}: {_cannot_open(error)}") from error
+    root = path.resolve()
     if not path.is_dir():
         stem = Path(path.stem).stem if path.suffix.lower() == ".gz" else path.stem
-        return [(path, Origin(printable(str(path)), _name(path.name), _name(stem), path=str(given)))]
+        alone = File(root, root) if path.is_file() else None
+        return [(path, Origin(printable(str(path)), _name(path.name), _name(stem), "", str(given), alone))]
     corpus = _name(Path(os.path.abspath(path)).name or "root")  # noqa: PTH100 - a link keeps its own name
     inputs: list[_Input] = []
     for file in _readable_files(path, skip or (lambda _: False)):
         below = _name(file.relative_to(path).as_posix())
-        inputs.append((file, Origin(printable(str(file)), below, corpus, f"{below}:", str(file))))
+        place = File(root / file.relative_to(path), root)
+        inputs.append((file, Origin(printable(str(file)), below, corpus, f"{below}:", str(file), place)))
     return inputs
 
 
@@ -120,7 +135,8 @@ def _name(name: str) -> str:
     return unicodedata.normalize("NFC", printable(name))
 
 
-def _readable_files(folder: Path, skip: _Skip) -> list[Path]:
+def _walk(folder: Path, skip: _Skip) -> tuple[list[Path], list[Path]]:
+    """The files of known kinds, and the others."""
     known: list[Path] = []
     unknown: list[Path] = []
     seen = set()
@@ -139,8 +155,13 @@ def _readable_files(folder: Path, skip: _Skip) -> list[Path]:
             # Opening a pipe or a device could wait for ever.
             is_special = path.exists() and not path.is_file()
             kind = None if is_special else formats.kind_by_name(path)
-            if not skip(path) and not (kind == "html" and _is_report(path)):
+            if not skip(path) and not (kind and _is_result(path, kind)):
                 (known if kind else unknown).append(path)
+    return known, unknown
+
+
+def _readable_files(folder: Path, skip: _Skip) -> list[Path]:
+    known, unknown = _walk(folder, skip)
     examples = ", ".join(printable(path.name) for path in sorted(unknown)[:3])
     if not known:
         cause = f"only files of unknown kinds ({examples})" if unknown else "no files"
@@ -158,12 +179,13 @@ def _readable_files(folder: Path, skip: _Skip) -> list[Path]:
     return sorted(known, key=lambda path: [_name(part) for part in path.parts])
 
 
-def _is_report(path: Path) -> bool:
+def _is_result(path: Path, kind: str) -> bool:
     try:
         with path.open("rb") as stream:
-            return _REPORT.search(stream.read(_REPORT_HEAD)) is not None
+            head = stream.read(_RESULT_HEAD)
     except OSError:
         return False
+    return bool(_REPORT.search(head) if kind == "html" else _ROWS.match(head))
 
 
 def _cannot_open(error: OSError) -> str:
@@ -209,8 +231,8 @@ def _texts(
     else:
         prose = formats.read_document(kind, source)
         limits.check_document(len(prose.content))
-        named = origin.path is not None
-        passage = Passage(origin.id, origin.corpus, path=origin.path, named=named, **prose._asdict())
+        passage = Passage(origin.id, origin.corpus, path=origin.path, file=origin.file, **prose._asdict())
+        passage = replace(passage, named=origin.file is not None)
         yield _by_line(passage) if options.sentence_per_line else passage
 
 

@@ -17,13 +17,21 @@ class Heading(NamedTuple):
     level: int
 
 
+class File(NamedTuple):
+    """A file's absolute path, and that of the folder or file that the user gave. Only storing needs a `hash`."""
+
+    path: Path
+    root: Path | None
+    hash: str | None = None
+
+
 @dataclass(frozen=True)
 class Passage:
     """One document. With given `sentences`, `content` is those joined by line breaks.
 
     `sections` are the offsets in `content` at which a heading or a rule was left out. `path` is the file
-    as the user gave it, and `named` is False if the id is ours, not the caller's. With no `trace`, a text
-    is its own source, and given sentences have none.
+    as the user gave it, and `file` as it is stored. `named` is False if the id is ours, not the caller's.
+    With no `trace`, a text is its own source, and given sentences have none.
     """
 
     id: str
@@ -36,6 +44,7 @@ class Passage:
     path: str | None = field(default=None, compare=False)
     named: bool = field(default=True, compare=False)
     trace: Trace | None = field(default=None, compare=False, repr=False)
+    file: File | None = field(default=None, compare=False, repr=False)
 
     @cached_property
     def way_back(self) -> Trace:

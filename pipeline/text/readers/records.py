@@ -10,7 +10,7 @@ from itertools import chain, islice
 from ...errors import InputError
 from . import limits
 from .chats import is_chat, replies
-from .model import Passage, ReadOptions, Row, Unreadable
+from .model import File, Passage, ReadOptions, Row, Unreadable
 from .places import NOWHERE
 
 TEXT_NAMES = ("sentences", "text")
@@ -34,15 +34,14 @@ class Origin:
     corpus: str
     prefix: str = ""
     path: str | None = None
+    file: File | None = None
 
     def passage(
         self, id: str | None, position: str, content: str, sentences: tuple[str, ...] | None
     ) -> Passage:
         """One of the file's many documents, which goes by `position` if it has no id."""
-        named = bool(id or self.path)
-        return Passage(
-            id or position, self.corpus, content, sentences, path=self.path, named=named, trace=NOWHERE
-        )
+        passage = Passage(id or position, self.corpus, content, sentences, named=bool(id), trace=NOWHERE)
+        return replace(passage, path=self.path, file=self.file)
 
 
 def texts_of(rows: Iterable[Row], origin: Origin, options: ReadOptions) -> Iterator[Passage | Unreadable]:

@@ -1,0 +1,3 @@
+UNWIND $batch.names AS name
+MATCH (corpus:CoherenceCorpus {name: name})
+RETURN name, corpus.path AS path

@@ -1,3 +1,0 @@
-MATCH (:CoherenceEntity)-[fact:FACT]->(:CoherenceEntity)
-WHERE fact.raised > $loads
-RETURN elementId(fact) AS id

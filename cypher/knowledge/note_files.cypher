@@ -1,0 +1,2 @@
+MATCH (store:CoherenceStore)
+SET store.files = $files

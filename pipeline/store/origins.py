@@ -1,0 +1,45 @@
+"""The file that a stored thing came from: its path, its name in the store, and whether it has changed since."""
+
+import hashlib
+import re
+from collections.abc import Iterator
+from pathlib import Path, PurePath
+
+from xxhash import xxh3_128
+
+
+def stored_path(path: Path) -> str:
+    """Neo4j takes only Unicode, so the bytes of a name that is not are escaped."""
+    return str(path).encode("utf-8", "backslashreplace").decode()
+
+
+def real_path(stored: str) -> Path:
+    return Path(re.sub(r"\\u(dc[89a-f][0-9a-f])", lambda found: chr(int(found[1], 16)), stored))
+
+
+def names(default: str, path: str) -> Iterator[str]:
+    """What a file or folder may be called, until one is free: `essays`, `2024/essays`, and so on to its path."""
+    yield default
+    parts = PurePath(path).parts[1:]
+    yield from ("/".join(parts[-depth:]) for depth in range(2, len(parts) + 1))
+    yield path
+
+
+def file_hash(path: Path) -> str | None:
+    """None for a pipe, which cannot be read twice, and for what cannot be read at all."""
+    try:
+        if not path.is_file():
+            return None
+        with path.open("rb") as file:
+            return hashlib.file_digest(file, xxh3_128).hexdigest()
+    except OSError:
+        return None
+
+
+def is_gone(stored: str) -> bool:
+    """A folder that we may not enter tells nothing of its files."""
+    try:
+        real_path(stored).stat()
+    except OSError as error:
+        return isinstance(error, FileNotFoundError | NotADirectoryError)
+    return False
