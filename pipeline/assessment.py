@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from .errors import CoherenceError
 from .graph import DocumentGraph
+from .language import looks_english
 from .methods.base import Score
 from .results import ScoreRow
 from .text.readers import Passage
@@ -61,6 +62,10 @@ class Assessment:
         if not math.isfinite(score.value):
             return parsed.failed(
                 f"{self.id}: the model gave no finite score. Train it again at a lower rate."
+            )
+        if not score.reason and not looks_english(" ".join(sentence.text for sentence in graph.sentences)):
+            score = replace(
+                score, marks=(), reason="It does not look like English, so its score means little."
             )
         return replace(parsed, status="ok", score=score, reason=score.reason)
 

@@ -3,8 +3,6 @@
 spaCy imports this module whenever it loads a pipeline, our own parser included, so the work is imported late.
 """
 
-import os
-import sys
 from collections.abc import Iterable, Iterator
 from typing import TYPE_CHECKING, Any
 
@@ -73,7 +71,7 @@ class Component:
     def __init__(self, options: RunOptions) -> None:
         from .run.engine import Engine
 
-        self._options, self._engine, self._process = options, Engine(options), os.getpid()
+        self._options, self._engine = options, Engine(options)
         for name in _ON_DOC:
             Doc.set_extension(f"coherence_{name}", default=None, force=True)
         Span.set_extension("coherence_strength", getter=_strength, force=True)
@@ -86,9 +84,6 @@ class Component:
         from .run.inputs import Input
         from .text.readers import Passage
 
-        if os.getpid() != self._process and (torch := sys.modules.get("torch")):
-            # spaCy forks its workers, and a fork has none of the threads that torch would wait for.
-            torch.set_num_threads(1)
         for batch in minibatch(docs, batch_size):  # type: ignore[no-untyped-call]
             assessments = list(
                 self._engine.assess(Input([Passage("doc", "texts", doc.text) for doc in batch]))

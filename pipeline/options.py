@@ -1,6 +1,6 @@
 """The options that commands share, with their defaults and their choices."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, fields
 from os import PathLike
 from typing import TypedDict, TypeVar
@@ -10,10 +10,10 @@ from .errors import UsageError
 Part = TypeVar("Part")
 File = str | PathLike[str]
 Files = File | Sequence[File]
-# Texts held in memory: one, several (numbered from 1), or by id. A text may be given as its sentences.
-Texts = str | Sequence[str] | Mapping[str, str | Sequence[str]]
+# Texts held in memory: one, several, by id, or a frame. Each is a string, its sentences, a chat or a record.
+Texts = str | Iterable[object]
 # What to compare: each is one draft, or a system's texts. They are numbered from 1 unless given by name.
-Systems = Sequence[Texts] | Mapping[str, Texts]
+Systems = Iterable[Texts] | Mapping[str, Texts]
 # What a mark is called if its method names no fault.
 UNNAMED = "weak"
 # Each scales the strength below which a model marks a sentence.
@@ -39,6 +39,7 @@ class ColumnKeywords(TypedDict, total=False):
     text_column: str | None
     id_column: str | None
     sentence_per_line: bool
+    document_per_line: bool | None
 
 
 class ReadKeywords(ColumnKeywords, total=False):
@@ -101,6 +102,7 @@ class RunOptions(LinkOptions, MethodOptions):
     text_column: str | None = None
     id_column: str | None = None
     sentence_per_line: bool = False
+    document_per_line: bool | None = None
     jobs: int | None = None
 
     def __post_init__(self) -> None:

@@ -80,7 +80,11 @@ def _show_drafts(row: Revision) -> None:
 @click.option(
     "--baseline", metavar="NAME", help="The system to test the others against.  [default: the first]"
 )
-@click.option("--fail-if-worse", is_flag=True, help="Exit with status 3 if any is worse than the first.")
+@click.option(
+    "--fail-if-worse",
+    is_flag=True,
+    help="Exit with status 3 if any is worse than the first, or 1 if it cannot be told.",
+)
 @click.option("--html", type=shared.FILE, help="Write a page that opens in a browser, offline.")
 @shared.method
 @shared.rows
@@ -113,6 +117,9 @@ def command(
         for row in worse:
             log.info("Worse: %s", row.summary)
         raise click.exceptions.Exit(GATE_FAILED)
-    untested = [row for row in judged if row.difference is None]
-    if untested and (fail_if_worse or len(untested) == len(judged)):
-        raise click.ClickException(f"Nothing could be compared. {harmless(untested[0].summary or '')}")
+    if all(row.difference is None for row in judged):
+        raise click.ClickException(f"Nothing could be compared. {harmless(judged[0].summary or '')}")
+    if fail_if_worse and (unsure := [row for row in judged if row.worse is None]):
+        raise click.ClickException(
+            f"There is too little evidence to pass. {harmless(unsure[0].summary or '')}"
+        )

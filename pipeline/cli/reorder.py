@@ -47,6 +47,12 @@ def command(files: tuple[str, ...], form: str | None, **options: Any) -> None:
     if form in ("jsonl", "csv"):
         print_rows(results, form)
     elif form == "text":
+        # Part of the documents, or part of one, would pass for the whole.
+        for found in (result for result in results if result.text is None and result.status != "error"):
+            raise click.ClickException(
+                f"{harmless(found.id)}: --format text would lose what is not prose, since it can write back only "
+                "plain text, Markdown and HTML. Leave it out to see the order, or convert the document."
+            )
         text = "\n\n".join(found.text for found in results if found.text)
         lines = map(harmless, text.expandtabs(4).splitlines())
         click.echo("\n".join(lines) if sys.stdout.isatty() else text, nl=sys.stdout.isatty())

@@ -11,9 +11,10 @@ from .. import api
 from ..pipes import is_pipe
 from ..results import ScoreRow
 from . import shared
-from .printing import Row, print_rows
+from .printing import Row, harmless, print_rows
 
 GATE_FAILED = 3
+_MOST_NAMED = 3
 
 
 @click.command("score")
@@ -26,11 +27,19 @@ GATE_FAILED = 3
 @click.option("--prune", is_flag=True, help="Remove the corpus's documents whose files or records are gone.")
 @click.option("--keep", metavar="FIELD", multiple=True, help="Copy a field of the input to the row.")
 @click.option("--fail-under", type=float, metavar="X", help="Exit with status 3 if any score is below X.")
+@click.option(
+    "--allow-empty", is_flag=True, help="Let --fail-under pass over documents that cannot be judged."
+)
 @click.option("--ray", metavar="ADDRESS", help="Run on a Ray cluster: HOST:PORT, auto or local.")
 @shared.output("Write the rows to a file.", required=False)
 @shared.rows
 def command(
-    files: tuple[str, ...], fail_under: float | None, output: Path | None, form: str | None, **options: Any
+    files: tuple[str, ...],
+    fail_under: float | None,
+    allow_empty: bool,
+    output: Path | None,
+    form: str | None,
+    **options: Any,
 ) -> None:
     """Score files, folders, exported graphs or stdin (-).
 
@@ -44,11 +53,15 @@ def command(
     if fail_under is not None and math.isnan(fail_under):
         raise click.UsageError("--fail-under needs a number.")
     seen: Counter[str] = Counter()
+    unjudged: list[str] = []
 
     def flat(rows: Iterable[ScoreRow]) -> Iterator[Row]:
         for row in rows:
             seen[row.status] += 1
             seen["under"] += fail_under is not None and row.score is not None and row.score < fail_under
+            if row.reason and len(unjudged) < _MOST_NAMED:
+                unjudged.append(row.id)
+            seen["unjudged"] += row.reason is not None
             fields = asdict(row)
             kept = fields.pop("kept")
             # Columns keep the places that they had, and a kept one its value, as later ones are added.
@@ -58,8 +71,15 @@ def command(
     print_rows(flat(api.iter_scores(files, **options)), form, output, prompt=any(map(is_pipe, files)))
     if seen["error"]:
         raise click.ClickException(f"{seen['error']} of the documents failed; each row gives its reason.")
-    if fail_under is not None and not seen["ok"]:
-        raise click.ClickException("No document could be scored, so --fail-under had nothing to test.")
+    if fail_under is not None and seen["unjudged"] == seen["ok"] + seen["unscorable"]:
+        raise click.ClickException(
+            "No document could be scored and judged, so --fail-under had nothing to test."
+        )
     if seen["under"]:
         click.echo(f"{seen['under']} of {seen['ok']} scores fell below {fail_under}.", err=True)
         raise click.exceptions.Exit(GATE_FAILED)
+    if fail_under is not None and unjudged and not allow_empty:
+        raise click.ClickException(
+            f"--fail-under cannot pass {seen['unjudged']} document(s) that were not judged, such as "
+            f"{harmless(', '.join(unjudged))}. Each row gives its reason. Add --allow-empty to pass over them."
+        )

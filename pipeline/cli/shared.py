@@ -70,6 +70,11 @@ reading = _group(
     click.option("--id-column", metavar="NAME", help="The column or field that holds the id."),
     click.option("--sentence-per-line", is_flag=True, help="Take each line as one sentence."),
     click.option(
+        "--document-per-line/--no-document-per-line",
+        default=None,
+        help="Take each line of a plain text file as one document, or not.",
+    ),
+    click.option(
         "--jobs",
         type=click.IntRange(1),
         callback=_jobs,

@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from statistics import fmean
 
@@ -25,6 +25,9 @@ class Output:
     @classmethod
     def of(cls, assessment: Assessment, key: str | None) -> "Output":
         row, sentences = assessment.row(), tuple(assessment.sentences())
+        # The score of a text that cannot be judged, as one in German, is no evidence.
+        if row.status == "ok" and row.reason:
+            row = replace(row, status="unscorable", score=None)
         return cls(row.id, key, row.status, row.score, row.reason, sentences, row.method, row.signature)
 
 
@@ -46,4 +49,13 @@ class Outputs:
         for output in self.members:
             if output.key is not None and output.score is not None:
                 samples[output.key].append(output.score)
+        return {key: fmean(samples[key]) for key in sorted(samples)}
+
+    @cached_property
+    def scored_shares(self) -> dict[str, float]:
+        """By key, the share of its samples that have a score."""
+        samples = defaultdict(list)
+        for output in self.members:
+            if output.key is not None:
+                samples[output.key].append(output.score is not None)
         return {key: fmean(samples[key]) for key in sorted(samples)}

@@ -27,7 +27,8 @@ class System:
     """`documents` are those with a score, and `faults` counts the ones that have each kind of mark.
 
     From `difference` to `worse`, the fields are against the first system, and None for that one. With no
-    `pairs`, the test is unpaired and there are no wins. Intervals are of 95%.
+    `pairs`, the test is unpaired and there are no wins. `worse` is None where there is too little evidence.
+    Intervals are of 95%.
     """
 
     name: str

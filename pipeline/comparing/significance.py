@@ -11,6 +11,8 @@ from ..graph import Floats
 LEVEL = 0.05
 # A text's score varies in its last digits with the batch that it was in.
 _TIE = 1e-5
+# The share of the inputs that a system may lose, or do worse on, by chance.
+NEGLIGIBLE = 0.05
 # With fewer, no outcome reaches the level.
 _FEWEST_PAIRS, _FEWEST_UNPAIRED = 6, 4
 
@@ -37,7 +39,10 @@ def differences(first: Floats, other: Floats) -> Floats:
 
 def paired(gaps: Floats) -> Contrast:
     low, high = mean_interval(gaps)
-    return Contrast(float(gaps.mean()), low, high, sign_flip_test(gaps, 0), len(gaps) >= _FEWEST_PAIRS)
+    # Ties give the test nothing, but where nearly all are ties they show that little has changed.
+    is_steady = len(gaps) >= _FEWEST_PAIRS and -np.sign(gaps).mean() <= NEGLIGIBLE + _TIE
+    enough = np.count_nonzero(gaps) >= _FEWEST_PAIRS or is_steady
+    return Contrast(float(gaps.mean()), low, high, sign_flip_test(gaps, 0), bool(enough))
 
 
 def unpaired(first: Floats, other: Floats) -> Contrast:
@@ -55,11 +60,9 @@ def unpaired(first: Floats, other: Floats) -> Contrast:
     return Contrast(difference, low, high, float(test.pvalue), fewer >= _FEWEST_UNPAIRED)
 
 
-def lost_more_pairs(lost: int, gained: int) -> bool:
-    """McNemar's exact test, on the inputs for which only one of the two systems has a score."""
-    return lost > gained and bool(stats.binomtest(lost, lost + gained).pvalue < LEVEL)
-
-
-def lost_a_larger_share(first: tuple[int, int], other: tuple[int, int]) -> bool:
-    """Fisher's exact test, on each system's counts of inputs with a score and without."""
-    return first[0] * other[1] > first[1] * other[0] and bool(stats.fisher_exact([first, other])[1] < LEVEL)
+def loses_outputs(first: Floats, other: Floats, *, are_paired: bool) -> bool:
+    """Given each input's share of samples with a score. Losing many is a fault even where no test could show it."""
+    fall = float(first.mean() - other.mean()) if len(first) and len(other) else 0.0
+    if fall <= 0 or fall > NEGLIGIBLE + _TIE:
+        return fall > 0
+    return (paired(other - first) if are_paired else unpaired(first, other)).p_value < LEVEL

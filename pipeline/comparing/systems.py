@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
+from statistics import fmean
 
 import numpy as np
 
@@ -13,6 +14,8 @@ from .results import LeftOut, Pair, System
 from .significance import LEVEL, Contrast
 
 _MOST_DIFFERING = 5
+# A fall of this share of the first system's mean is too large to pass for lack of significance.
+_LARGE_FALL = 0.1
 
 
 def shown_p(p_value: float) -> str:
@@ -47,38 +50,64 @@ def _described(system: Outputs, expected: set[str], blank: System) -> System:
     )
 
 
-def _judged(row: System, first: str, contrast: Contrast | None, *, loses_outputs: bool) -> System:
-    """Giving nothing to score must not be a way to pass, and nor must a sample too small for the test."""
-    lost = " It has no score for clearly more of the inputs, which counts as worse." * loses_outputs
+def _judged(
+    row: System, first: Outputs, contrast: Contrast | None, *, loses: bool, doubt: str = ""
+) -> System:
+    """`worse` is False only on evidence, and None where there is too little to tell, or a `doubt` about it."""
+    lost = " It has no score for clearly more of the inputs, which counts as worse." * loses
     if contrast is None:
-        summary = f"{row.name} and {first} have no scores to compare.{lost}"
-        return replace(row, worse=loses_outputs or None, summary=summary)
+        summary = f"{row.name} and {first.name} have no scores to compare.{lost}"
+        return replace(row, worse=loses or None, summary=summary)
     difference, low, high, p_value, enough = contrast
     clear, side = p_value < LEVEL, "lower" if difference < 0 else "higher"
     evidence = f"{difference:+.3f}, p {'' if p_value < 0.001 else '= '}{shown_p(p_value).replace('<', '< ')}"
     evidence += "" if row.pairs else ", unpaired"
-    if clear:
-        summary = f"{row.name} is {'less' if difference < 0 else 'more'} coherent than {first} ({evidence})."
-    elif enough or not difference:
-        summary = f"{row.name} does not differ clearly from {first} ({evidence})."
-    else:
+    worse: bool | None = difference < 0 and (clear or not enough)
+    if doubt and not (worse and clear):
+        worse, summary = None, f"{row.name} cannot be compared with {first.name}: {doubt}."
+    elif clear:
         summary = (
-            f"{row.name} scores {side} than {first} ({difference:+.3f}), on too few documents for a test."
+            f"{row.name} is {'less' if difference < 0 else 'more'} coherent than {first.name} ({evidence})."
         )
+    elif not enough and (difference or not row.pairs):
+        summary = (
+            f"{row.name} scores {side} than {first.name} ({difference:+.3f}), on too few documents to test."
+        )
+        # However few the inputs, a system that lost on none of them is no worse on them.
+        worse = worse or (False if row.losses == 0 else None)
+    elif difference < -_LARGE_FALL * abs(fmean(first.scores.values())):
+        worse = None
+        summary = (
+            f"{row.name} scores much lower than {first.name}, but more documents must show it ({evidence})."
+        )
+    else:
+        summary = f"{row.name} does not differ clearly from {first.name} ({evidence})."
     return replace(
         row,
         difference=difference,
         difference_low=low,
         difference_high=high,
         p_value=p_value,
-        worse=loses_outputs or (difference < 0 and (clear or not enough)),
+        worse=loses or worse,
         summary=summary + lost,
     )
 
 
+def _doubt(scored: int, first: Outputs) -> str:
+    return f"only {scored} of its {len(first.keys)} inputs could be used" * (2 * scored < len(first.keys))
+
+
 def _paired(row: System, first: Outputs, other: Outputs) -> System:
     keys = [key for key in first.scores if key in other.scores]
-    loses = significance.lost_more_pairs(len(first.scores) - len(keys), len(other.scores) - len(keys))
+    shares = (
+        np.array([side.scored_shares.get(key, 0) for key in first.scored_shares]) for side in (first, other)
+    )
+    loses, doubt = significance.loses_outputs(*shares, are_paired=True), _doubt(len(keys), first)
+    if 2 * (shared := len(first.keys & other.keys)) < min(len(first.keys), len(other.keys)):
+        loses, doubt = (
+            False,
+            f"they share only {shared} of their ids. Pair them with --pair-by or --id-column",
+        )
     gaps = significance.differences(
         *(np.array([side.scores[key] for key in keys]) for side in (first, other))
     )
@@ -99,15 +128,17 @@ def _paired(row: System, first: Outputs, other: Outputs) -> System:
             if gaps[i]
         ],
     )
-    return _judged(row, first.name, significance.paired(gaps) if keys else None, loses_outputs=loses)
+    return _judged(row, first, significance.paired(gaps) if keys else None, loses=loses, doubt=doubt)
 
 
 def _unpaired(row: System, first: Outputs, other: Outputs) -> System:
     scores = [np.array(list(side.scores.values())) for side in (first, other)]
-    counts = [(len(side.scores), len(side.keys) - len(side.scores)) for side in (first, other)]
+    shares = (np.array(list(side.scored_shares.values())) for side in (first, other))
     contrast = significance.unpaired(*scores) if first.scores and other.scores else None
-    loses = significance.lost_a_larger_share(*counts)
-    return _judged(replace(row, pairs=0), first.name, contrast, loses_outputs=loses)
+    loses = significance.loses_outputs(*shares, are_paired=False)
+    return _judged(
+        replace(row, pairs=0), first, contrast, loses=loses, doubt=_doubt(len(first.scores), first)
+    )
 
 
 def compared(systems: Sequence[Outputs]) -> list[System]:

@@ -44,7 +44,9 @@ def explained(
     find: evidence.FactFinder | None = None,
     *,
     shuffling: bool = True,
+    unfolding: bool = False,
 ) -> Explanation:
+    """With `unfolding`, a sentence whose mark is hidden has its `fault` and `note`, though it is not `weak`."""
     graph, score = assessment.graph, assessment.score
     bare = Explanation(
         id=assessment.id,
@@ -62,13 +64,15 @@ def explained(
     places = trials.places(quick, graph, tried(score.marks, "order"))
     intruders = trials.intruders(quick, graph, tried(score.marks, None))
     shared, bridges = evidence.shared_entities(graph), evidence.bridges(graph, find)
+    marks = [replace(mark, alike=0) for mark in (*score.marks, *score.hidden)] if unfolding else score.marks
+    faults = {mark.index: mark.fault for mark in marks}
     notes = {
         mark.index: advice.note(graph, mark, places.get(mark.index))
         if mark.fault
         else wording.note(
             graph, mark.index, shared[mark.index], intrudes=mark.index in intruders, by_model=by_model
         )
-        for mark in score.marks
+        for mark in marks
     }
     sentences = [
         replace(
@@ -77,6 +81,7 @@ def explained(
             facts=[fact for bridge in bridges[i] for fact in bridge.facts],
             better_index=places.get(i),
             note=notes.get(i),
+            fault=faults.get(i),
         )
         for i, row in enumerate(bare.sentences)
     ]
@@ -87,7 +92,7 @@ def explained(
         shuffles=trial.shuffles if trial else None,
         beaten=trial.beaten if trial else None,
         summary=score.reason
-        or wording.summary(len(graph), len(notes), trial, by_model=by_model, verdict=score.verdict),
+        or wording.summary(len(graph), len(score.marks), trial, by_model=by_model, verdict=score.verdict),
         sentences=sentences,
         verdict=score.verdict,
         _drawing=drawing(graph, sentences, bridges, assessment.passage, intruders, score.marks),

@@ -1,10 +1,12 @@
 """From an assessment to a better order. Sentences move only within their paragraphs."""
 
-from collections.abc import Callable, Sequence
+from bisect import bisect_left
+from collections.abc import Callable, Collection, Sequence
 from functools import partial
 from itertools import pairwise
 
 from ..assessment import Assessment
+from ..graph import Break
 from ..methods.base import Method
 from ..text import rewriting
 from ..text.readers import Passage
@@ -12,11 +14,18 @@ from .results import Reordering
 from .search import best_order
 
 
-def _runs(paragraphs: Sequence[int]) -> list[range]:
-    """The paragraphs of several sentences. A text that has none is taken as a list to be put in order."""
-    starts = [i for i, paragraph in enumerate(paragraphs) if not i or paragraph != paragraphs[i - 1]]
-    runs = [range(start, end) for start, end in pairwise([*starts, len(paragraphs)]) if end - start > 1]
-    return runs or [range(len(paragraphs))]
+def _runs(layout: Sequence[Break], headings: Collection[int]) -> list[range]:
+    """The paragraphs of several sentences. In a text that has none, each section is a list to be put in order."""
+
+    def between(starts: Collection[int]) -> list[range]:
+        return [range(a, b) for a, b in pairwise(sorted({0, *starts, len(layout)})) if b - a > 1]
+
+    labels = [i for i, before in enumerate(layout) if before == Break.LABEL]
+    sections = {*headings, *labels, *(i + 1 for i in labels)}
+    sections |= {i for i, before in enumerate(layout) if before == Break.SECTION}
+    return between(sections | {i for i, before in enumerate(layout) if before != Break.NONE}) or between(
+        sections
+    )
 
 
 def reordered(assessment: Assessment, method: Callable[[], Method]) -> Reordering:
@@ -34,9 +43,11 @@ def reordered(assessment: Assessment, method: Callable[[], Method]) -> Reorderin
     spans, paragraphs = [(s.start, s.end) for s in sentences], [s.paragraph for s in sentences]
     order = list(range(len(sentences)))
     if assessment.score:
+        starts = [start for start, _ in spans]
+        headings = [bisect_left(starts, heading.offset) for heading in passage.headings] if passage else []
         runs = [
             run
-            for run in _runs(paragraphs)
+            for run in _runs(assessment.graph.document.layout(), headings)
             if not passage or rewriting.movable(passage, spans[run.start : run.stop])
         ]
         order, after = best_order(method(), assessment.graph, assessment.score.value, runs)

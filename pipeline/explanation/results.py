@@ -83,6 +83,7 @@ class Reordering:
     """`order` lists the given sentences' indices in the best order found, and `sentences` them as written.
 
     `paragraphs` gives the paragraph of each, and `text` is the whole document in that order, markup and all.
+    It is None for a format that cannot be written back.
     """
 
     id: str

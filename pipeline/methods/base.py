@@ -29,7 +29,10 @@ class Mark:
 
 @dataclass(frozen=True)
 class Score:
-    """`marks` come weakest first. `reason` says why a method that gives verdicts has given none."""
+    """`marks` come weakest first. `reason` says why a method that gives verdicts has given none.
+
+    `hidden` are the weak sentences that another's mark stands for.
+    """
 
     value: float
     weakest: int
@@ -37,6 +40,7 @@ class Score:
     marks: tuple[Mark, ...] = ()
     verdict: str | None = None
     reason: str | None = None
+    hidden: tuple[Mark, ...] = ()
 
     @classmethod
     def by_edges(cls, value: float, graph: DocumentGraph) -> "Score":

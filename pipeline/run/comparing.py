@@ -1,6 +1,7 @@
 """Sorting documents into systems or drafts, and having them assessed."""
 
 import logging
+import re
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import closing
 from dataclasses import replace
@@ -12,8 +13,10 @@ from ..comparing.results import Revision, System
 from ..comparing.systems import compared
 from ..errors import InputError, UsageError
 from ..options import RunOptions, Systems
+from ..text.prose import ends_sentence
 from ..text.readers import Passage, ReadOptions, Unreadable
 from ..text.readers.formats import kind_by_name
+from ..text.readers.memory import is_one_text
 from ..text.readers.records import fold
 from ..writing import replacing
 from . import inputs
@@ -23,6 +26,7 @@ from .inputs import Input, Item
 log = logging.getLogger("coherence")
 # Each has its own row, test and pass over the pairs. More means that `by` names something like an id.
 _MOST_SYSTEMS = 200
+_SENTENCE_BREAK = re.compile(r"[.!?]\W* \W*\w|<n>")
 
 
 class _Given(NamedTuple):
@@ -96,7 +100,7 @@ def _assessed(engine: Engine, systems: Sequence[_Given], pair_by: str | None, li
     members: list[list[Output]] = [[] for _ in systems]
     assessments = engine.assess(_input([item for _, item in owned], lines))
     for (number, item), assessment in zip(owned, assessments, strict=True):
-        members[number].append(Output.of(assessment, only or _value(item, pair_by or "id")))
+        members[number].append(Output.of(assessment, only or (_value(item, pair_by) if pair_by else item.id)))
     if len({output.signature for outputs in members for output in outputs if output.score is not None}) > 1:
         log.warning(
             "The graphs were built with different settings or facts, so their scores may not compare."
@@ -115,7 +119,7 @@ def compare_drafts(engine: Engine, before: Item, after: Item, *, lines: bool = F
     """One row. A draft that cannot be read or scored raises InputError."""
     from ..comparing.drafts import revised
 
-    drafts = list(engine.explain(_input([before, after], lines), shuffling=False))
+    drafts = list(engine.explain(_input([before, after], lines), shuffling=False, unfolding=True))
     if failures := [draft.reason or "" for draft in drafts if draft.status == "error"]:
         raise InputError("\n".join(failures))
     return [revised(*drafts)]
@@ -138,11 +142,11 @@ def _from_texts(texts: Systems, reading: ReadOptions) -> list[_Given]:
     named = (
         texts.items()
         if isinstance(texts, Mapping)
-        else enumerate([texts] if isinstance(texts, str) else texts, 1)
+        else enumerate([texts] if is_one_text(texts) else texts, 1)
     )
     return [
         _Given(str(name), list(inputs.read([], reading, {str(name): given})), whole=True)
-        if isinstance(given, str) or not isinstance(given, Iterable)
+        if is_one_text(given) or not isinstance(given, Iterable)
         else _Given(str(name), list(inputs.read([], reading, given)))
         for name, given in named
     ]
@@ -151,16 +155,44 @@ def _from_texts(texts: Systems, reading: ReadOptions) -> list[_Given]:
 def _gathered(
     paths: Sequence[str], texts: Systems | None, by: str | None, reading: ReadOptions
 ) -> list[_Given]:
-    if by and texts is not None:
-        raise UsageError("texts have no fields for `by`. Give them as {system: its texts}.")
     if by:
-        return _split(list(inputs.read(paths, reading)), by)
+        return _split(list(inputs.read(paths, reading, texts)), by)
     systems = [_from_path(path, reading) for path in paths] + _from_texts(
         () if texts is None else texts, reading
     )
     if len(systems) < 2:
         raise UsageError("Give two drafts, two or more systems, or one file with --by FIELD.")
+    if reading.document_per_line is None and not reading.sentence_per_line and _may_be_lines(systems):
+        raise UsageError(
+            f"{' and '.join(system.name for system in systems)} may hold one output a line. Add "
+            "--document-per-line to pair their lines, or --no-document-per-line to take each as one text."
+        )
     return systems
+
+
+def _may_be_lines(systems: Sequence[_Given]) -> bool:
+    """Whether they are plain text files of about as many lines, as a test set's outputs are saved."""
+    files = [
+        item.content.splitlines()
+        for system in systems
+        if system.whole
+        and isinstance(item := system.items[0], Passage)
+        and item.path
+        and not item.way_back.maps
+    ]
+    if len(files) < len(systems):
+        return False
+    sizes = [len(lines) for lines in files]
+    # A system that stopped early has fewer lines. Drafts often differ by a paragraph, but seldom have so many.
+    if min(sizes) < (3 if len(set(sizes)) == 1 else 30):
+        return False
+    # Blank lines between paragraphs, hard wraps and one sentence a line are all signs of a draft.
+    return any(
+        3 * sum(not line.strip() for line in lines) < len(lines)
+        and 3 * sum(ends_sentence(line) for line in lines) > 2 * len(lines)
+        and 2 * sum(bool(_SENTENCE_BREAK.search(line)) for line in lines) > len(lines)
+        for lines in files
+    )
 
 
 def compare(

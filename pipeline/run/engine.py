@@ -17,6 +17,7 @@ from . import scoring, starting
 from .assessing import Assessor
 from .choosing import check_device, choose
 from .explaining import Explanations, Reorderings
+from .forks import Calls
 from .gpus import Gpus
 from .inputs import Input, Item
 from .spreading import cores, spread
@@ -29,7 +30,7 @@ _REORDER_LIMIT = Limit(MOST_SENTENCES, "reorder takes at most {:,}. Give it one 
 class Engine:
     def __init__(self, options: RunOptions) -> None:
         self._method, self._jobs = options.part(MethodOptions), options.jobs
-        self._knowledge = options.knowledge
+        self._knowledge, self._calls = options.knowledge, Calls()
         self.choice, self.workshop = choose(self._method), Workshop(options.part(LinkOptions))
         self.gpus = Gpus.for_models([self.choice], self._method)
 
@@ -42,13 +43,14 @@ class Engine:
         self, given: Input, *, store: bool = False, limit: Limit = LIMIT, here: bool = True
     ) -> Iterator[tuple[Assessor, Input]]:
         """The input comes back, because its start may have been read. `here` is false for a cluster's work."""
-        workshop, short = self.workshop, False
-        if here and process.is_brief() and not self.choice.method.is_made():
-            given, texts = given.peeked()
-            short = any(starting.looks_scorable(text, limit) for text in texts)
-        waits = short and (store or self._knowledge) and workshop.connector().must_start()
-        split = short and not waits and self.choice.name == "rgcn" and (self._jobs or cores()) > 1
         with ExitStack() as stack:
+            stack.enter_context(self._calls.one())
+            workshop, short = self.workshop, False
+            if here and process.is_brief() and not self.choice.method.is_made():
+                given, texts = given.peeked()
+                short = any(starting.looks_scorable(text, limit) for text in texts)
+            waits = short and (store or self._knowledge) and workshop.connector().must_start()
+            split = short and not waits and self.choice.name == "rgcn" and (self._jobs or cores()) > 1
             with starting.meanwhile(workshop.load_parser, self.choice.method) if waits else nullcontext():
                 opening = workshop.builder(parsing=given.has_texts, lines=given.lines, store=store)
                 builder = stack.enter_context(opening)
@@ -70,8 +72,10 @@ class Engine:
     def assess(self, given: Input) -> Iterator[Assessment]:
         return self._run("Scoring", lambda assess: assess, given)
 
-    def explain(self, given: Input, *, shuffling: bool = True) -> Iterator[Explanation]:
-        return self._run("Explaining", lambda assess: Explanations(assess, shuffling), given)
+    def explain(
+        self, given: Input, *, shuffling: bool = True, unfolding: bool = False
+    ) -> Iterator[Explanation]:
+        return self._run("Explaining", lambda assess: Explanations(assess, shuffling, unfolding), given)
 
     def reorder(self, given: Input) -> Iterator[Reordering]:
         return self._run("Reordering", Reorderings, given, _REORDER_LIMIT)

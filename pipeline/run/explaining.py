@@ -31,6 +31,7 @@ class Explanations(Steps[Explanation]):
 
     assess: Assessor
     shuffling: bool = True
+    unfolding: bool = False
 
     def _finder(self, item: Item) -> FactFinder | None:
         builder = self.assess.builder
@@ -48,7 +49,12 @@ class Explanations(Steps[Explanation]):
         return self.assess.prepare(chunk)
 
     def judge(self, prepared: Prepared) -> list[Explanation]:
-        explained = partial(analysis.explained, method=self.assess.choice.method, shuffling=self.shuffling)
+        explained = partial(
+            analysis.explained,
+            method=self.assess.choice.method,
+            shuffling=self.shuffling,
+            unfolding=self.unfolding,
+        )
         return [
             _viewed(partial(explained, find=self._finder(item)), assessment)
             for (item, _), assessment in zip(prepared, self.assess.judge(prepared), strict=True)

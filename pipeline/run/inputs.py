@@ -1,7 +1,7 @@
 """What a command is given, as one stream of texts and ready-made graphs."""
 
 import logging
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import chain, groupby
 from pathlib import Path
@@ -16,6 +16,7 @@ from ..options import File, Texts
 from ..pipes import is_pipe, with_pauses
 from ..text.readers import Passage, ReadOptions, Unreadable, read_records, read_texts
 from ..text.readers.files import files_in
+from ..text.readers.memory import given_text, read_given
 from ..writing import check_writable
 
 log = logging.getLogger("coherence")
@@ -27,23 +28,6 @@ _MOST_LANGUAGE_WARNINGS = 10
 _SIDES = ("better", "worse")
 # The field that marks a text as one side of a rated pair.
 _SIDE = "pair_side"
-
-
-def given_text(id: str, content: object, *, lines: bool = False, named: bool = True) -> Passage | Unreadable:
-    """A text held in memory, as a string or as its sentences."""
-    if isinstance(content, str) and not lines:
-        return Passage(id, "texts", content, named=named)
-    sentences = content.splitlines() if isinstance(content, str) else content
-    if isinstance(sentences, Sequence) and all(isinstance(sentence, str) for sentence in sentences):
-        return Passage(id, "texts", "\n".join(sentences), tuple(sentences), named=named)
-    return Unreadable(id, "texts", f"{id} is {type(content).__name__}. Give a string or a list of sentences.")
-
-
-def _given(texts: Texts, lines: bool) -> Iterator[Item]:
-    if isinstance(texts, Mapping):
-        return (given_text(str(id), content, lines=lines) for id, content in texts.items())
-    numbered = enumerate([texts] if isinstance(texts, str) else texts, 1)
-    return (given_text(str(number), content, lines=lines, named=False) for number, content in numbered)
 
 
 def has_texts(paths: Sequence[str], texts: Texts | None = None) -> bool:
@@ -59,7 +43,7 @@ def read(paths: Sequence[str], reading: ReadOptions, texts: Texts | None = None)
     for exported, group in groupby(paths, is_export):
         alike = list(group)
         streams += map(read_export, map(Path, alike)) if exported else [read_texts(alike, reading)]
-    return chain(*streams, () if texts is None else _given(texts, reading.sentence_per_line))
+    return chain(*streams, () if texts is None else read_given(texts, reading))
 
 
 def check_output(output: Path, paths: Sequence[str], *others: File | None) -> None:

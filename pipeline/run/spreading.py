@@ -12,6 +12,7 @@ from concurrent.futures import BrokenExecutor, Executor, Future
 from contextlib import ExitStack, contextmanager, suppress
 from contextvars import ContextVar
 from itertools import chain, cycle, islice
+from multiprocessing import current_process
 from typing import Any, Generic, TypeVar
 
 from .. import process, progress
@@ -157,7 +158,8 @@ def spread(
 
     `gpus` names those to use, and is asked only if there is enough work for other processes.
     """
-    chunks, ahead = iter(chunks), []
+    # A worker of the user's own pool may not have children.
+    chunks, ahead, jobs = iter(chunks), [], 1 if current_process().daemon else jobs
     for chunk in chain(chunks, [()]):
         if chunk:
             ahead.append(chunk)

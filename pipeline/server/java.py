@@ -86,6 +86,7 @@ def start_server(home: Home, store: Path, port: int) -> "subprocess.Popen[bytes]
 def start_importer(
     home: Home, store: Path, folder: Path, arguments: Sequence[str]
 ) -> "subprocess.Popen[bytes]":
+    _configure(store, 0)
     # Without --verbose, it does not say why it failed.
     program = ["org.neo4j.cli.AdminTool", "database", "import", "full", "neo4j", "--verbose"]
     if not any(argument.startswith("--max-off-heap-memory") for argument in arguments):

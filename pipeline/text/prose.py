@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from functools import cached_property
 
-from .sentences import AFTER_STOP
+from .sentences import AFTER_STOP, OPENER
 
 # Replace text[start:end] with the string.
 _Edit = tuple[int, int, str]
@@ -50,6 +50,18 @@ _GLUED = re.compile(r"""[.!?](?:(?<=[^\W_]{2}.)|(?<=[)\]%"].))["')]?(?=([^\W\d_a
 _ADDRESS = re.compile(r"[@/\\_=]|www\.|\w\.[A-Za-z]", re.IGNORECASE)
 _ENDINGS = frozenset({"Com", "Org", "Net", "Edu", "Gov", "Io", "Co", "Js", "Txt", "Pdf", "Exe", "Html"})
 _LONGEST_ADDRESS = 200
+# `module.Class` looks like a missing space. What comes before the stop, or after it, may show that it is none.
+_MODULE = re.compile(
+    r"(?:(?:^|[.!?] |`|\b(?:[Uu]s(?:es?|ing)|[Ii]mport|[Cc]alls?|[Ss]ubclass) )[a-z]\w*|\b(?:[b-df-hj-np-tv-xz]+"
+    r"|[a-z]+[A-Z]\w*|\w+lib|(?:num|sci|sym)py|io|os|re|abc|asyncio|argparse|collections|dataclasses|datetime|enum"
+    r"|functools|itertools|json|keras|multiprocessing|pandas|pydantic|pytest|React|spacy|sqlite3|subprocess|sync|sys"
+    r"|System|threading|typing|unittest))$"
+)
+_CLASS = re.compile(
+    r"(?:Pool|Thread|Lock|Queue|Path|Client|Server|Session|Module|Model|Tensor|Component|Config|Context|Error"
+    r"|Exception|Logger|Handler|Request|Response|Reader|Writer|Parser|Builder|Buffer|Counter|String|Decimal)\b"
+    r"|\w+(?:[;)`]| (?:class|object|instance|type|method|function|instead)(?:e?s)?\b)"
+)
 
 
 @dataclass(frozen=True)
@@ -231,6 +243,9 @@ def _mend_missing_spaces(text: str) -> Iterator[_Edit]:
             continue
         before = text[max(0, match.start() - _LONGEST_ADDRESS) : match.start()].rpartition(" ")[2]
         is_code = after[:1] in ("(", "_", "/", "@", "=") or (after[:1] == "." and after[1:].isalpha())
+        if match[0] == "." and not OPENER.match(text, end):
+            start = match.start()
+            is_code |= bool(_CLASS.match(text, end) or _MODULE.search(text, max(0, start - 40), start))
         if not is_code and not _ADDRESS.search(before + "."):
             yield end - 1, end, text[end - 1] + " "
 

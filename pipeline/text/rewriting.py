@@ -21,12 +21,13 @@ def movable(passage: Passage, spans: Sequence[Span]) -> bool:
     return is_plain or not any(_OPENS_BLOCK.match(trace.source or "", *slot) for slot in slots)
 
 
-def rewritten(passage: Passage, spans: Sequence[Span], order: Sequence[int]) -> str:
+def rewritten(passage: Passage, spans: Sequence[Span], order: Sequence[int]) -> str | None:
     """The whole text, with the sentence at `spans[order[i]]` in the place of that at `spans[i]`.
 
-    It is the file's own text for plain text, Markdown and HTML, and the content for other formats.
-    Sentences may move only within paragraphs that are `movable`.
+    None for a format whose other parts cannot be put back. Sentences may move only within `movable` paragraphs.
     """
+    if passage.way_back.markup is None or (passage.way_back.source is None and passage.way_back.maps):
+        return None
     trace = _trace(passage)
     source, pieces, done = trace.source or "", [], 0
     first = furthest = 0

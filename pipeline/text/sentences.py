@@ -29,11 +29,20 @@ _FORMULA = r"\$(?=[^\s0-9$])[^$]{0,200}?(?<=\S)\$(?![0-9])|\\\(.{1,200}?\\\)"
 _END = re.compile(rf"{_FORMULA}|(?P<stop>[.?!…]){AFTER_STOP}(?= |$)")
 _WORD_BEFORE = re.compile(r"(?:[^\W_]+\.)*[^\W_]*$")
 _LABEL = re.compile(r"[(\[§]?(?:[A-Z]{0,2}[-.]?[0-9]|[IVX]{2,}\b|[B-HJ-Z]\b)")
-_OPENER = re.compile(
+OPENER = re.compile(
     r"""["'(]*(?:The|This|That|These|Those|There|Then|Thus|Therefore|Hence|However|Moreover|Here|It|Its|He|His"""
     r"|She|Her|We|Our|They|Their|You|Your|In|On|At|For|From|With|But|And|If|When|While|Since|After|Although"
     r"|As|An|A(?= [a-z])|So|Now|Let|Each|Both|Some|Many|Most|What|To|By)(?![\w.-])"
 )
+_SPEECH_VERB = re.compile(
+    r"(?:said|says?|thought|began|told|tells|wrote|writes|crie[ds]|replie[ds]|querie[ds]|snapp?(?:ed|s)|begg?(?:ed|s)"
+    r"|(?:ask|shout|yell|call|whisper|mutter|murmur|exclaim|demand|scream|answer|wonder|add|gasp|hiss|growl|roar"
+    r"|bellow|shriek|repeat|insist|plead|protest|order|warn|echo|sigh|groan|blurt|stammer|suggest|offer|bark"
+    r"|interrupt|respond|retort|sobb|wail|prompt|press|joke|tease|inquire|enquire|urge|continue|breathe)(?:e?[ds]))"
+    r"\b(?! nothing| that\b)"
+)
+# A tag in lower case needs no list. One that opens with a name can be told from a new sentence only by its verb.
+_SPEECH_TAG = re.compile(rf"(?:[A-Z][\w.'-]* ){{1,3}}(?:\w+ly |had |would )?{_SPEECH_VERB.pattern}")
 _NEVER_LAST = re.compile(
     r"(?i:cf|e\.g|i\.e|viz|vs|approx|incl|excl|esp|w\.r\.t|a\.k\.a)|Mrs?|Ms|Drs?|Prof|Mlle|Mme|Messrs|Rev|Hon"
 )
@@ -67,7 +76,7 @@ def sentence_spans(
             end = found.start("apart")
         following = bisect_left(starts, end)
         is_parsed = 1 in breaks[bisect_left(starts, stop + 1) : following + 1]
-        before, after = text[max(starts[first], stop - 30) : stop], text[end + 1 : end + 30]
+        before, after = text[max(starts[first], stop - 30) : stop], text[end + 1 : end + 60]
         if following < len(words) and _ends_sentence(before, text[stop:end], after, is_parsed):
             yield first, following
             first = following
@@ -79,12 +88,19 @@ def _ends_sentence(before: str, stop: str, after: str, is_parsed: bool) -> bool:
     """The parser errs both ways beside abbreviations and citations, so plain cases are decided here."""
     is_capital = after.lstrip("\"'(")[:1].isupper()
     is_cited = bool(stop[1:].strip("\"')]”’»"))
+    if stop[1:2] in ('"', "'", ")", "»") and not is_cited:
+        if after[:1].islower() and (stop[0] != "." or _SPEECH_VERB.match(after)):
+            return False
+        if stop[0] != "." and stop[1] != ")" and _SPEECH_TAG.match(after) and not OPENER.match(after):
+            return False
+        if stop[0] != "." and OPENER.match(after):
+            return True
     if stop[0] != "." or before.endswith("."):
         return is_parsed or (is_cited and is_capital)
     word = found[0] if (found := _WORD_BEFORE.search(before)) else ""
     if stop == "." and (_NEVER_LAST.fullmatch(word) or _ITEM_NUMBER.search(before)):
         return False
-    if _OPENER.match(after):
+    if OPENER.match(after):
         return True
     if _BEFORE_A_LABEL.fullmatch(word) and (_LABEL.match(after) or stop[1:].isdigit()):
         return False

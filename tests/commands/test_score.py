@@ -284,3 +284,15 @@ class TestStoring:
         assert [
             row["t"] for row in coherence.query("MATCH (s:Sentence) RETURN s.text AS t ORDER BY s.index")
         ] == text
+
+
+@pytest.mark.parametrize(
+    "text", ["", "One sentence.", "Der Hund ist in dem Garten. Der Hund ist sehr müde und nicht klein."]
+)
+def test_fail_under_passes_no_document_that_it_did_not_judge(run, tmp_path, text):
+    (tmp_path / "good.txt").write_text(BOAT)
+    (tmp_path / "other.txt").write_text(text, encoding="utf-8")
+    gate = "score", tmp_path, "--method", "entity-graph", *OFFLINE, "--fail-under", "0"
+    result = run(*gate)
+    assert result.exit_code == 1 and "such as other.txt" in result.stderr
+    assert run(*gate, "--allow-empty").exit_code == 0

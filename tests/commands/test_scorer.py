@@ -148,3 +148,44 @@ def test_reorder_keeps_paragraphs_apart_and_the_text_as_written(tmp_path, run):
         run("reorder", path, "--method", "entity-graph", "--no-knowledge", "--format", "text").stdout
         == found.text
     )
+
+
+FORKED = """
+import multiprocessing, sys, threading
+import torch
+import coherence
+
+torch.set_num_threads(2)
+TEXT = "The dam burst at dawn. Within an hour the water had reached the town. " * 3
+scorer = coherence.Scorer(knowledge=False, store=False, jobs=2)
+expected = scorer.score(texts=TEXT)[0].score
+
+def in_child(job):
+    try:
+        if job == "many":
+            return len(coherence.score(texts=["Go."] * 1300, method="entity-graph", knowledge=False, store=False, jobs=2))
+        return abs(scorer.score(texts=TEXT)[0].score - expected) < 1e-4
+    except coherence.UsageError as error:
+        return "spawn" in str(error) and "refused"
+
+def forked(*jobs):
+    with multiprocessing.get_context("fork").Pool(1) as pool:
+        print(*pool.map_async(in_child, jobs).get(200))
+
+def slow_texts():
+    begun.set()
+    done.wait()
+    yield TEXT
+
+forked("one", "many")
+begun, done = threading.Event(), threading.Event()
+threading.Thread(target=scorer.score, kwargs={"texts": slow_texts()}, daemon=True).start()
+begun.wait()
+forked("one")
+"""
+
+
+@pytest.mark.skipif(not hasattr(os, "fork"), reason="no fork here")
+def test_a_used_scorer_works_in_a_forked_child_or_says_what_to_do():
+    ended = subprocess.run([sys.executable, "-c", FORKED], capture_output=True, text=True)
+    assert ended.stdout.split() == ["True", "1300", "refused"], ended.stderr

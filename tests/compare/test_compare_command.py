@@ -113,3 +113,77 @@ def test_fail_under_does_not_pass_on_empty_texts(run, tmp_path):
         "score", write_jsonl(tmp_path / "a.jsonl", [{"text": ""}]), *QUICK, "--no-store", "--fail-under", 0
     )
     assert result.exit_code == 1 and "No document could be scored" in result.stderr
+
+
+GERMAN = "Der Hund ist in dem Garten. Der Hund ist sehr müde und der Garten ist nicht klein."
+
+
+def test_outputs_that_cannot_be_judged_are_no_evidence(run, tmp_path):
+    write_jsonl(tmp_path / "a.jsonl", records(BAD))
+    write_jsonl(tmp_path / "b.jsonl", [{"id": id, "text": GERMAN} for id in BAD])
+    result = run("compare", "a.jsonl", "b.jsonl", *QUICK, "--fail-if-worse")
+    assert result.exit_code == 3 and "more coherent" not in result.stdout and "English" in result.stdout
+    drafts = "Rain fell. Cats purr.", GERMAN
+    assert [coherence.compare(texts=drafts[::step], **OPTIONS)[0].worse for step in (1, -1)] == [True, None]
+
+
+def test_systems_that_share_one_id_do_not_pass(run, tmp_path):
+    write_jsonl(tmp_path / "a.jsonl", records(GOOD))
+    write_jsonl(
+        tmp_path / "b.jsonl", records({id.replace("s", "t", id != "s0"): text for id, text in GOOD.items()})
+    )
+    result = run("compare", "a.jsonl", "b.jsonl", *QUICK, "--fail-if-worse")
+    assert result.exit_code == 1 and "share only 1 of their ids" in result.stderr
+
+
+def test_files_of_one_output_a_line_are_not_taken_for_drafts(run, tmp_path):
+    lines = [" ".join(text) for text in GOOD.values()]
+    (tmp_path / "a.txt").write_text("\n".join(lines) + "\n")
+    (tmp_path / "b.txt").write_text("\n".join([lines[0], "", *lines[2:]]))
+    refused = run("compare", "a.txt", "b.txt", *QUICK)
+    assert refused.exit_code == 2 and "--document-per-line" in refused.stderr
+    _, row = coherence.compare("a.txt", "b.txt", document_per_line=True, **OPTIONS)
+    assert (row.ties, [(output.id, output.status) for output in row.left_out]) == (6, [("2", "unscorable")])
+    assert "Marks:" in run("compare", "a.txt", "b.txt", *QUICK, "--no-document-per-line").stdout
+    (tmp_path / "a.txt").write_text("\n\n".join(lines))
+    assert "Marks:" in run("compare", "a.txt", "a.txt", *QUICK).stdout
+
+
+MILL = [
+    "The mill on the river ground wheat for three villages.",
+    "Farmers brought their grain to it by cart every autumn.",
+    "The miller weighed each sack before he poured it between the stones.",
+    "He kept a tenth of the flour as his fee.",
+    "The rest went home with the farmers that same evening.",
+    "When the railway came, cheaper flour arrived from the city.",
+    "Within ten years the mill had closed.",
+]
+STRAY, WORSE = (
+    "Our office laptops need a longer password.",
+    "Penguins huddle in Antarctica to survive blizzards.",
+)
+GARBLED = {
+    1: "Grain their to farmers cart autumn it by every brought.",
+    3: "Tenth he flour a the of his as fee kept.",
+    5: "Came the cheaper when from railway city flour the arrived.",
+}
+
+
+def test_an_untouched_fault_is_not_fixed_by_a_worse_one():
+    def garbled(*places):
+        return [GARBLED[i] if i in places else text for i, text in enumerate(MILL)]
+
+    def counts(before, after):
+        [row] = coherence.compare(texts=[" ".join(before), " ".join(after)], knowledge=False)
+        return row.fixed, row.new, row.remaining
+
+    one, two = [*MILL[:3], STRAY, *MILL[3:]], [*MILL[:3], WORSE, STRAY, *MILL[3:]]
+    assert [counts(one, two), counts(two, one)] == [(0, 1, 1), (1, 0, 1)]
+    assert counts(garbled(1, 5), garbled(1, 3, 5))[:2] == (0, 1)
+
+
+def test_batches_pair_by_the_callers_id_and_not_the_services(tmp_path):
+    for name, step in ("a", 1), ("b", -1):
+        rows = [{"id": f"{name}-{id}", "custom_id": id, "sentences": text} for id, text in GOOD.items()]
+        write_jsonl(tmp_path / f"{name}.jsonl", rows[::step])
+    assert coherence.compare("a.jsonl", "b.jsonl", **OPTIONS)[1].ties == len(GOOD)

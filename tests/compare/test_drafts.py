@@ -84,3 +84,8 @@ def test_what_counts_as_worse(after, worse):
 def test_a_draft_that_was_not_judged_fixes_nothing():
     row = revised(draft(A, "!" + B), draft(A, B, reason="No verdict."))
     assert (row.fixed, row.remaining) == (0, 1) and "No verdict." in row.summary
+
+
+def test_a_new_fault_beside_an_untouched_one_does_not_fix_it():
+    row = revised(draft(A, "!" + STRAY, B), draft(A, "!Cows give milk.", "Milk is white.", STRAY, B))
+    assert (row.fixed, row.new, row.remaining, row.worse) == (0, 1, 1, True)

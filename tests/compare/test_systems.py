@@ -47,7 +47,6 @@ def test_outputs_without_a_score_are_listed_and_left_out_of_the_pairs():
     [
         ([0.5] * 20, 0, False),
         ([0.5] * 19 + [None], 0, False),
-        ([0.5] * 18 + [0.1] * 2, 0, False),
         ([0.9] * 10 + [None] * 10, 0, True),
         ([0.9] * 10, 0, True),
         ([None] * 20, 0, True),
@@ -55,6 +54,12 @@ def test_outputs_without_a_score_are_listed_and_left_out_of_the_pairs():
         ([0.1] * 10, 100, True),
         ([0.9] * 10, 100, False),
         ([0.1], 100, True),
+        ([0.9], 100, None),
+        ([0.9] * 15, 0, True),
+        ([0.9] * 20, 19, None),
+        ([0.5] * 15 + [0.4] * 5, 0, True),
+        ([0.5] * 19 + [0.1], 0, False),
+        ([0.0] * 7 + [0.65] * 13, 0, None),
     ],
 )
 def test_what_counts_as_worse(scores, start, worse):
@@ -76,3 +81,17 @@ def test_samples_for_one_input_count_once_and_faults_once_a_document():
 def test_the_order_of_a_file_changes_nothing():
     a, b = (system("s", scores) for scores in np.random.default_rng(0).random((2, 15)))
     assert compared([a, b]) == compared([a, Outputs("s", b.members[::-1])])
+
+
+def test_a_gate_passes_only_on_evidence():
+    def worse(first, other):
+        return compared([first, other])[1].worse
+
+    def sampled(name, empty):
+        return Outputs(name, [output(key, None if n < empty else 0.5) for key in range(10) for n in range(5)])
+
+    six = system("a", [0.5] * 6)
+    assert [worse(sampled("a", 0), sampled("b", empty)) for empty in (0, 4)] == [False, True]
+    assert worse(six, system("b", [0.9])) is worse(six, system("b", [0.4] * 5 + [0.5])) is True
+    assert worse(system("a", [0.5] * 3), system("b", [0.9, 0.9, 0.4])) is None
+    assert worse(*(system(name, [0.5] * 8 + [None] * 12) for name in "ab")) is None

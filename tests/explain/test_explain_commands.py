@@ -2,6 +2,7 @@ import csv
 import io
 import json
 
+import docx
 import pytest
 import spacy
 from handmade import BOAT, GATES
@@ -106,3 +107,33 @@ def test_facts_come_with_their_source_and_an_export_needs_no_database(database, 
     monkeypatch.setattr("coherence.server.connection", lambda: pytest.fail("The database was opened."))
     [bare] = coherence.explain(tmp_path / "g.npz", method="reachability")[0].sentences[1].facts
     assert (bare.subject, bare.predicate, bare.object) == ("Bill Gates", None, "Microsoft")
+
+
+MIXED = "Ana bought a boat. Taxes rose. Ana sold the boat."
+
+
+@pytest.mark.parametrize("name", ["a.rst", "a.tex", "a.adoc", "a.org", "a.docx"])
+def test_reorder_refuses_to_write_back_a_format_of_which_it_would_lose_parts(run, tmp_path, name):
+    (path := tmp_path / name).write_text(MIXED)
+    if name.endswith("docx"):
+        (document := docx.Document()).add_paragraph(MIXED)
+        document.save(path)
+    result = run("reorder", path, *GRAPH, "--format", "text")
+    assert (result.exit_code, result.stdout) == (1, "") and "would lose" in result.stderr
+    [found] = coherence.reorder(path, method="entity-graph", knowledge=False)
+    assert found.text is None and found.order != [0, 1, 2]
+
+
+@pytest.mark.parametrize(("mark", "lines"), [("# ", False), ("# ", True), ("", False)])
+def test_reorder_moves_no_sentence_under_another_heading(tmp_path, mark, lines):
+    text = f"{mark}Boats\n\nAna bought a boat.\n\nTaxes rose.\n\n{mark}Later\n\nThe taxes fell.\n\nAna sold the boat.\n"
+    (path := tmp_path / f"a.{'md' if mark else 'txt'}").write_text(text.replace("The taxes", "Snow"))
+    [found] = coherence.reorder(path, method="entity-graph", knowledge=False, sentence_per_line=lines)
+    first, second = found.text.split("Later")
+    assert first.startswith(f"{mark}Boats") and "bought" in first and "Taxes" in first and "sold" in second
+
+
+def test_reorder_keeps_the_markdown_of_a_field():
+    text = f"## Boats\n\n{MIXED}\n\n```\nsail()\n```"
+    [found] = coherence.reorder(texts=[{"text": text}], method="entity-graph", knowledge=False)
+    assert found.text == text.replace(MIXED, " ".join(found.sentences)) != text

@@ -30,6 +30,10 @@ def texts(content):
         ("pre-\nand post-war", "pre- and post-war"),
         ("“It’s ‘odd’”", "\"It's 'odd'\""),
         ("a\ud83db", "a\ufffdb"),
+        (
+            "She lost the ticket.Maria found it.Prices rose.",
+            "She lost the ticket. Maria found it. Prices rose.",
+        ),
         ("It sank.Then it rose!Why?I know.A seal did.", "It sank. Then it rose! Why? I know. A seal did."),
         (
             'She said "stop."Émile stopped in 1999.We left.',
@@ -48,6 +52,7 @@ def test_clean(raw, canonical):
         "Write to ana.Silva@example.org or Ana.Silva@example.org.",
         "Open https://example.org/a.Page now.",
         "J.R.Hart has a Ph.D. from the U.S.Army, and 3.50 dollars.",
+        "A threading.Event and an asyncio.Task wait. widgets.Slider moves, as `ui.Knob` does, in a pathlib.PurePath.",
         "Call System.Console.Write, then file.Close() or list.AddRange.",
     ],
 )

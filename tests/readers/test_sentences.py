@@ -17,6 +17,9 @@ TEXTS = [
     "Dr. He and J. A. Abe met Prof. Ruiz at 3.5 km.|They spoke of Roe v. Wade.",
     "The count is $n! + k. M$ in all.|It costs $5.|The rest costs $6.",
     "There are two steps: 1. The dough rests.|2. The oven heats.",
+    '"Is the pump dry?" she said.|"Prime it!" Mrs. Abe shouted from the yard.|"With what?" I asked.|"Water!" cried Ruiz.',
+    "'Is it working?' the old man wanted to know.|'Not yet!'|He said nothing more.|'Why not?'|The handle broke.",
+    "We start a multiprocessing.Pool for each core.|Each worker has a cache.Entry object.|Use store.Shelf to keep it.",
     "She ate a fig.|The baker said no.|We left.",
 ]
 

@@ -148,6 +148,7 @@ def judged(
             suspects.append(Mark(i, fault, echoes[i] if fault == "repeat" else None))
     marks = _one_for_each_cause(suspects)
     verdict = _verdict(strengths[read], len(marks), limits)
-    return Score(
-        value, weakest(strengths), all_strengths, _one_for_a_style(marks, document, len(read)), verdict
-    )
+    shown = _one_for_a_style(marks, document, len(read))
+    marked = {mark.index for mark in shown}
+    hidden = tuple(mark for mark in suspects if mark.index not in marked)
+    return Score(value, weakest(strengths), all_strengths, shown, verdict, hidden=hidden)

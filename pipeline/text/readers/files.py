@@ -6,7 +6,6 @@ import os
 import re
 import sys
 import unicodedata
-from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
@@ -18,9 +17,8 @@ from xxhash import xxh3_128_intdigest
 from ...errors import InputError
 from . import formats, limits
 from .conll import read_conll
-from .model import File, Passage, ReadOptions, Unreadable
-from .places import OffsetMap
-from .records import Origin, given_lines, printable, texts_of
+from .model import File, Passage, ReadOptions, Row, Unreadable
+from .records import Origin, by_line, printable, texts_of
 from .source import InputFile
 
 log = logging.getLogger("coherence")
@@ -224,7 +222,13 @@ def _read(path: Path | None, origin: Origin, options: ReadOptions) -> Iterator[P
 def _texts(
     kind: str, source: InputFile, origin: Origin, options: ReadOptions
 ) -> Iterator[Passage | Unreadable]:
-    if kind in formats.RECORD_KINDS:
+    if options.document_per_line and kind not in formats.RECORD_KINDS:
+        if (named := formats.kind_by_name(Path(origin.id))) not in (None, "text"):
+            raise InputError(f"--document-per-line is for plain text, and this is {named}. Leave that out.")
+        lines = enumerate(source.whole_lines(), 1)
+        rows = (Row("line", number, {"text": line.strip()}) for number, line in lines)
+        yield from texts_of(rows, origin, replace(options, text_column=None, id_column=None))
+    elif kind in formats.RECORD_KINDS:
         yield from texts_of(formats.read_rows(kind, source, options), origin, options)
     elif kind == "conll":
         yield from read_conll(source, origin)
@@ -233,23 +237,4 @@ def _texts(
         limits.check_document(len(prose.content))
         passage = Passage(origin.id, origin.corpus, path=origin.path, file=origin.file, **prose._asdict())
         passage = replace(passage, named=origin.file is not None)
-        yield _by_line(passage) if options.sentence_per_line else passage
-
-
-def _by_line(passage: Passage) -> Passage:
-    """With each line as a given sentence."""
-    sentences, lines = given_lines(passage.content), OffsetMap()
-    offsets, starts, end = [0], [], 0
-    for sentence in sentences:
-        starts.append(passage.content.index(sentence, end))
-        end = starts[-1] + len(sentence)
-        lines.add(offsets[-1], len(sentence), starts[-1], end)
-        offsets.append(offsets[-1] + len(sentence) + 1)
-    return replace(
-        passage,
-        content="\n".join(sentences),
-        sentences=sentences,
-        sections=(),
-        headings=tuple(h._replace(offset=offsets[bisect_left(starts, h.offset)]) for h in passage.headings),
-        trace=replace(passage.way_back, maps=(lines, *passage.way_back.maps)),
-    )
+        yield by_line(passage) if options.sentence_per_line else passage

@@ -76,6 +76,8 @@ def plain(value: object) -> object:
         return value if math.isfinite(value) else None
     if value is None or isinstance(value, str | int):
         return value
+    if hasattr(value, "tolist"):
+        return plain(value.tolist())
     if isinstance(value, bytes):
         return value.decode(errors="replace")
     if isinstance(value, dict):

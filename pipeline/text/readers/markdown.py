@@ -36,11 +36,11 @@ def read_markdown(source: InputFile, *, is_mdx: bool = False) -> Prose:
     return markdown_prose(source.text(limits.DOCUMENT_CHARACTERS), source.name, is_mdx=is_mdx)
 
 
-def markdown_prose(written: str, name: str, *, is_mdx: bool = False) -> Prose:
+def markdown_prose(written: str, name: str, *, is_mdx: bool = False, indented_code: bool = True) -> Prose:
     limits.check_document(len(written))
     content = _LINE_END.sub("\n", written).replace("\0", " ")
     content = _TEMPLATE_ADDRESS.sub(lambda found: "x" * len(found[0]), content)
-    writer = _Writer(written, content, _parser(is_mdx))
+    writer = _Writer(written, content, _parser(is_mdx, indented_code and not is_mdx))
     try:
         writer.write(content, 0)
     except RecursionError as error:
@@ -49,9 +49,9 @@ def markdown_prose(written: str, name: str, *, is_mdx: bool = False) -> Prose:
 
 
 @cache
-def _parser(is_mdx: bool) -> MarkdownIt:
+def _parser(is_mdx: bool, indented_code: bool) -> MarkdownIt:
     parser = MarkdownIt("commonmark", {"maxNesting": limits.NESTING + 1})
-    parser.enable(["table", "strikethrough"]).disable("text_join")
+    parser.enable(["table", "strikethrough"]).disable(["text_join", *["code"] * (not indented_code)])
     parser.use(footnote_plugin, inline=False, move_to_end=False).use(deflist_plugin).use(
         dialects, is_mdx=is_mdx
     )

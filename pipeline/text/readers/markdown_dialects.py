@@ -66,9 +66,6 @@ _INLINE = "|".join(
 def dialects(parser: MarkdownIt, *, is_mdx: bool) -> None:
     marks = "|".join([TEMPLATE_TAG, _COMPONENT, _ATTRIBUTES, *[_JSX] * is_mdx])
     lines = rf"{_LINES}|(?:(?>{marks})[ \t]*)++"
-    # In MDX an indent means nothing.
-    if is_mdx:
-        parser.disable("code")
     interrupts = {"alt": ["paragraph", "reference", "blockquote", "list"]}
     for name, pattern, options in (
         ("marks", lines, interrupts),

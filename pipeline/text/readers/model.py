@@ -53,7 +53,7 @@ class Passage:
     @property
     def source(self) -> str | None:
         """The file's decoded text, if its format has lines."""
-        return self.way_back.source
+        return None if self.way_back.is_field else self.way_back.source
 
     def place(self, start: int, end: int) -> Place:
         """Where `content[start:end]` stands in the file."""
@@ -90,14 +90,19 @@ class ReadOptions:
     text_column: str | None = None
     id_column: str | None = None
     sentence_per_line: bool = False
+    document_per_line: bool | None = None
     skip: Callable[[Path], bool] | None = None
 
 
 @dataclass(frozen=True)
 class Row:
-    """One record of a file that holds many. `number` counts from 1, in the file's own `unit`."""
+    """One record of a file that holds many. `number` counts from 1, in the file's own `unit`.
+
+    A record with no id goes by its `label`, or else by its position.
+    """
 
     unit: str
     number: int
     values: dict[str, object] = field(default_factory=dict)
     problem: str | None = None
+    label: str | None = None

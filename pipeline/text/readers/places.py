@@ -54,6 +54,7 @@ class Trace:
 
     `maps`, applied in turn, lead to offsets in `source`, or to page numbers. `ignored` and `markup` are
     spans of `source`; `markup` has each inline element, and is None if the reader does not know them.
+    A source that `is_field` of a record has no lines to point to.
     """
 
     source: str | None = None
@@ -61,6 +62,7 @@ class Trace:
     is_paged: bool = False
     ignored: tuple[Span, ...] = ()
     markup: tuple[Span, ...] | None = ()
+    is_field: bool = False
 
     def span(self, start: int, end: int) -> Span:
         for step in self.maps:
@@ -72,7 +74,7 @@ class Trace:
         start, end = self.span(start, end)
         if self.is_paged:
             return Place(page=start or None)
-        if self.source is None:
+        if self.source is None or self.is_field:
             return Place()
         return Place(*self._line_and_column(start), *self._line_and_column(end))
 

@@ -1,20 +1,32 @@
 """From rows to texts: which column is the text, and which the id."""
 
-import json
 import re
+from bisect import bisect_left
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from functools import lru_cache
 from itertools import chain, islice
 
 from ...errors import InputError
-from . import limits
-from .chats import is_chat, replies
+from . import generated, limits
+from .chats import check_whole, from_cell, is_chat, replies
 from .model import File, Passage, ReadOptions, Row, Unreadable
-from .places import NOWHERE
+from .places import NOWHERE, OffsetMap
 
 TEXT_NAMES = ("sentences", "text")
-_ID_NAMES = ("id", "docid", "documentid", "textid", "essayid", "articleid", "uid", "uuid")
+# A batch's results come back in any order, under the caller's `custom_id` and perhaps an `id` of the service's.
+_ID_NAMES = (
+    "customid",
+    "id",
+    "docid",
+    "documentid",
+    "textid",
+    "essayid",
+    "articleid",
+    "uid",
+    "uuid",
+    "recordid",
+)
 _REPLY_NAMES = ("response", "output", "completion", "answer", "generation", "reply")
 _STEP = re.compile(r"[^.\[\]/]+")
 _INDEX = re.compile(r"-?[0-9]{1,9}")
@@ -53,31 +65,77 @@ def texts_of(rows: Iterable[Row], origin: Origin, options: ReadOptions) -> Itera
     if records and options.id_column is not None:
         _require(options.id_column, records, "--id-column")
     for position, row in enumerate(chain(sample, rows), 1):
-        identifier, numbered = "", f"{origin.prefix}{position}"
+        identifier, numbered = "", row.label or f"{origin.prefix}{position}"
         try:
             if row.problem is not None:
                 raise InputError(row.problem)
-            id_key = _find(row.values, _ID_NAMES if options.id_column is None else (options.id_column,))
+            id_key = _id_column(row.values, options)
             if id_key is not None:
                 identifier = _identifier(_value(row.values, id_key))
             text_key = _find(row.values, text_columns)
+            if text_key is None and options.text_column is None:
+                text_key = _chat_column(row.values)
             if text_key is None:
                 wanted = " or ".join(map(repr, text_columns))
                 raise InputError(f"it has no {wanted}. Add one, or remove the {row.unit}.")
-            value = _value(row.values, text_key)
-            sections: tuple[int, ...] = ()
-            if is_chat(value) or replies(value):
-                value, sections = _spoken(text_key, replies(value), f"{origin.name}, {row.unit} {row.number}")
-            content, sentences = _content(text_key, value, options)
+            fields = {key: value for key, value in row.values.items() if key not in (id_key, text_key)}
+            blank = replace(origin.passage(identifier, numbered, "", None), fields=fields)
+            place = f"{origin.name}, {row.unit} {row.number}"
+            passage = filled(blank, text_key, _value(row.values, text_key), options.sentence_per_line, place)
         except InputError as error:
             reason = f"{origin.name}, {row.unit} {row.number}: {error}"
             yield Unreadable(identifier or numbered, origin.corpus, reason)
         else:
-            fields = {key: value for key, value in row.values.items() if key not in (id_key, text_key)}
-            passage = origin.passage(identifier, numbered, content, sentences)
-            yield replace(passage, fields=fields, sections=sections if sentences is None else ())
+            yield passage
     if failure:
         raise failure
+
+
+def filled(blank: Passage, key: str, value: object, lines: bool, name: str) -> Passage:
+    """With the text, the sentences or the chat that the field `key` holds. A text and a turn are read alike."""
+    value = from_cell(value)
+    if isinstance(value, str) and fold(key) == "sentences" and len(given_lines(value)) > 1:
+        value = list(given_lines(value))
+    if isinstance(value, str):
+        check_whole(value)
+    if turns := [value] if isinstance(value, str) else replies(value):
+        said = [answer for turn in turns for answer in generated.answers(turn)]
+        if len(said) != 1 or not (sentences := generated.marked_sentences(said[0])):
+            prose = generated.prose_of(said, name)
+            # Only a text that was given alone, and is still as it was, has lines that the user can find.
+            trace = replace(prose.trace, is_field=blank.trace is not None or said != [value])
+            passage = replace(blank, **prose._replace(trace=trace)._asdict())
+            return by_line(passage) if lines else passage
+        value = sentences
+    if is_chat(value):
+        raise InputError(f"its {key!r} has no text by the assistant. Name another field with --text-column.")
+    if value is None:
+        raise InputError(f"its {key!r} is null. Give it a text, or remove the record.")
+    if not isinstance(value, list) or not all(isinstance(sentence, str) for sentence in value):
+        raise InputError(
+            f"its {key!r} is not text. Give a string, or a list with a string for each sentence."
+        )
+    limits.check_document(len(content := "\n".join(value)))
+    return replace(blank, content=content, sentences=tuple(value))
+
+
+def by_line(passage: Passage) -> Passage:
+    """With each line as a given sentence."""
+    sentences, lines = given_lines(passage.content), OffsetMap()
+    offsets, starts, end = [0], [], 0
+    for sentence in sentences:
+        starts.append(passage.content.index(sentence, end))
+        end = starts[-1] + len(sentence)
+        lines.add(offsets[-1], len(sentence), starts[-1], end)
+        offsets.append(offsets[-1] + len(sentence) + 1)
+    return replace(
+        passage,
+        content="\n".join(sentences),
+        sentences=sentences,
+        sections=(),
+        headings=tuple(h._replace(offset=offsets[bisect_left(starts, h.offset)]) for h in passage.headings),
+        trace=replace(passage.way_back, maps=(lines, *passage.way_back.maps)),
+    )
 
 
 def given_lines(content: str) -> tuple[str, ...]:
@@ -131,29 +189,20 @@ def _value(values: dict[str, object], name: str) -> object:
     return value
 
 
+def _id_column(record: dict[str, object], options: ReadOptions) -> str | None:
+    if options.id_column is not None:
+        return _find(record, (options.id_column,))
+    # Gemini's batches say `key`, which is too common a name to be taken elsewhere.
+    return _find(record, (*_ID_NAMES, "key") if replies(record.get("response")) else _ID_NAMES)
+
+
 def _chat_column(record: dict[str, object]) -> str | None:
     """The one column in which an assistant speaks, unless a reply has a column of its own."""
+    record = {key: from_cell(value) for key, value in record.items()}
     keys = [key for key, value in record.items() if replies(value)]
     if any(fold(key) in _REPLY_NAMES and isinstance(value, str) for key, value in record.items()):
         return None
     return "messages" if "messages" in keys else keys[0] if len(keys) == 1 else None
-
-
-def _spoken(key: str, turns: list[str], name: str) -> tuple[str, tuple[int, ...]]:
-    """The prose of the assistant's turns, which models write in Markdown. Each begins a section."""
-    from .markdown import markdown_prose
-
-    if not turns:
-        raise InputError(f"its {key!r} has no text by the assistant. Name another field with --text-column.")
-    limits.check_document(sum(map(len, turns)))
-    parts: list[str] = []
-    sections, offset = [], 0
-    for prose in (markdown_prose(turn, name) for turn in turns):
-        if prose.content:
-            sections += [offset + start for start in (*[0] * bool(parts), *prose.sections)]
-            parts.append(prose.content)
-            offset += len(prose.content) + 2
-    return "\n\n".join(parts), tuple(sorted(set(sections)))
 
 
 def _paths(records: list[dict[str, object]]) -> list[str]:
@@ -212,33 +261,3 @@ def _identifier(value: object) -> str:
     if isinstance(value, list | dict):
         raise InputError("its id is a list or an object. Give a string or a number, or use --id-column.")
     return "" if value is None else printable(str(value).strip())
-
-
-def _content(key: str, value: object, options: ReadOptions) -> tuple[str, tuple[str, ...] | None]:
-    if isinstance(value, str) and fold(key) == "sentences":
-        value = _sentences_in_cell(value)
-    if isinstance(value, str):
-        limits.check_document(len(value))
-        if not options.sentence_per_line:
-            return value, None
-        value = list(given_lines(value))
-    if value is None:
-        raise InputError(f"its {key!r} is null. Give it a text, or remove the record.")
-    if not isinstance(value, list) or not all(isinstance(sentence, str) for sentence in value):
-        raise InputError(
-            f"its {key!r} is not text. Give a string, or a list with a string for each sentence."
-        )
-    content = "\n".join(value)
-    limits.check_document(len(content))
-    return content, tuple(value)
-
-
-def _sentences_in_cell(cell: str) -> object:
-    """A table has no lists, so its sentences come as JSON or as lines; one line is ordinary text."""
-    if cell.startswith('["'):
-        try:
-            return json.loads(cell)
-        except (ValueError, RecursionError):
-            pass
-    lines = given_lines(cell)
-    return list(lines) if len(lines) > 1 else cell
