@@ -21,10 +21,17 @@ def test_the_named_queries(database, tmp_path, run):
     coherence.ingest_kb(write_facts(tmp_path / "f.tsv", *FACTS))
     coherence.score(texts=TEXTS, method="entity-graph")
     assert coherence.query(named="entity-mentions", params={"entity": "Mira Voss"}) == [
-        {"corpus": "texts", "id": "voss", "phrases": ["Mira Voss"], "sentences": [0, 2]}
+        {"corpus": "texts", "id": "voss", "phrases": ["Mira Voss"], "sentences": [0, 2], "stale": None}
     ]
     assert coherence.query(named="coreference-chains") == [
-        {"corpus": "texts", "id": "voss", "phrase": "Mira Voss", "sentences": [0, 1, 2], "pronouns": ["She"]}
+        {
+            "corpus": "texts",
+            "id": "voss",
+            "phrase": "Mira Voss",
+            "sentences": [0, 1, 2],
+            "pronouns": ["She"],
+            "stale": None,
+        }
     ]
     behind = coherence.query(named="edge-facts", params={"id": "ships", "from": 0, "to": 1})
     assert [(row["subject"], row["predicate"], row["object"]) for row in behind] == FACTS[1:]

@@ -59,7 +59,7 @@ def test_one_fact_makes_one_edge_that_leads_back_to_it(founders):
         {"w": pytest.approx(relatedness * 3 * 3 / 2)}
     ]
     (behind,) = coherence.query(named="edge-facts", params={"id": 1, "from": 0, "to": 1})
-    assert list(behind.values()) == ["texts", "Gates", "Microsoft", relatedness, *FOUNDED, "founders"]
+    assert list(behind.values()) == ["texts", "Gates", "Microsoft", relatedness, *FOUNDED, "founders", None]
 
 
 def test_lookup_shows_a_path_from_the_first_phrase_to_the_second(tmp_path):

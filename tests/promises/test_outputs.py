@@ -29,7 +29,7 @@ FIELDS = {
     "Detection": "method fault passages found alone named false_marks auc sound broken failed signature",
     "Evidence": "earlier earlier_phrase phrase subject predicate object source",
     "Explanation": "id status score weakest shuffles beaten summary sentences method reason signature verdict",
-    "Exported": "file documents failed",
+    "Exported": "file documents failed stale",
     "Extracted": "file documents failed facts",
     "Fact": "subject predicate object source count",
     "LoadedFile": "file source format facts aliases new skipped reasons",

@@ -181,3 +181,13 @@ def test_a_record_is_given_before_the_next_is_asked_for(column):
     texts = texts_of(rows_of(grid, "line", options), Origin("a", "a", "a"), options)
     assert next(texts).content == "A."
     assert next(grid) == (3, ["b", "B."])
+
+
+def test_every_sheet_that_names_the_text_column_is_read(tmp_path):
+    book = openpyxl.Workbook()
+    for year in "2023", "2024":
+        sheet = book.create_sheet(year)
+        for row in ("id", "text"), (f"ana-{year}", "The ferry left."):
+            sheet.append(row)
+    book.save(tmp_path / "essays.xlsx")
+    assert [text.id for text in read_texts([tmp_path / "essays.xlsx"])] == ["ana-2023", "ana-2024"]

@@ -1,4 +1,4 @@
-"""One sheet of an Excel workbook."""
+"""The rows of an Excel workbook."""
 
 import logging
 import warnings
@@ -20,7 +20,7 @@ log = logging.getLogger("coherence")
 
 
 def read_excel(source: InputFile, options: ReadOptions) -> Iterator[Row]:
-    """Reads the first visible sheet that names the text column, or else the first that is not empty."""
+    """Reads each visible sheet that names the text column, or else the first that is not empty."""
     with damage_reported("Excel"):
         with warnings.catch_warnings():
             # openpyxl warns of styles and extensions that it would lose on saving.
@@ -32,17 +32,15 @@ def read_excel(source: InputFile, options: ReadOptions) -> Iterator[Row]:
                 top = list(islice(filter(filled_cells, (cells for _, cells in _cells(sheet))), HEADER_ROWS))
                 if top and sheet.sheet_state == "visible":
                     filled.append((sheet, find_header(top, options)[1]))
-            if not filled:
-                return
-            chosen, _ = max(filled, key=lambda pair: pair[1])
-            if len(filled) > 1:
+            chosen = [sheet for sheet, is_named in filled if is_named] or [sheet for sheet, _ in filled[:1]]
+            if len(filled) > len(chosen):
                 log.warning(
-                    "%s has %d sheets, and only %r was read. Save the others as files of their own.",
-                    source.name,
-                    len(filled),
-                    chosen.title,
+                    "%s has %d sheet(s) with no text column, which were not read. Name one with --text-column.",
+                    *(source.name, len(filled) - len(chosen)),
                 )
-            yield from rows_of(_cells(chosen), "row", options, is_sheet=True)
+            for sheet in chosen:
+                unit = f"sheet {sheet.title!r}, row" if len(chosen) > 1 else "row"
+                yield from rows_of(_cells(sheet), unit, options, is_sheet=True)
 
 
 def _cells(sheet: Any) -> Iterator[tuple[int, list[object]]]:
