@@ -8,7 +8,7 @@ from itertools import groupby, tee
 from pathlib import Path
 from typing import Any
 
-from ..checking.changes import Changes
+from ..checking.changes import Changes, Edits
 from ..checking.findings import Finding, Outcome
 from ..checking.settings import Rules
 from ..errors import InputError, UsageError
@@ -91,22 +91,22 @@ def _where(row: ExplainedSentence) -> str | None:
 
 def _changed(
     items: Iterable[Item], selection: _Selection, outcome: Outcome
-) -> Iterator[tuple[Item, set[int] | None]]:
-    """Each document that needs scoring, with the lines that count if not all do."""
+) -> Iterator[tuple[Item, Edits | None]]:
+    """Each document that needs scoring, with its edits if only those count."""
     for item in items:
-        lines = None
+        edits = None
         if isinstance(item, Unreadable):
             outcome.failures.append(item.reason)
             continue
         if selection.changes and isinstance(item, Passage) and item.path and item.source is not None:
-            lines = selection.changes.lines(Path(item.path), item.source)
-            if lines is not None and not lines:
+            edits = selection.changes.edits(Path(item.path), item.source)
+            if edits and not edits.lines and not edits.gaps:
                 selection.unchanged.add(Path(item.path))
                 continue
-        yield item, lines
+        yield item, edits
 
 
-def _note(outcome: Outcome, found: Explanation, item: Item, lines: set[int] | None, rules: Rules) -> None:
+def _note(outcome: Outcome, found: Explanation, item: Item, edits: Edits | None, rules: Rules) -> None:
     if found.status == "error":
         outcome.failures.append(found.reason or "")
         return
@@ -120,8 +120,8 @@ def _note(outcome: Outcome, found: Explanation, item: Item, lines: set[int] | No
             log.warning("%s was not checked. %s", name, found.reason)
         return
     outcome.checked += 1
-    for row in (row for row in found.sentences if row.weak):
-        if lines is not None and lines.isdisjoint(range(row.line or 0, (row.end_line or 0) + 1)):
+    for row in edits.among(found.sentences) if edits else found.sentences:
+        if not row.weak:
             continue
         if (row.fault or UNNAMED) in rules.ignored(row.path) or (
             isinstance(item, Passage) and item.ignored(row.start)
@@ -174,8 +174,8 @@ def check(
                 engines[options] = stack.enter_context(closing(Engine(options)))
             ahead, behind = tee(group)
             documents = Input((item for item, _ in ahead), has_texts, asked.sentence_per_line)
-            for found, (item, lines) in zip(
+            for found, (item, edits) in zip(
                 engines[options].explain(documents, shuffling=False), behind, strict=True
             ):
-                _note(outcome, found, item, lines, rules)
+                _note(outcome, found, item, edits, rules)
     return replace(outcome, excluded=len(selection.excluded), unchanged=len(selection.unchanged))
