@@ -6,24 +6,40 @@ from typing import NamedTuple
 from ..explanation.results import ExplainedSentence
 from ..options import UNNAMED
 
+
+class Fault(NamedTuple):
+    about: str
+    fix: str
+
+
 FAULTS = {
-    "stray": "The sentence is off the subject.",
-    "gap": "A step is missing before the sentence.",
-    "order": "The sentence is in the wrong place.",
-    "repeat": "The sentence says again what was said.",
-    "garbled": "The sentence makes no sense in itself.",
-    "reference": "A pronoun or a connective has nothing to refer to.",
-    "opening": "The text starts in mid-story.",
-    "name": "The loaded facts know a name, and do not tie it to the text.",
-    UNNAMED: "The sentence follows poorly, by a method that names no fault.",
+    "stray": Fault("The sentence is off the subject.", "Cut it, or say how it bears on the rest."),
+    "gap": Fault("A step is missing before the sentence.", "Add the step that leads to it."),
+    "order": Fault("The sentence is in the wrong place.", "Move it to after what it follows from."),
+    "repeat": Fault("The sentence says again what was said.", "Cut it, or merge the two."),
+    "garbled": Fault("The sentence makes no sense in itself.", "Finish it, or write it anew."),
+    "reference": Fault("A pronoun or a connective has nothing to refer to.", "Name what it refers to."),
+    "opening": Fault("The text starts in mid-story.", "Introduce the subject first."),
+    "name": Fault(
+        "The loaded facts know a name, and do not tie it to the text.",
+        "Check the name, or say how it bears on the rest.",
+    ),
+    UNNAMED: Fault(
+        "The sentence follows poorly, by a method that names no fault.", "Tie it to what comes before."
+    ),
 }
 
 
+def unwrapped(text: str) -> str:
+    return " ".join(text.split())
+
+
 class Finding(NamedTuple):
-    """`where` places the sentence in words, if its file has no lines."""
+    """`where` places the sentence in words, if its file has no lines. `occurrence` counts its copies there, from 1."""
 
     row: ExplainedSentence
     where: str | None
+    occurrence: int
 
     @property
     def fault(self) -> str:
@@ -31,7 +47,7 @@ class Finding(NamedTuple):
 
     @property
     def sentence(self) -> str:
-        return " ".join(self.row.text.split())
+        return unwrapped(self.row.text)
 
 
 @dataclass

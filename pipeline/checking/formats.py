@@ -8,8 +8,10 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import quote
 
+from xxhash import xxh3_64_hexdigest
+
 from ..release import VERSION
-from .findings import FAULTS, Finding, Outcome
+from .findings import FAULTS, Fault, Finding, Outcome
 
 _SCHEMA = "https://docs.oasis-open.org/sarif/sarif/v2.1.0/errata01/os/schemas/sarif-schema-2.1.0.json"
 # In a SARIF message, braces would be placeholders, and brackets a link.
@@ -17,6 +19,8 @@ _SARIF_TEXT = str.maketrans({"{": "{{", "}": "}}", "[": "\\[", "]": "\\]", "\\":
 _COMMAND_TEXT = str.maketrans({"%": "%25", "\r": "%0D", "\n": "%0A"})
 _COMMAND_VALUE = _COMMAND_TEXT | str.maketrans({":": "%3A", ",": "%2C"})
 _CONTROLS = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f]")
+# GitHub shows this many annotations of each level for a step, and drops the rest in silence.
+_SHOWN = 10
 
 
 def _root() -> Path:
@@ -56,9 +60,28 @@ def _location(finding: Finding, root: Path) -> dict[str, Any]:
     return location
 
 
+def _rule(name: str, fault: Fault) -> dict[str, Any]:
+    silence = (
+        f"If the mark is wrong, put a coherence-ignore comment before its paragraph, or use --ignore {name}."
+    )
+    return {
+        "id": name,
+        "shortDescription": {"text": fault.about},
+        "fullDescription": {"text": f"{fault.about} {fault.fix}"},
+        "help": {"text": f"{fault.fix} {silence}"},
+    }
+
+
+def _fingerprints(finding: Finding, root: Path) -> dict[str, str]:
+    """GitHub reads no other key. A hash of the line, as its own is, would be one for all of a paragraph's marks."""
+    path = _below(root, finding.row.path).as_posix() if finding.row.path else ""
+    digest = xxh3_64_hexdigest(json.dumps([path, finding.fault, finding.sentence]).encode())
+    return {"primaryLocationLineHash": f"{digest}:{finding.occurrence}"}
+
+
 def sarif(outcome: Outcome) -> str:
     root, problems = _root(), outcome.problems()
-    rules = [{"id": fault, "shortDescription": {"text": about}} for fault, about in FAULTS.items()]
+    rules = [_rule(name, fault) for name, fault in FAULTS.items()]
     notices = [{"level": "error", "message": {"text": text.translate(_SARIF_TEXT)}} for text in problems]
     run = {
         "tool": {"driver": {"name": "coherence", "version": VERSION, "rules": rules}},
@@ -71,6 +94,7 @@ def sarif(outcome: Outcome) -> str:
                 "level": "warning",
                 "message": {"text": _message(finding).translate(_SARIF_TEXT)},
                 "locations": [_location(finding, root)],
+                "partialFingerprints": _fingerprints(finding, root),
             }
             for finding in outcome.findings
         ],
@@ -85,13 +109,20 @@ def _command(level: str, message: str, **properties: object) -> str:
 
 
 def github(outcome: Outcome) -> Iterator[str]:
-    root = _root()
-    for finding in outcome.findings:
-        row, place = finding.row, dict[str, object]()
+    root, problems = _root(), outcome.problems()
+    for noun, count in ("marks", len(outcome.findings)), ("errors", len(problems)):
+        if count > _SHOWN:
+            # A notice, since one more warning would itself be dropped.
+            more = f"GitHub shows {_SHOWN} of {count:,} {noun}. This step's log has {count - _SHOWN:,} more."
+            yield _command("notice", more, title="coherence")
+    for number, finding in enumerate(outcome.findings):
+        row, place, message = finding.row, dict[str, object](), _message(finding)
         if row.path:
             place = {"file": _below(root, row.path).as_posix(), "line": row.line, "endLine": row.end_line}
             # GitHub takes columns only within one line.
             place |= {"col": row.column, "endColumn": row.end_column} if row.line == row.end_line else {}
-        yield _command("warning", _message(finding), **place, title=f"coherence ({finding.fault})")
-    for problem in outcome.problems():
+            if number >= _SHOWN:  # The log shows a command's message, and not its place.
+                message = f"{place['file']}{f':{row.line}' if row.line else ''}: {message}"
+        yield _command("warning", message, **place, title=f"coherence ({finding.fault})")
+    for problem in problems:
         yield _command("error", problem, title="coherence")

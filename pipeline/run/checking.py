@@ -1,6 +1,7 @@
 """`check`: the marks of `explain`, in the files and lines that count."""
 
 import logging
+from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import ExitStack, closing
 from dataclasses import replace
@@ -9,7 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from ..checking.changes import Changes, Edits
-from ..checking.findings import Finding, Outcome
+from ..checking.findings import Finding, Outcome, unwrapped
 from ..checking.settings import Rules
 from ..errors import InputError, UsageError
 from ..explanation.results import ExplainedSentence, Explanation
@@ -106,7 +107,9 @@ def _changed(
         yield item, edits
 
 
-def _note(outcome: Outcome, found: Explanation, item: Item, edits: Edits | None, rules: Rules) -> None:
+def _note(
+    outcome: Outcome, found: Explanation, item: Item, edits: Edits | None, rules: Rules, seen: Counter[int]
+) -> None:
     if found.status == "error":
         outcome.failures.append(found.reason or "")
         return
@@ -120,15 +123,18 @@ def _note(outcome: Outcome, found: Explanation, item: Item, edits: Edits | None,
             log.warning("%s was not checked. %s", name, found.reason)
         return
     outcome.checked += 1
-    for row in edits.among(found.sentences) if edits else found.sentences:
-        if not row.weak:
+    counting = {row.index for row in (edits.among(found.sentences) if edits else found.sentences)}
+    for row in found.sentences:
+        # Unmarked copies count too, so that a mark keeps its fingerprint whichever others are reported.
+        seen[copy := hash((row.path, unwrapped(row.text)))] += 1
+        if not row.weak or row.index not in counting:
             continue
         if (row.fault or UNNAMED) in rules.ignored(row.path) or (
             isinstance(item, Passage) and item.ignored(row.start)
         ):
             outcome.ignored += 1
         else:
-            outcome.findings.append(Finding(row, _where(row)))
+            outcome.findings.append(Finding(row, _where(row), seen[copy]))
 
 
 def check(
@@ -163,6 +169,7 @@ def check(
         reading = replace(asked.part(ReadOptions), skip=selection.skip)
         items = Input.of(selection.paths, texts, reading).items
     has_texts = inputs.has_texts(selection.paths, texts)
+    seen = Counter[int]()
     with ExitStack() as stack:
         for settings, group in groupby(
             _changed(items, selection, outcome), lambda pair: rules.options(_path(pair[0]))
@@ -177,5 +184,5 @@ def check(
             for found, (item, edits) in zip(
                 engines[options].explain(documents, shuffling=False), behind, strict=True
             ):
-                _note(outcome, found, item, edits, rules)
+                _note(outcome, found, item, edits, rules, seen)
     return replace(outcome, excluded=len(selection.excluded), unchanged=len(selection.unchanged))

@@ -218,6 +218,34 @@ def test_every_kind_of_place_in_every_format(run, write, git, monkeypatch):
     assert not found["invocations"][0]["executionSuccessful"]
 
 
+def test_sarif_has_help_and_fingerprints_that_outlast_edits(run, write, git):
+    def fingerprints(text, *flags):
+        write("a.md", text)
+        [found] = json.loads(run("check", "a.md", *QUICK, "--format", "sarif", *flags).stdout)["runs"]
+        for rule in found["tool"]["driver"]["rules"]:
+            assert rule["fullDescription"]["text"].startswith(rule["shortDescription"]["text"])
+            assert f"--ignore {rule['id']}" in rule["help"]["text"]
+        return [result["partialFingerprints"]["primaryLocationLineHash"] for result in found["results"]]
+
+    first, second = fingerprints("Ana rows. Go away. Go away.\n")
+    assert first != second
+    assert fingerprints("# Boats\n\nAna rows.\nGo\naway.\n") == [first]
+    git("add", "."), git("commit", "-m", "first")
+    assert fingerprints("# Boats\n\nAna rows.\nGo\naway.\nGo away.\n", "--since", "HEAD") == [second]
+
+
+def test_github_is_told_of_the_annotations_that_it_drops(run, write):
+    write("a.md", "Ana rows.\n" + "Go away.\n" * 10)
+    assert "::notice" not in run("check", "a.md", *QUICK, "--format", "github").stdout
+    write("b.md", SNOW), [write(f"{number}.pdf", "?") for number in range(12)]
+    lines = run("check", ".", *QUICK, "--format", "github").stdout.splitlines()
+    assert lines[:2] == [
+        "::notice title=coherence::GitHub shows 10 of 11 marks. This step's log has 1 more.",
+        "::notice title=coherence::GitHub shows 10 of 12 errors. This step's log has 2 more.",
+    ]
+    assert len(lines) == 25 and lines[12].split("::")[2].startswith("b.md:1: It shares no noun")
+
+
 def test_strictness_adds_weaker_marks(write):
     low, normal, high = (
         {(row.id, row.index) for row in coherence.check(ROOT / "examples", model="fast", strictness=level)}
