@@ -1,11 +1,14 @@
 """Fetch a file once: resumable, checksummed, and never visible until it is whole."""
 
 import hashlib
+import logging
+import math
 import os
 import re
+import shutil
 import time
 import zlib
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
 from pathlib import Path
 
@@ -13,9 +16,11 @@ from . import progress
 from .errors import DownloadError
 from .writing import move
 
+log = logging.getLogger("coherence")
 CONNECT_SECONDS = 5
 READ_SECONDS = 30
 ATTEMPTS = 3
+LONGEST_WAIT_SECONDS = 60
 CHUNK_BYTES = 1 << 16
 # Hashing more than this on each start would be felt, so a note says which copy has passed.
 ALWAYS_HASHED_BYTES = 8_000_000
@@ -29,6 +34,10 @@ class _Failed(Exception):
 
 class _Interrupted(_Failed):
     """The transfer failed in a way that another attempt may mend."""
+
+    def __init__(self, cause: str, wait: int = 0) -> None:
+        super().__init__(cause)
+        self.wait = wait
 
 
 def is_cached(target: Path, sha256: str | None = None) -> bool:
@@ -76,12 +85,32 @@ def _stamp(file: Path) -> str:
         return f"{status.st_size} {int(status.st_mtime)} {zlib.crc32(stream.read())}"
 
 
+def adopt(source: Path, target: Path, sha256: str) -> bool:
+    """Copy `source`, which another program has fetched, if it has the right content."""
+    from filelock import FileLock
+
+    with suppress(OSError):
+        if digest(source) == sha256:
+            target.parent.mkdir(parents=True, exist_ok=True)
+            with FileLock(_beside(target, ".lock")):
+                if not is_cached(target, sha256):
+                    move(shutil.copyfile(source, _beside(target, ".part")), target)
+    return is_cached(target, sha256)
+
+
 def fetch(
-    url: str, target: Path, *, sha256: str | None = None, label: str, advance: Advance | None = None
+    url: str,
+    target: Path,
+    *,
+    sha256: str | None = None,
+    label: str,
+    advance: Advance | None = None,
+    authorization: str | None = None,
 ) -> Path:
     """Download `url` to `target` unless it is there already, and return `target`.
 
-    `advance` receives the byte counts in place of a bar of this file's own.
+    `advance` receives the byte counts in place of a bar of this file's own. `authorization` is sent only to
+    the host of `url`: requests drops it at a redirect to another.
     """
     if is_cached(target, sha256):
         return target
@@ -92,7 +121,7 @@ def fetch(
         with FileLock(_beside(target, ".lock")):
             # Another process may have finished it while this one waited.
             if not is_cached(target, sha256):
-                _download(url, target, sha256, label, advance)
+                _download(url, target, sha256, label, advance, authorization)
     except (_Failed, OSError) as error:
         cause = error.strerror if isinstance(error, OSError) and error.strerror else str(error)
         address = re.sub(r"(?<=//)[^/]*@", "", url)  # A mirror's address may hold a password.
@@ -105,25 +134,31 @@ def fetch(
     return target
 
 
-def _download(url: str, target: Path, sha256: str | None, label: str, advance: Advance | None) -> None:
+def _download(
+    url: str, target: Path, sha256: str | None, label: str, advance: Advance | None, authorization: str | None
+) -> None:
     part = _beside(target, ".part")
     for attempt in range(1, ATTEMPTS + 1):
         try:
-            resumed = _transfer(url, part, label, advance, checksummed=sha256 is not None)
+            resumed = _transfer(url, part, label, advance, authorization, checksummed=sha256 is not None)
             if sha256 is None or digest(part) == sha256.lower():
                 break
             part.unlink()
             # The fault may lie in the bytes kept from an earlier run.
             raise (_Interrupted if resumed else _Failed)("what arrived does not have the expected checksum")
-        except _Interrupted:
-            if attempt == ATTEMPTS:
+        except _Interrupted as error:
+            if attempt == ATTEMPTS or error.wait > LONGEST_WAIT_SECONDS:
                 raise
-            time.sleep(0.2 * attempt)
+            if error.wait:
+                log.info("Fetching %s: %s.", label, error)
+            time.sleep(max(error.wait, 0.2 * attempt))
     move(part, target)
     _beside(part, ".version").unlink(missing_ok=True)
 
 
-def _transfer(url: str, part: Path, label: str, advance: Advance | None, *, checksummed: bool) -> bool:
+def _transfer(
+    url: str, part: Path, label: str, advance: Advance | None, authorization: str | None, *, checksummed: bool
+) -> bool:
     """Add the missing bytes to `part`. Return whether earlier bytes were kept."""
     import requests
 
@@ -131,7 +166,7 @@ def _transfer(url: str, part: Path, label: str, advance: Advance | None, *, chec
     version = version_file.read_text("utf-8") if version_file.exists() else ""
     # With neither a version nor a checksum, the halves of two different files could be joined unnoticed.
     offset = part.stat().st_size if part.exists() and (version or checksummed) else 0
-    headers = {"Accept-Encoding": "identity"}
+    headers = {"Accept-Encoding": "identity"} | ({"Authorization": authorization} if authorization else {})
     if offset:
         headers["Range"] = f"bytes={offset}-"
         if version:
@@ -144,9 +179,14 @@ def _transfer(url: str, part: Path, label: str, advance: Advance | None, *, chec
         if status == 416 or (status == 206 and not continues):
             part.unlink(missing_ok=True)
             raise _Interrupted("the server could not resume it")
+        if status in (401, 403) and authorization:  # An expired token must not cost a public file.
+            return _transfer(url, part, label, advance, None, checksummed=checksummed)
         if status not in (200, 206):
-            passing = status == 429 or status >= 500
-            raise (_Interrupted if passing else _Failed)(f"the server answered {status} {response.reason}")
+            answer = f"the server answered {status} {response.reason}"
+            if status != 429 and status < 500:
+                raise _Failed(answer)
+            wait = _seconds_asked(response.headers)
+            raise _Interrupted(f"{answer}, and asks for a wait of {wait:,} s" if wait else answer, wait)
         if status == 200:
             offset = 0
         length = response.headers.get("Content-Length", "")
@@ -168,6 +208,18 @@ def _transfer(url: str, part: Path, label: str, advance: Advance | None, *, chec
     if total is not None and part.stat().st_size != total:
         raise _Interrupted("the connection was cut")
     return offset > 0
+
+
+def _seconds_asked(headers: Mapping[str, str]) -> int:
+    from urllib3 import Retry
+    from urllib3.exceptions import InvalidHeader
+
+    # The Hugging Face hub gives its wait in RateLimit.
+    limit = re.search(r"\br=0; *t=(\d+)", headers.get("RateLimit", ""))
+    try:
+        return math.ceil(Retry().parse_retry_after(headers.get("Retry-After", limit[1] if limit else "0")))
+    except (InvalidHeader, ValueError):
+        return 0
 
 
 @contextmanager

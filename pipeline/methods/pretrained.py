@@ -5,6 +5,7 @@ import logging
 import os
 from collections.abc import Callable, Mapping
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -37,6 +38,16 @@ def _joined(parts: list[Tensor]) -> Tensor:
     return torch.cat(parts) if len(parts) > 1 else parts[0]
 
 
+def _authorization() -> str | None:
+    """From HF_TOKEN or `hf auth login`. The encoders are public, so a token that cannot be used is left out."""
+    from huggingface_hub.utils import build_hf_headers  # type: ignore[attr-defined]
+
+    with suppress(OSError):
+        if (header := build_hf_headers().get("authorization", "")).isascii():
+            return header
+    return None
+
+
 @dataclass(frozen=True)
 class Base:
     name: str
@@ -47,12 +58,21 @@ class Base:
     prefix: str = ""
 
     def file(self, name: str) -> Path:
-        """One of its files, fetched from the model hub on first use, and again if it is damaged."""
+        """One of its files, fetched on first use, and again if it is damaged.
+
+        `hf_hub_download` would neither check the checksum nor resume what an earlier run began.
+        """
         path = folders.cache() / self.name.replace("/", "--") / name
         if downloads.is_cached(path, self.checksums[name]):
             return path
-        from huggingface_hub import constants, hf_hub_url
+        from huggingface_hub import constants, hf_hub_url, try_to_load_from_cache
 
+        # A later revision often has the same file.
+        for revision in self.revision, "main":
+            with suppress(OSError):
+                theirs = try_to_load_from_cache(self.name, name, revision=revision)
+                if isinstance(theirs, str) and downloads.adopt(Path(theirs), path, self.checksums[name]):
+                    return path
         label, state = f"{name} of {self.name}", "damaged" if path.exists() else "missing"
         if constants.HF_HUB_OFFLINE:
             raise DownloadError(f"{path} is {state}, and HF_HUB_OFFLINE is set. Unset it to fetch {label}.")
@@ -61,9 +81,13 @@ class Base:
         )
         url = hf_hub_url(self.name, name, revision=self.revision, endpoint=os.environ.get("HF_ENDPOINT"))
         try:
-            return downloads.fetch(url, path, sha256=self.checksums[name], label=label)
+            return downloads.fetch(
+                url, path, sha256=self.checksums[name], label=label, authorization=_authorization()
+            )
         except DownloadError as error:
-            raise DownloadError(f"{error} --method reachability needs no encoder.") from None
+            raise DownloadError(
+                f"{error} HF_TOKEN gives the hub your token. --method reachability needs no encoder."
+            ) from None
 
     def weights(self, prefix: str) -> dict[str, Tensor]:
         path, prefix = self.file("model.safetensors"), self.prefix + prefix

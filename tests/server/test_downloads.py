@@ -7,10 +7,16 @@ import socket
 import ssl
 import subprocess
 import sys
+import threading
+import time
 from dataclasses import replace
+from email.utils import formatdate
+from http.server import ThreadingHTTPServer
 
 import pytest
 from faults.aftermath import posix
+from huggingface_hub import constants
+from web_server import Files
 
 from coherence import folders
 from coherence.downloads import fetch
@@ -22,6 +28,31 @@ from coherence.text.spacy_model import model_path
 CONTENT = random.Random(0).randbytes(400_000)
 SHA256 = hashlib.sha256(CONTENT).hexdigest()
 CUT = 131_072
+BASE = replace(MINILM, name="a/b", revision="c", checksums={"data.bin": SHA256})
+ON_HUB = "/a/b/resolve/c/data.bin"
+
+
+class Scripted(Files):
+    """Gives the server's `answers`, each a status and headers, before any file. Notes each token in `tokens`."""
+
+    def do_GET(self):
+        self.server.tokens.append(self.headers.get("Authorization"))
+        if not self.server.answers:
+            return super().do_GET()
+        status, headers = self.server.answers.pop(0)
+        self.send_response(status)
+        for header in headers.items():
+            self.send_header(*header)
+        self.end_headers()
+
+
+@pytest.fixture(autouse=True)
+def _nothing_of_the_users(web, tmp_path, monkeypatch):
+    web.RequestHandlerClass, web.answers, web.tokens = Scripted, [], []
+    # The library has read HF_HOME by now.
+    monkeypatch.setattr(constants, "HF_HUB_CACHE", str(tmp_path / "hub"))
+    monkeypatch.setattr(constants, "HF_TOKEN_PATH", str(tmp_path / "token"))
+    monkeypatch.delenv("HF_TOKEN", raising=False)
 
 
 @pytest.fixture
@@ -109,6 +140,31 @@ def test_a_missing_file_is_reported_without_the_mirrors_password(web, target):
     assert "404 Not Found" in message
     assert f"{web.url}/gone" in message
     assert "s3cret" not in message
+
+
+@pytest.mark.parametrize(
+    ("status", "header", "value", "seconds"),
+    [
+        (429, "Retry-After", "7", 7),
+        (503, "Retry-After", formatdate(1e9 + 30, usegmt=True), 30),
+        (429, "RateLimit", '"resolvers";r=0;t=55', 55),
+        (429, "Retry-After", "soon", 0.2),
+    ],
+)
+def test_a_busy_server_is_given_the_time_that_it_asks_for(
+    web, url, target, monkeypatch, status, header, value, seconds
+):
+    web.answers, waits = [(status, {header: value})], []
+    monkeypatch.setattr(time, "time", lambda: 1e9)
+    monkeypatch.setattr(time, "sleep", waits.append)
+    assert fetch(url, target, sha256=SHA256, label="the data").read_bytes() == CONTENT
+    assert waits == [seconds]
+
+
+def test_a_long_wait_is_reported(web, url, target):
+    web.answers = [(429, {"Retry-After": "3600"})]
+    assert "429 Too Many Requests, and asks for a wait of 3,600 s" in failure(url, target)
+    assert len(web.tokens) == 1
 
 
 def test_an_unreachable_server(target):
@@ -252,6 +308,55 @@ def test_a_cut_tokenizer_is_fetched_again_or_named(hub):
         MINILM.tokenizer()
 
 
+@pytest.fixture
+def small_hub(web, tmp_path, monkeypatch):
+    web.files[ON_HUB] = CONTENT
+    monkeypatch.setenv("COHERENCE_CACHE", str(tmp_path / "ours"))
+    monkeypatch.setenv("HF_ENDPOINT", web.url)
+    monkeypatch.setenv("HF_TOKEN", "hf_s3cret")
+    return web
+
+
+def test_the_token_goes_to_the_hub_alone(small_hub, url, target):
+    with ThreadingHTTPServer(("127.0.0.1", 0), Scripted) as other:
+        vars(other).update(files={"/blob": CONTENT}, ranges=[], cut_at=None, answers=[], tokens=[])
+        threading.Thread(target=other.handle_request, daemon=True).start()
+        small_hub.answers = [(302, {"Location": f"http://127.0.0.1:{other.server_port}/blob"})]
+        assert BASE.file("data.bin").read_bytes() == CONTENT
+    fetch(url, target, label="the data")
+    assert (small_hub.tokens, other.tokens) == (["Bearer hf_s3cret", None], [None])
+
+
+def test_a_bad_token_is_never_shown_and_costs_no_public_file(small_hub, monkeypatch, caplog):
+    caplog.set_level("DEBUG")
+    small_hub.answers = [(401, {})] * 3
+    with pytest.raises(DownloadError, match=r"401 Unauthorized.*HF_TOKEN") as caught:
+        BASE.file("data.bin")
+    BASE.file("data.bin").unlink()
+    assert small_hub.tokens == ["Bearer hf_s3cret", None] * 2
+    monkeypatch.setenv("HF_TOKEN", "“hf_s3cret”")
+    assert BASE.file("data.bin").read_bytes() == CONTENT
+    assert "s3cret" not in f"{caught.value}{caplog.text}"
+
+
+@pytest.mark.parametrize(
+    ("revision", "content", "requests"),
+    [("c", CONTENT, 0), ("later", CONTENT, 0), ("c", b"other", 1)],
+    ids=["pinned", "main", "wrong"],
+)
+def test_the_hugging_face_cache_is_used_and_checked(
+    small_hub, tmp_path, monkeypatch, revision, content, requests
+):
+    theirs = tmp_path / "hub" / "models--a--b"
+    for name, held in {f"snapshots/{revision}/data.bin": content, "refs/main": revision.encode()}.items():
+        (theirs / name).parent.mkdir(parents=True)
+        (theirs / name).write_bytes(held)
+    monkeypatch.setattr(constants, "HF_HUB_OFFLINE", not requests)
+    assert BASE.file("data.bin") == tmp_path / "ours" / "a--b" / "data.bin"
+    shutil.rmtree(theirs)
+    assert (BASE.file("data.bin").read_bytes(), len(small_hub.ranges)) == (CONTENT, requests)
+
+
 @pytest.mark.skipif(not shutil.which("openssl"), reason="needs openssl to make a certificate")
 def test_an_encoder_comes_from_a_mirror_whose_certificate_is_named(web, tmp_path, monkeypatch):
     key, certificate = tmp_path / "key.pem", tmp_path / "certificate.pem"
@@ -260,14 +365,13 @@ def test_an_encoder_comes_from_a_mirror_whose_certificate_is_named(web, tmp_path
     context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
     context.load_cert_chain(certificate, key)
     web.socket = context.wrap_socket(web.socket, server_side=True)
-    web.files["/a/b/resolve/c/data.bin"] = CONTENT
-    base = replace(MINILM, name="a/b", revision="c", checksums={"data.bin": SHA256})
+    web.files[ON_HUB] = CONTENT
     monkeypatch.setenv("COHERENCE_CACHE", str(tmp_path))
     monkeypatch.setenv("HF_ENDPOINT", web.url.replace("http:", "https:"))
     with pytest.raises(DownloadError, match="REQUESTS_CA_BUNDLE"):
-        base.file("data.bin")
+        BASE.file("data.bin")
     monkeypatch.setenv("REQUESTS_CA_BUNDLE", str(certificate))
-    assert base.file("data.bin").read_bytes() == CONTENT
+    assert BASE.file("data.bin").read_bytes() == CONTENT
 
 
 def test_a_secure_download_goes_to_the_proxy(web, target, monkeypatch):
