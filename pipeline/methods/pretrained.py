@@ -8,6 +8,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import torch
 from safetensors import safe_open
@@ -97,7 +98,12 @@ class Base:
 
     def tokenizer(self) -> Callable[[str], list[int]]:
         """From a text to its pieces. One that holds "[SEP]" or "</s>" means those characters."""
-        settings = Tokenizer.from_file(str(self.file("tokenizer.json")))
+        settings: Any = Tokenizer.from_file(str(self.file("tokenizer.json")))
+        if not hasattr(settings, "compile"):  # Before tokenizers 1, which transformers does not take.
+            settings.no_padding()
+            settings.no_truncation()
+            settings.encode_special_tokens = True
+            return lambda text: settings.encode(text, add_special_tokens=False).ids
         settings.padding = settings.truncation = None
         # Compiling takes as long as reading the weights, and lets other threads run.
         beside = ThreadPoolExecutor(1)
