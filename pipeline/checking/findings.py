@@ -35,7 +35,7 @@ def unwrapped(text: str) -> str:
 
 
 class Finding(NamedTuple):
-    """`where` places the sentence in words, if its file has no lines. `occurrence` counts its copies there, from 1."""
+    """`where` places the sentence in words, if its file has no lines. `occurrence` numbers its copies there."""
 
     row: ExplainedSentence
     where: str | None

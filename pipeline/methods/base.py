@@ -54,6 +54,8 @@ class Score:
 class Method(ABC):
     """Scores graphs of at least two sentences. Higher is more coherent."""
 
+    may_halve = False  # Whether to multiply in bfloat16, for a method that can.
+
     @abstractmethod
     def value(self, graph: DocumentGraph) -> float: ...
 
@@ -64,9 +66,6 @@ class Method(ABC):
 
     def remember(self) -> None:  # noqa: B027 - most methods have nothing worth keeping
         """From now on, keep a bounded memory of what was encoded, for texts that come again with small edits."""
-
-    def keep_float32(self) -> None:  # noqa: B027 - most methods have no other arithmetic
-        """From now on, use the reference arithmetic, even where the processor has a quicker one."""
 
     def score(self, graph: DocumentGraph) -> Score:
         return Score.by_edges(self.value(graph), graph)

@@ -1,6 +1,9 @@
 """Whether a GPU really works, and so where a network runs. Torch is imported only to ask it."""
 
+import ctypes
 import logging
+import sys
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 from ..errors import CoherenceError
@@ -12,6 +15,24 @@ if TYPE_CHECKING:
 log = logging.getLogger("coherence")
 # About what the default model and one batch take. Torch keeps the memory for them.
 _ROOM_BYTES = 1 << 30
+
+
+def has_gpu_driver() -> bool:
+    """This spares a machine with no GPU the seconds that it takes to ask torch."""
+    try:
+        ctypes.CDLL("nvcuda.dll" if sys.platform == "win32" else "libcuda.so.1")
+    except OSError:
+        return Path("/dev/kfd").exists()  # AMD's, whose cards torch also calls "cuda".
+    return True
+
+
+def has_bfloat16() -> bool:
+    """Whether the processor multiplies in it. Only Linux says so without torch."""
+    try:
+        with Path("/proc/cpuinfo").open("rb") as lines:
+            return b"avx512_bf16" in next((line for line in lines if line.startswith(b"flags")), b"")
+    except OSError:
+        return False
 
 
 def fault_of(device: str, backend: str = "torch") -> str | None:
@@ -62,6 +83,4 @@ def choose_device(name: str, backend: str = "torch") -> "torch.device":
     if fault := fault_of("cuda", backend):
         give_up(name, fault)
         return torch.device("cpu")
-    # TF32 keeps three digits, which would make the paper's LSTM's score depend on the device.
-    torch.backends.cudnn.allow_tf32 = False
     return torch.device("cuda")

@@ -9,11 +9,6 @@ _FEWEST_ROWS, _LONGEST_SUM = 16, 768
 _ROW_STEP = 32
 
 
-def has_bfloat16() -> bool:
-    """Whether the processor multiplies in it. An older torch cannot say, and so keeps to float32."""
-    return hasattr(torch.cpu, "get_capabilities") and bool(torch.cpu.get_capabilities().get("avx512_bf16"))
-
-
 def padded(states: Tensor) -> Tensor:
     """With rows of zeros added. oneDNN, which does GELU and bfloat16, holds memory for each shape that it meets."""
     missing = -len(states) % _ROW_STEP

@@ -1,11 +1,15 @@
 """Torch's random state belongs to the program that calls us."""
 
+import threading
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from typing import Any
 
 import torch
 from torch.overrides import TorchFunctionMode
+
+# Two threads that both put the state back would leave it seeded.
+_seeding = threading.RLock()
 
 
 class Blank(TorchFunctionMode):
@@ -21,7 +25,7 @@ class Blank(TorchFunctionMode):
         args: Sequence[Any] = (),
         kwargs: Mapping[str, Any] | None = None,
     ) -> Any:
-        if getattr(func, "__module__", None) == "torch.nn.init":
+        if getattr(func, "__module__", None) == "torch.nn.init" or func is torch.Tensor.uniform_:
             return args[0] if args else (kwargs or {})["tensor"]
         return func(*args, **(kwargs or {}))
 
@@ -30,7 +34,7 @@ class Blank(TorchFunctionMode):
 def seeded(seed: int = 0) -> Iterator[None]:
     """Inside the block, torch draws from this seed. After it, torch goes on from where it was."""
     devices = range(torch.cuda.device_count()) if torch.cuda.is_initialized() else ()  # type: ignore[no-untyped-call]
-    with torch.random.fork_rng(devices):
+    with _seeding, torch.random.fork_rng(devices):
         torch.default_generator.manual_seed(seed)
         if devices:
             torch.cuda.manual_seed_all(seed)

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Mapping
+from copy import copy
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
@@ -12,7 +13,7 @@ from ..lazy import Lazy
 from ..methods.architectures import ARCHITECTURES
 from ..methods.base import Method
 from ..methods.coreferring import Coreferring
-from ..methods.devices import require_gpu
+from ..methods.devices import has_bfloat16, has_gpu_driver, require_gpu
 from ..methods.entity_graph import EntityGraph
 from ..methods.model_file import digest, read_model, read_settings
 from ..methods.reachability import Reachability
@@ -22,6 +23,7 @@ from ..release import VERSION
 _SHIPPED = Path(__file__).parent.parent / "data"
 # No smaller model than `careful` is good enough to be the standard one.
 MODELS = {"standard": "careful", "careful": "careful", "fast": "fast"}
+_PRECISIONS = "float32", "bfloat16"
 
 
 @dataclass(frozen=True)
@@ -33,9 +35,27 @@ class Choice:
     method: Lazy[Method]
     model: Path | None = None
     reads: bool = False
+    precision: str | None = None  # of a method that has more than one
 
     def signature(self, graph_settings: Mapping[str, str]) -> str:
-        return written({"coherence": VERSION, "method": self.name, **self.described, **graph_settings})
+        described = self.described | ({"precision": self.precision} if self.precision else {})
+        return written({"coherence": VERSION, "method": self.name, **described, **graph_settings})
+
+    def at(self, precision: str) -> "Choice":
+        """Every process then uses this precision, whatever its hardware, so that the signature is true."""
+        return replace(self, precision=precision, method=Lazy(partial(_at, precision, self.method)))
+
+    def for_cluster(self) -> "Choice":
+        """Its nodes may have to emulate bfloat16, which is slow, so they use it only when asked to."""
+        return (
+            self.at("float32") if self.precision == "bfloat16" and "precision" not in self.described else self
+        )
+
+
+def _at(precision: str, loaded: Lazy[Method]) -> Method:
+    method = copy(loaded)()  # Through a copy, so that only this choice holds the model.
+    method.may_halve = precision == "bfloat16"
+    return method
 
 
 def _loaded(path: Path, options: MethodOptions) -> Method:
@@ -94,19 +114,15 @@ def _coreferring(plain: Lazy[Method]) -> Method:
     return Coreferring(plain())
 
 
-def _in_float32(loaded: Lazy[Method]) -> Method:
-    (method := loaded()).keep_float32()
-    return method
-
-
-def _at_precision(choice: Choice) -> Choice:
-    precision = os.environ.get("COHERENCE_PRECISION") or "auto"
-    if precision not in ("auto", "float32"):
-        raise UsageError(f"COHERENCE_PRECISION is {precision[:60]!r}. Set it to auto or float32.")
-    if precision == "auto":
-        return choice
-    described = choice.described | {"precision": precision}
-    return replace(choice, described=described, method=Lazy(partial(_in_float32, choice.method)))
+def _at_precision(choice: Choice, device: str) -> Choice:
+    """Settled without torch, which neither a run that finds its scores stored nor a parsing worker loads."""
+    asked = os.environ.get("COHERENCE_PRECISION") or "auto"
+    if asked in _PRECISIONS:
+        return replace(choice, described=choice.described | {"precision": asked}).at(asked)
+    if asked != "auto":
+        raise UsageError(f"COHERENCE_PRECISION is {asked[:60]!r}. Set it to auto, float32 or bfloat16.")
+    quicker = has_bfloat16() and (device == "cpu" or (device == "auto" and not has_gpu_driver()))
+    return choice.at("bfloat16" if quicker else "float32")
 
 
 def choose(options: MethodOptions) -> Choice:
@@ -114,7 +130,7 @@ def choose(options: MethodOptions) -> Choice:
     choice = _chosen(options)
     # A reader's graph has pronouns as a relation of their own.
     if choice.reads:
-        return _at_precision(choice)
+        return _at_precision(choice, options.device)
     if not options.coreference:
         return choice
     described = choice.described | {"coreference": "yes"}

@@ -1,16 +1,13 @@
 """Finding the GPUs that work, without loading torch or opening a CUDA context in the command itself."""
 
-import ctypes
 import logging
 import os
-import sys
 from collections.abc import Callable, Iterable
 from concurrent.futures import BrokenExecutor
 from dataclasses import dataclass
 from functools import partial
-from pathlib import Path
 
-from ..methods.devices import fault_of, give_up
+from ..methods.devices import fault_of, give_up, has_gpu_driver
 from ..options import MethodOptions
 from .choosing import Choice
 from .spreading import pool
@@ -18,15 +15,6 @@ from .spreading import pool
 log = logging.getLogger("coherence")
 # Each GPU, as CUDA_VISIBLE_DEVICES names it, and why it cannot be used, if it cannot.
 Faults = dict[str, str | None]
-
-
-def _has_driver() -> bool:
-    """This spares a machine with no GPU the seconds that it takes to ask torch."""
-    try:
-        ctypes.CDLL("nvcuda.dll" if sys.platform == "win32" else "libcuda.so.1")
-    except OSError:
-        return Path("/dev/kfd").exists()  # AMD's, whose cards torch also calls "cuda".
-    return True
 
 
 def names(count: int) -> list[str]:
@@ -52,7 +40,7 @@ def tried_apart(backend: str) -> Faults:
 
 
 def _tried_if_driven(backend: str) -> Faults:
-    return tried_apart(backend) if _has_driver() else {}
+    return tried_apart(backend) if has_gpu_driver() else {}
 
 
 @dataclass(frozen=True)

@@ -3,10 +3,11 @@
 import logging
 import os
 import pickle
+import signal
 import sys
 import warnings
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from contextlib import contextmanager, redirect_stdout
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager, redirect_stdout, suppress
 from importlib.util import find_spec
 from ipaddress import ip_address
 from itertools import islice
@@ -120,12 +121,27 @@ def _last_line(error: Exception) -> str:
     return str(error).strip().rpartition("\n")[2].partition(" Worker exit type")[0][:400]
 
 
+def _restorer() -> Callable[[], None]:
+    """What puts back the settings that Ray changes as it starts, and leaves changed as it stops."""
+    levels = {logger: logger.level for logger in map(logging.getLogger, ("ray", "ray.data"))}
+    handler, hook = signal.getsignal(signal.SIGTERM), os.environ.get("PYTHONBREAKPOINT")
+
+    def restore() -> None:
+        for logger, level in levels.items():
+            logger.setLevel(level)
+        os.environ.pop("PYTHONBREAKPOINT", None)
+        if hook is not None:
+            os.environ["PYTHONBREAKPOINT"] = hook
+        with suppress(TypeError, ValueError):  # The handler is not Python's, or this is not the main thread.
+            signal.signal(signal.SIGTERM, handler)
+
+    return restore
+
+
 @contextmanager
 def _connected(address: str) -> Iterator[Any]:
     # Under `uv run`, Ray would upload the working folder and build a new environment for every worker.
     settings = {"RAY_ENABLE_UV_RUN_RUNTIME_ENV": "0", "RAY_USAGE_STATS_ENABLED": "0"}
-    # `max_restarts` has no named parameter to take its place.
-    warnings.filterwarnings("ignore", "`ray_remote_args` is deprecated")
     if address == "local":
         # This keeps a cluster of one machine on loopback.
         settings["RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER"] = "0"
@@ -133,7 +149,7 @@ def _connected(address: str) -> Iterator[Any]:
         import ray
         import ray.data
 
-    ours = not ray.is_initialized()
+    ours, restore = not ray.is_initialized(), _restorer()
     try:
         if ours:
             # Ray would count every core of the machine, even those that this process may not use.
@@ -160,6 +176,7 @@ def _connected(address: str) -> Iterator[Any]:
         if ours:
             ray.shutdown()
             ray._private.worker._worker_logs_enabled = True
+            restore()
 
 
 def spread(
@@ -186,18 +203,21 @@ def spread(
             dataset.context.enable_progress_bars = False
             dataset.context.print_on_execution_start = False
             for pool in pools:
-                dataset = dataset.map(
-                    _Actor,
-                    fn_constructor_args=(pickle.dumps(stage), pool),
-                    compute=ray.data.ActorPoolStrategy(
-                        min_size=1,
-                        initial_size=min(pool.actors, len(rows)),
-                        max_size=min(pool.most, len(rows)),
-                    ),
-                    num_cpus=pool.cores,
-                    num_gpus=pool.gpus,
-                    max_restarts=_RESTARTS,
-                )
+                with warnings.catch_warnings():
+                    # `max_restarts` has no named parameter to take its place.
+                    warnings.filterwarnings("ignore", "`ray_remote_args` is deprecated")
+                    dataset = dataset.map(
+                        _Actor,
+                        fn_constructor_args=(pickle.dumps(stage), pool),
+                        compute=ray.data.ActorPoolStrategy(
+                            min_size=1,
+                            initial_size=min(pool.actors, len(rows)),
+                            max_size=min(pool.most, len(rows)),
+                        ),
+                        num_cpus=pool.cores,
+                        num_gpus=pool.gpus,
+                        max_restarts=_RESTARTS,
+                    )
             for batch in dataset.iter_batches(batch_size=None, prefetch_batches=0):
                 for results in map(pickle.loads, batch["chunk"]):
                     if isinstance(results, CoherenceError):

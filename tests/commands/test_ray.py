@@ -1,7 +1,10 @@
 """A real Ray cluster on this machine: a head that does no work, and two worker nodes."""
 
+import logging
 import os
+import signal
 import socket
+import warnings
 from contextlib import closing
 from functools import partial
 from pathlib import Path
@@ -20,6 +23,12 @@ from coherence.text.readers import ReadOptions
 os.environ["RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER"] = "0"
 os.environ["RAY_ENABLE_UV_RUN_RUNTIME_ENV"] = os.environ["RAY_USAGE_STATS_ENABLED"] = "0"
 cluster_utils = pytest.importorskip("ray.cluster_utils", reason="the `ray` extra is not installed")
+pytest.importorskip("ray.data")  # It sets its logger's level as it is imported.
+
+
+def settings():
+    levels = [logging.getLogger(name).level for name in ("ray", "ray.data")]
+    return levels, signal.getsignal(signal.SIGTERM), os.environ.get("PYTHONBREAKPOINT")
 
 
 @pytest.fixture
@@ -47,13 +56,14 @@ def test_a_cluster_that_loses_a_worker_gives_the_local_rows(database, cluster, t
     coherence.ingest_kb(write_facts(tmp_path / "f.tsv", ("boat", "is in", "harbour")))
     path = write_stories(tmp_path / "s.jsonl", 150)
     monkeypatch.setattr(inputs, "_CHUNK_DOCUMENTS", 5)
-    rows = []
+    rows, before = [], settings()
     capsys.readouterr()
     for row in coherence.iter_scores(path, method="reachability", ray=ray_cluster.address):
         rows.append(row)
         if len(rows) == 15:
             assert coherence.corpus_list()[0].documents < 150
             ray_cluster.remove_node(workers[0], allow_graceful=False)
+    assert settings() == before and "ray_remote_args" not in str(warnings.filters)
     assert "(raylet)" not in capsys.readouterr().out
     assert rows == coherence.score(path, method="reachability", store=False, jobs=1)
     parts = coherence.query(
@@ -67,10 +77,13 @@ def test_a_cluster_that_loses_a_worker_gives_the_local_rows(database, cluster, t
     # The same cluster serves, since one takes long to start. Its one core and one "GPU" must not wait on each other.
     texts = {f"t{i}": story(i) for i in range(12)}
     for model, gpus in ("fast", Gpus("auto", partial(dict, {"0": None}))), ("standard", Gpus()):
+        # A cluster keeps to float32, whatever the driver's processor.
+        monkeypatch.setenv("COHERENCE_PRECISION", "auto")
         with closing(Engine(RunOptions(model=model, jobs=1))) as engine:
             engine.gpus = gpus
             given = inputs.Input.of([], texts, ReadOptions())
             rows = list(engine.score(given, store=True, ray=ray_cluster.address))
+        monkeypatch.setenv("COHERENCE_PRECISION", "float32")
         assert rows == coherence.score(texts=texts, model=model, store=False, jobs=1)
     assert sum(corpus.documents for corpus in coherence.corpus_list()) == 162
 

@@ -1,12 +1,20 @@
 """The default model's quick arithmetic. A processor without bfloat16 emulates it."""
 
+import json
+import pickle
+import subprocess
+import sys
+from concurrent.futures import ThreadPoolExecutor
+
 import pytest
 import torch
 from handmade import BOAT, has_steady_digits, parser
 
 import coherence
 from coherence.graph import DocumentGraph
-from coherence.methods.products import Dense, has_bfloat16, padded
+from coherence.methods.devices import has_gpu_driver
+from coherence.methods.precision import float32
+from coherence.methods.products import Dense, padded
 from coherence.methods.randomness import seeded
 from coherence.options import MethodOptions
 from coherence.run.choosing import choose
@@ -22,29 +30,100 @@ def graphs():
 
 
 def test_bfloat16_is_near_float32_in_any_batch_and_leaves_short_texts_alone(graphs, monkeypatch):
-    monkeypatch.setenv("COHERENCE_PRECISION", "auto")
+    monkeypatch.setenv("COHERENCE_PRECISION", "bfloat16")
     method = choose(MethodOptions()).method()
-    assert method.may_halve == has_bfloat16()
-    method.may_halve = True
     halved, alone = method.score_all(graphs), method.score(graphs[0])
-    method.keep_float32()
+    method.may_halve = False
     full = method.score_all(graphs)
     assert 1e-6 < abs(halved[0].value - full[0].value) < 0.01
     assert halved[0].value == pytest.approx(alone.value, abs=1e-6)
     assert halved[1].value == pytest.approx(full[1].value, abs=1e-6)
 
 
-def test_asking_for_float32_is_in_the_signature_of_reader_models_alone(monkeypatch):
-    monkeypatch.setenv("COHERENCE_PRECISION", "float32")
-    assert choose(MethodOptions()).described["precision"] == "float32"
-    assert "precision" not in choose(MethodOptions(model="fast")).described
-    monkeypatch.delenv("COHERENCE_PRECISION")
-    assert "precision" not in choose(MethodOptions()).described
+def test_the_signature_names_the_precision_that_was_used(database, monkeypatch):
+    rows = {}
+    for asked in "auto", "float32", "bfloat16":
+        monkeypatch.setenv("COHERENCE_PRECISION", asked)
+        # Stored, so a row of another precision could be reused.
+        [rows[asked]] = coherence.score(texts={"a": SHORT_SENTENCES}, knowledge=False)
+    assert rows["float32"].score != rows["bfloat16"].score
+    assert all(f"|precision:{name}|" in rows[name].signature for name in ("float32", "bfloat16"))
+    quicker = (
+        torch.cpu.get_capabilities().get("avx512_bf16") and sys.platform == "linux" and not has_gpu_driver()
+    )
+    assert rows["auto"] == rows["bfloat16" if quicker else "float32"]
+    assert "precision" not in choose(MethodOptions(model="fast")).signature({})
+
+
+def test_a_worker_keeps_to_the_precision_that_the_command_settled(graphs, monkeypatch):
+    monkeypatch.setenv("COHERENCE_PRECISION", "bfloat16")
+    asked = choose(MethodOptions())
+    monkeypatch.setenv("COHERENCE_PRECISION", "auto")
+    assert "precision:float32" in choose(MethodOptions(device="cuda")).signature({})
+    for choice, precision in (asked, "bfloat16"), (choose(MethodOptions()), "float32"):
+        sent = pickle.loads(pickle.dumps(choice.for_cluster()))
+        assert sent.signature({}).endswith(f"precision:{precision}")
+        assert sent.method().may_halve == (precision == "bfloat16")
+
+
+def test_the_callers_settings_neither_move_a_score_nor_change(graphs):
+    """In a process of its own, since some of torch's settings can never be unset."""
+    code = """
+import json, pickle, sys, torch
+from concurrent.futures import ThreadPoolExecutor
+from coherence.methods.precision import float32
+from coherence.options import MethodOptions
+from coherence.run.choosing import choose
+b, graph = torch.backends, pickle.load(sys.stdin.buffer)
+def settings():
+    return b._get_fp32_precision_state(), torch.get_default_dtype(), torch.get_rng_state().tolist()
+def score(number):
+    with torch.autocast("cpu", enabled=number == 1):
+        return method.score(graph).value
+found = {}
+for change in (
+    "",
+    "b.fp32_precision = 'bf16'",
+    "b.fp32_precision = 'tf32'; b.cudnn.fp32_precision = 'tf32'; b.mkldnn.set_flags(_fp32_precision='bf16')",
+    "b.mkldnn.set_flags(); torch.set_float32_matmul_precision('medium'); b.cudnn.allow_tf32 = True",
+    "torch.set_default_dtype(torch.bfloat16)",
+):
+    exec(change)
+    before = settings()
+    if not change or "dtype" in change:
+        method = choose(MethodOptions(device="cpu")).method()
+    with ThreadPoolExecutor(2) as pool:
+        found[change] = list(pool.map(score, range(2)))
+    with float32(cudnn=True):
+        assert {b.cudnn.rnn.fp32_precision, b.cuda.matmul.fp32_precision} == {"ieee"}, change
+    assert settings() == before, change
+print(json.dumps(found))
+"""
+    done = subprocess.run([sys.executable, "-c", code], input=pickle.dumps(graphs[1]), capture_output=True)
+    assert not done.returncode, done.stderr.decode()
+    found = json.loads(done.stdout)
+    assert found == dict.fromkeys(found, pytest.approx([found[""][0]] * 2, abs=1e-6))
+
+
+def test_the_last_thread_to_leave_puts_the_settings_back():
+    first, second = float32(), float32()
+    with torch.backends.flags("bf16"), ThreadPoolExecutor(1) as other:
+        first.__enter__(), other.submit(second.__enter__).result(), first.__exit__(None, None, None)
+        assert torch.backends.mkldnn.matmul.fp32_precision == "ieee"
+        other.submit(second.__exit__, None, None, None).result()
+        assert torch.backends.mkldnn.matmul.fp32_precision == "bf16"
+
+
+def test_threads_that_load_models_leave_the_random_state_alone():
+    state = torch.get_rng_state()
+    with ThreadPoolExecutor(4) as pool:
+        list(pool.map(lambda model: choose(MethodOptions(model=model)).method(), ["fast", "standard"] * 2))
+    assert torch.equal(torch.get_rng_state(), state)
 
 
 def test_an_unknown_precision_is_refused(monkeypatch):
     monkeypatch.setenv("COHERENCE_PRECISION", "int8")
-    with pytest.raises(coherence.UsageError, match="Set it to auto or float32"):
+    with pytest.raises(coherence.UsageError, match="Set it to auto, float32 or bfloat16"):
         coherence.score(texts=BOAT, knowledge=False, store=False)
 
 

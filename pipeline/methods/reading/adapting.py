@@ -14,6 +14,7 @@ from ... import process, progress
 from ...graph import DocumentGraph, Floats
 from ..model_file import ModelFile
 from ..orders import generator
+from ..precision import float32
 from ..randomness import seeded
 from . import lessons
 from .judge import Clues
@@ -130,6 +131,7 @@ def with_weights(model: ModelFile, named: Iterable[tuple[str, Tensor]]) -> Model
     )
 
 
+@float32()
 def to_texts(
     method: Reading,
     train: Sequence[DocumentGraph],

@@ -8,6 +8,7 @@ import torch
 from torch import nn
 
 from ...graph import Break, Document, Floats, Ints
+from ..precision import float32
 from ..pretrained import MINILM
 from ..rgcn.encoder import Encoder
 from ..rgcn.network import by_length
@@ -27,6 +28,7 @@ class Meanings(nn.Module):
         super().__init__()
         self.encoder = Encoder(MINILM.layers(_LAYERS)).requires_grad_(False)
 
+    @float32()
     @torch.no_grad()
     def forward(self, texts: Sequence[str]) -> dict[str, Floats]:
         """A unit vector for each text."""

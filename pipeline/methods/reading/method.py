@@ -16,8 +16,8 @@ from ...lazy import Lazy
 from ..base import Method, Order, Score, sigmoid
 from ..memory import Memory
 from ..model_file import ModelFile
-from ..products import has_bfloat16
-from ..randomness import seeded
+from ..precision import float32
+from ..randomness import Blank
 from ..rgcn.method import Rgcn, load_network
 from . import scope
 from .fit import Meanings
@@ -70,11 +70,12 @@ def taste_features(value: float, sections: Sequence[Section]) -> Floats:
 
 
 class Reading(Method):
+    @float32()
     def __init__(self, model: ModelFile, device: torch.device, backend: str = "torch") -> None:
         self.model, self.backend, self.device = model, backend, device
         self.thresholds = Thresholds(**model.settings["thresholds"])
         judge, namer = part(model.arrays, "judge"), part(model.arrays, "names")
-        with seeded():
+        with Blank():
             self.reader, self.meanings = Reader(), Meanings().to(device)
             self.judge, self.namer = Judge(len(judge["layers.0.weight"])), NameNetwork() if namer else None
         self.reader.restore(_tensors(part(model.arrays, "reader")))
@@ -83,7 +84,7 @@ class Reading(Method):
             if network:
                 network.load_state_dict(_tensors(arrays))
                 network.to(device).eval()
-        self.may_halve, self._halved = device.type == "cpu" and has_bfloat16(), Lazy(self.reader.halved)
+        self._halved = Lazy(self.reader.halved)
         self.windows: Memory[Window, Tensor] = Memory()
         self.vectors: Memory[str, Floats] = Memory()
         order = load_network(ModelFile(model.settings["order"], part(model.arrays, "order")), backend)
@@ -97,9 +98,6 @@ class Reading(Method):
         self.windows.size, self.vectors.size = _REMEMBERED_WINDOWS, 10 * _REMEMBERED_WINDOWS
         self._order.remember()
 
-    def keep_float32(self) -> None:
-        self.may_halve = False
-
     def _read_together(self, batch: Sequence[Window]) -> dict[Window, Tensor]:
         # In bfloat16, one at a time: rounding would magnify the least dependence on a batch.
         found = {
@@ -111,6 +109,7 @@ class Reading(Method):
             found |= zip(rest, self.reader(rest).split([window.judged for window in rest]), strict=True)
         return found
 
+    @float32()
     @torch.no_grad()
     def states(self, windows: Sequence[Window]) -> dict[Window, Tensor]:
         found: dict[Window, Tensor] = {}
@@ -153,6 +152,7 @@ class Reading(Method):
         logits: Tensor = self.judge(self.reader.head(states), evidence, self.backend)
         return logits
 
+    @float32()
     @torch.no_grad()
     def untasted(self, graph: DocumentGraph, sections: Sequence[Section]) -> Score:
         opinions = [

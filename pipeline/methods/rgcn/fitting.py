@@ -11,6 +11,7 @@ from xxhash import xxh3_64_hexdigest
 from ..devices import choose_device
 from ..examples import Examples
 from ..model_file import ModelFile
+from ..precision import float32
 from ..randomness import seeded
 from .method import NETWORKS, Rgcn, load_network
 from .network import RELATIONS
@@ -34,6 +35,7 @@ class Recipe:
     start: ModelFile | None = None
 
 
+@float32()
 def fit(
     train: Examples, dev: Examples, recipe: Recipe, words: Callable[[], WordVectors], checkpoint: Path
 ) -> tuple[ModelFile, list[float]]:

@@ -10,7 +10,8 @@ from ...graph import DocumentGraph, Floats
 from ..base import Method, Odds, Order, Score, Values
 from ..memory import Memory
 from ..model_file import ModelFile
-from ..randomness import Blank, seeded
+from ..precision import float32
+from ..randomness import Blank
 from .edge_aware import EdgeAwareNetwork
 from .network import Network, by_length
 from .paper import PaperNetwork
@@ -23,8 +24,9 @@ _NODES = 2_000
 _REMEMBERED = 1_500
 
 
+@float32()
 def load_network(model: ModelFile, backend: str = "torch") -> Network:
-    with seeded(), Blank():
+    with Blank():
         network = NETWORKS[model.settings["architecture"]].shaped_as(model)
     network.restore(model.arrays)
     network.backend = backend
@@ -44,6 +46,7 @@ class Rgcn(Method):
     def remember(self) -> None:
         self._encodings.size = _REMEMBERED
 
+    @float32()
     @torch.inference_mode()
     def _encode(self, graphs: Sequence[DocumentGraph]) -> list[list[Any]]:
         sentences = {sentence.text: sentence for graph in graphs for sentence in graph.sentences}
@@ -62,12 +65,14 @@ class Rgcn(Method):
         encoded = self._encodings.recall(sentences, encode)
         return [[encoded[sentence.text] for sentence in graph.sentences] for graph in graphs]
 
+    @float32()
     @torch.inference_mode()
     def log_odds(self, graphs: Sequence[DocumentGraph]) -> list[Floats]:
         """Of each sentence of each graph, as it stands."""
         pairs = zip(graphs, self._encode(graphs), strict=True)
         return [self.network.log_odds(graph, encoded, [range(len(graph))])[0] for graph, encoded in pairs]
 
+    @float32()
     @torch.inference_mode()
     def score_all(self, graphs: Sequence[DocumentGraph]) -> list[Score]:
         return list(map(self.network.score, graphs, self._encode(graphs)))
@@ -84,6 +89,7 @@ class Rgcn(Method):
     def values_of(self, graph: DocumentGraph) -> Values:
         [encoded] = self._encode([graph])
 
+        @float32()
         @torch.inference_mode()
         def values(orders: Sequence[Order]) -> Floats:
             return np.concatenate([self.network.values(graph, encoded, batch) for batch in _batches(orders)])
@@ -94,6 +100,7 @@ class Rgcn(Method):
         """A sentence is encoded when it is first asked about."""
         encoded: dict[int, Any] = {}
 
+        @float32()
         @torch.inference_mode()
         def odds(orders: Sequence[Order]) -> Floats:
             used = sorted(orders[0])

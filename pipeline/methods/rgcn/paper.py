@@ -14,6 +14,7 @@ from ..base import Order
 from ..examples import SHUFFLES, Examples
 from ..model_file import ModelFile
 from ..orders import shuffles
+from ..precision import float32
 from .arrangement import Arrangement, Relation
 from .messages import RelationalConvolution
 from .network import Network, by_length
@@ -61,7 +62,8 @@ class PaperNetwork(Network):
         padded = np.zeros((len(rows), max(map(len, rows))), np.int64)
         for i, row in enumerate(rows):
             padded[i, : len(row)] = row
-        states: Tensor = lstm(nn.functional.embedding(self.tensor(padded), self.vectors))[0]
+        with float32(cudnn=self.vectors.is_cuda):
+            states: Tensor = lstm(nn.functional.embedding(self.tensor(padded), self.vectors))[0]
         return states[self.tensor(range(len(rows))), self.tensor([len(row) - 1 for row in rows])]
 
     def encode(self, sentences: Sequence[Sentence]) -> list[Tensor]:

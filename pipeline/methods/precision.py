@@ -1,0 +1,63 @@
+"""Float32 that is really float32, whatever the program that calls us has told torch."""
+
+import threading
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from typing import Any
+
+import torch
+import torch.backends.cudnn.rnn
+
+_backends: Any = torch.backends  # Torch gives its settings no types.
+_FULL = "none", "ieee"
+# The settings are the whole process's, so the last thread to leave puts them back.
+_lock, _inside, _undo = threading.Lock(), list[None](), ExitStack()
+
+
+def _restore(setting: Any, value: str) -> None:
+    # A setting that inherited its value must go on inheriting.
+    setting.fp32_precision = "none"
+    if setting.fp32_precision != value:
+        setting.fp32_precision = value
+
+
+def _override(setting: Any) -> None:
+    _undo.callback(_restore, setting, setting.fp32_precision)
+    setting.fp32_precision = "ieee"
+
+
+@contextmanager
+def float32(*, cudnn: bool = False) -> Iterator[None]:
+    """No autocast, no other default dtype, and no TF32 or bfloat16 inside float32's products.
+
+    cuDNN's LSTM uses TF32 unasked. Without `cudnn`, nothing is touched in a program that has set nothing.
+    """
+    # Parents first: a setting that is still reduced after them has a value of its own.
+    settings = [
+        _backends,
+        _backends.cudnn,
+        _backends.cuda.matmul,
+        _backends.mkldnn.matmul,
+        _backends.mkldnn.rnn,
+    ]
+    with _lock:
+        _inside.append(None)
+        if cudnn and _backends.cudnn.fp32_precision == "none":
+            # The LSTM's own default could not be put back, but it yields to this.
+            _override(_backends.cudnn)
+        for setting in settings + [_backends.cudnn.rnn] * cudnn:
+            if setting.fp32_precision not in _FULL:
+                _override(setting)
+        if (dtype := torch.get_default_dtype()) != torch.float32:
+            _undo.callback(torch.set_default_dtype, dtype)
+            torch.set_default_dtype(torch.float32)
+    try:
+        with ExitStack() as stack:
+            for device in filter(torch.is_autocast_enabled, ("cpu", "cuda")):
+                stack.enter_context(torch.autocast(device, enabled=False))
+            yield
+    finally:
+        with _lock:
+            _inside.pop()
+            if not _inside:
+                _undo.close()
