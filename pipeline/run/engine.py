@@ -101,6 +101,8 @@ class Engine:
         else:
             check_device(options)
         with self._assessor(given, store=store, here=not ray) as (assess, given):
+            if ray and ray != "local":
+                assess = replace(assess, choice=assess.choice.for_cluster())
             stage: scoring.Rows | scoring.StoredRows = scoring.Rows(assess, keep)
             chunks, placement = given.chunks(), None
             if store and (database := assess.builder.database):
