@@ -27,7 +27,7 @@ class Readings:
         self.scorer, self.space = scorer, space
         self._file = space.work / f"windows-{xxh3_64_hexdigest(save(part(scorer.model.arrays, 'reader')))}.pt"
         self._sections: dict[bytes, list[Section]] = {}
-        scorer.keep_float32()
+        scorer.may_halve = False
         scorer.remember()
         scorer.windows.size = scorer.vectors.size = sys.maxsize
         if self._file.exists():
