@@ -3,7 +3,7 @@
 # ///
 """Small language models write the faults that rules cannot: uv run scripts/reader/generate.py KIND WORK
 
-It has an environment of its own, since transformers needs an older `tokenizers` than the package does.
+It has an environment of its own, since nothing else needs transformers.
 """
 
 import json
