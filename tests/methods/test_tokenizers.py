@@ -1,4 +1,4 @@
-"""Every release of `tokenizers` that we allow gives the same ids. `.ci/run` runs this under two."""
+"""The ids that the shipped models were trained on, under any `tokenizers`. `.ci/run` runs this under two."""
 
 import pytest
 
