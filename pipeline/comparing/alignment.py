@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .. import process
+from .. import cancellation, process
 
 # The cosine of weighted words from which a sentence counts as edited, not replaced.
 _ALIKE = 0.4
@@ -32,6 +32,7 @@ def _edits(
     words = TfidfVectorizer(token_pattern=r"\w+|^\W*$", binary=True).fit_transform([*before, *after])
     earlier, places, candidates = words[gone].T.tocsr(), np.array(gone), []
     for j in come:
+        cancellation.checkpoint()
         cosines = (words[len(before) + j] @ earlier).toarray()[0]
         merits = cosines - 1e-7 * abs(places - j)
         best = np.argsort(-merits)[:_CANDIDATES]

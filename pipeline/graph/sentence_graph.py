@@ -9,6 +9,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from .. import cancellation
 from .coreference import Reference, references
 from .document import Document, Known, Link, Mention, Sentence
 
@@ -45,6 +46,7 @@ def incidence(rows: Sequence[dict[str, int]]) -> tuple[Floats, dict[str, int]]:
 
 
 def _ties(sentences: Sequence[Sentence], links: Sequence[Link]) -> Ties:
+    cancellation.checkpoint()
     grid, _ = incidence([s.entity_roles() for s in sentences])
     grid = grid[:, np.count_nonzero(grid, axis=0) > 1]
     present = np.sign(grid)

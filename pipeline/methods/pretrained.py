@@ -15,7 +15,7 @@ from safetensors import safe_open
 from tokenizers import Tokenizer
 from torch import Tensor, nn
 
-from .. import downloads, folders
+from .. import cancellation, downloads, folders
 from ..errors import DownloadError
 from .products import Dense, Halved, activated
 from .randomness import Blank
@@ -216,4 +216,5 @@ class Layer(nn.Module):
         return fed
 
     def forward(self, states: Tensor, groups: Groups) -> Tensor:
+        cancellation.checkpoint()
         return self.feed(self.attend(states, groups))

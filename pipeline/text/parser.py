@@ -8,7 +8,7 @@ from importlib import import_module
 from importlib.metadata import version
 from typing import Any, NamedTuple
 
-from .. import process
+from .. import cancellation, process
 from ..errors import InputError
 from ..graph import Document, Sentence
 from ..lazy import Lazy
@@ -124,6 +124,7 @@ def _document(passage: Passage, parsed: _Parsed, lemma: Lemma, limit: Limit) -> 
     sentences: list[Sentence] = []
     blocks = set()
     for piece, parse in parsed:
+        cancellation.checkpoint()
         if piece.block and piece.start == 0:
             blocks.add(len(sentences))
         sentences += _sentences(piece, parse, lemma)
@@ -176,6 +177,7 @@ class Parser:
         batch: list[str] = []
         size = 0
         for i, piece in enumerate(pieces, 1):
+            cancellation.checkpoint()
             batch.append(piece.text)
             size += len(piece.text)
             if size >= _BATCH_CHARACTERS or i == len(pieces):

@@ -14,6 +14,7 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor, nn
 
+from ... import cancellation
 from ...graph import SUBJECT, DocumentGraph, Floats, Known, names
 from ..rgcn.arrangement import Relation
 from ..rgcn.messages import RelationalConvolution
@@ -142,6 +143,7 @@ class NameNetwork(nn.Module):
         """For each sentence that has one, its most suspect name. A long text is taken a stretch at a time."""
         worst: dict[int, Misfit] = {}
         for start in range(0, len(graph) if graph.known_names else 0, 3 * _AROUND):
+            cancellation.checkpoint()
             judged = range(start, start + 3 * _AROUND)
             found = names_of(graph, range(max(0, start - _AROUND), min(len(graph), judged.stop + _AROUND)))
             if not found.suspect.any():

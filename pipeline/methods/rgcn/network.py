@@ -10,6 +10,7 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor, nn
 
+from ... import cancellation
 from ...graph import DocumentGraph, Floats, Sentence
 from ..base import Order, Score
 from ..examples import Examples
@@ -23,6 +24,7 @@ def by_length(lengths: Sequence[int], tokens: int) -> Iterator[list[int]]:
     """Indices in groups of similar length, each of at most this many tokens when padded."""
     group: list[int] = []
     for i in np.argsort(lengths, kind="stable").tolist():
+        cancellation.checkpoint()
         if group and (len(group) + 1) * lengths[i] > tokens:
             yield group
             group = []

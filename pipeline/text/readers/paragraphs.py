@@ -7,6 +7,7 @@ from dataclasses import replace
 from itertools import chain
 from typing import NamedTuple
 
+from ... import cancellation
 from ..prose import ends_sentence
 from . import limits
 from .model import Heading, Prose
@@ -78,6 +79,7 @@ class Paragraphs:
 
     def add(self, pieces: Sequence[Piece], *, is_item: bool = False, is_bold: bool = False) -> None:
         """A list item, or a line all in bold as a makeshift heading is, counts only if it is a sentence."""
+        cancellation.checkpoint()
         whole = "".join(piece.text for piece in pieces)
         if not (text := whole.strip()):
             return

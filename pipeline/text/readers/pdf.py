@@ -17,6 +17,7 @@ from pdfminer.pdfpage import PDFPage
 from pdfminer.pdfparser import PDFParser
 from pdfminer.pdftypes import LITERALS_FLATE_DECODE, dict_value, stream_value
 
+from ... import cancellation
 from ...errors import InputError
 from . import limits
 from .model import Prose
@@ -48,6 +49,7 @@ def read_pdf(source: InputFile) -> Prose:
     scanned, turned = [], []
     with damage_reported("PDF"):
         for number, page in enumerate(_pages(source), 1):
+            cancellation.checkpoint()
             characters = list(_drawn(page, LTChar))
             upright = list(filter(_is_upright, characters))
             pictures = list(islice(_drawn(page, LTImage), _MOST_PICTURES))
