@@ -18,6 +18,7 @@ from ..run.engine import Engine
 from .app import application
 from .batching import Queue
 from .guard import is_loopback
+from .timeouts import IDLE_SECONDS, StopsClock, TimedProtocol
 from .views import Views
 
 log = logging.getLogger("coherence")
@@ -67,14 +68,15 @@ def running(host: str, port: int, options: RunOptions) -> Iterator[str]:
         address, views = f"http://{name}:{listener.getsockname()[1]}", Views(engine, options)
         server = uvicorn.Server(
             uvicorn.Config(
-                application(views, queue, token),
+                StopsClock(application(views, queue, token)),
+                http=TimedProtocol,
                 ws="none",
                 lifespan="off",
                 log_config=None,
                 access_log=False,
                 proxy_headers=False,
                 server_header=False,
-                timeout_keep_alive=75,
+                timeout_keep_alive=IDLE_SECONDS,
             )
         )
         thread = threading.Thread(target=server.run, args=([listener],), name="coherence-http", daemon=True)
