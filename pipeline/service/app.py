@@ -47,6 +47,13 @@ async def _rows(request: Request, queue: Queue, work: Work, items: Sequence[Item
     return Reply({"rows": rows})
 
 
+async def _read(
+    request: Request, queue: Queue, views: Views, records: list[Any], corpus: str = documents.CORPUS
+) -> list[Item]:
+    """Not in the event loop, which would answer nobody meanwhile."""
+    return await _done(request, queue, lambda _: documents.of_records(records, views.reading, corpus))
+
+
 async def _alone(request: Request, queue: Queue, make: Callable[[], object]) -> Reply:
     return Reply((await _done(request, queue, lambda _: [make()]))[0])
 
@@ -59,21 +66,19 @@ def _commands(views: Views, queue: Queue) -> APIRouter:
         """A row for each document, in order."""
         # No two partials are equal, so documents that are to be stored share no batch, where ids could clash.
         work = partial(views.scores, store=True) if body.store else views.scores
-        return await _rows(
-            request, queue, work, documents.of_records(body.documents, views.reading, body.corpus)
-        )
+        items = await _read(request, queue, views, body.documents, body.corpus)
+        return await _rows(request, queue, work, items)
 
     @router.post("/explain", response_model=schemas.Explanations)
     async def explain(body: schemas.Documents, request: Request) -> Reply:
         """A row for each sentence, and one for each record that failed."""
-        return await _rows(
-            request, queue, views.explanations, documents.of_records(body.documents, views.reading)
-        )
+        items = await _read(request, queue, views, body.documents)
+        return await _rows(request, queue, views.explanations, items)
 
     @router.post("/compare", response_model=schemas.Comparisons)
     async def compare(body: schemas.ToCompare, request: Request) -> Reply:
         """With `by`, a row for each system. Without it, one row for two drafts of a text."""
-        items = documents.of_records(body.documents, views.reading)
+        items = await _read(request, queue, views, body.documents)
         if body.by is not None:
             return await _alone(request, queue, partial(views.systems, items, body.by, body.pair_by))
         if len(items) != 2 or body.pair_by is not None:

@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 from itertools import islice
 from typing import Any
 
+from .. import cancellation
 from ..errors import CoherenceError
 from ..run.inputs import Item
 from ..text.readers import Passage
@@ -81,7 +82,7 @@ class Queue:
         self.ready = False
 
     def submit(self, work: Work, items: Sequence[Item]) -> Future[list[Any]]:
-        """Jobs share a batch only if their `work` is equal. One that is cancelled while it waits is dropped."""
+        """Jobs share a batch only if their `work` is equal. A batch stops once all its jobs are cancelled."""
         job = _Job(work, items)
         with self._changed:
             if self._stopped:
@@ -119,7 +120,9 @@ class Queue:
 
     def _serve(self) -> None:
         while batch := self._next():
-            _run(batch)
+            # An answer is done early if its client has left, or the service has stopped.
+            with cancellation.until(lambda: all(job.answer.done() for job in batch)):
+                _run(batch)
             with self._changed:
                 self._running.difference_update(batch)
             batch.clear()

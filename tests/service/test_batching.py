@@ -1,7 +1,10 @@
 """The queue. Jobs that are given before it starts stand for those that come while it is busy."""
 
+import threading
+
 import pytest
 
+from coherence import cancellation
 from coherence.service.batching import Queue, portions
 from coherence.service.replies import Refusal
 from coherence.text.readers import Passage
@@ -43,6 +46,22 @@ def test_one_jobs_failure_spares_its_batch(queue):
     good, bad = (queue.submit(work, passages(text)) for text in ("good", "bad"))
     queue.start()
     assert good.result(30) == ["GOOD"] and isinstance(bad.exception(30), ValueError)
+
+
+def test_a_batch_goes_on_while_one_of_its_clients_stays(queue):
+    begun, left = threading.Event(), threading.Event()
+
+    def work(items):
+        begun.set()
+        left.wait(30)
+        cancellation.checkpoint()
+        return [item.content for item in items]
+
+    leaving, staying = (queue.submit(work, passages(*texts)) for texts in ("ab", "cd"))
+    queue.start()
+    assert begun.wait(30) and leaving.cancel()
+    left.set()
+    assert staying.result(30) == ["c", "d"]
 
 
 def test_batches_and_portions_are_bounded(queue):
