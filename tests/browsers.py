@@ -21,7 +21,7 @@ _WATCH = """() => {
 }"""
 
 
-def launch(name, dark=False):
+def launch(name, dark=False, storage=True):
     from selenium import webdriver
 
     names, driver = _PROGRAMS[name]
@@ -31,14 +31,19 @@ def launch(name, dark=False):
     options = webdriver.ChromeOptions() if name == "chromium" else webdriver.FirefoxOptions()
     options.binary_location, options.enable_bidi = program, True
     options.add_argument("--headless")
+    options.unhandled_prompt_behavior = "ignore"
     if name == "chromium":
         # chromedriver turns off the other background requests. As root, Chromium has no sandbox.
         flags = ["--disable-component-update", "--disable-dev-shm-usage"]
         flags += ["--no-sandbox"] * (hasattr(os, "geteuid") and os.geteuid() == 0)
         for flag in *flags, f"--blink-settings=preferredColorScheme={int(not dark)}":
             options.add_argument(flag)
+        if not storage:
+            options.add_experimental_option("prefs", {"profile.default_content_setting_values.cookies": 2})
         return webdriver.Chrome(options, webdriver.ChromeService(driver))
     options.set_preference("layout.css.prefers-color-scheme.content-override", int(not dark))
+    if not storage:
+        options.set_preference("network.cookie.cookieBehavior", 2)
     return webdriver.Firefox(options, webdriver.FirefoxService(driver))
 
 

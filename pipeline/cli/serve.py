@@ -20,6 +20,8 @@ log = logging.getLogger("coherence")
 def command(**options: Any) -> None:
     """Serve a page for writers, and an HTTP API.
 
+    It is one process, so --jobs limits only the model's threads.
+
     \b
     coherence serve --port 8000
     """

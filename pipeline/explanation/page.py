@@ -59,7 +59,8 @@ def page(explanations: Iterable[Mapping[str, Any]]) -> str:
 
 def editor() -> str:
     """The page for writers, which may speak only to the service that sent it."""
-    return _filled("editor.html", ["report.css", "editor.css"], [*_SHARED, "sheet.js", "editor.js"], "'self'")
+    scripts = [*_SHARED, "sheet.js", "drafts.js", "editor.js"]
+    return _filled("editor.html", ["report.css", "editor.css"], scripts, "'self'")
 
 
 def frame(explanation: Mapping[str, Any]) -> str:

@@ -2,38 +2,83 @@
 
 const PAUSE_MS = 200, RETRY_MS = 2000;
 const byId = (id) => document.getElementById(id);
-const field = byId("draft"), markdown = byId("markdown"), ties = el("div", { class: "details" });
-const sheet = new Sheet(field, byId("marks"));
+const field = byId("draft"), markdown = byId("markdown"), dialog = byId("drafts"), ties = el("div", { class: "details" });
+const sheet = new Sheet(field, byId("marks")), drafts = new Drafts();
 // `doc` is the last reply, and `checked` the draft that it was for. One request is out at a time.
-const state = { doc: null, back: [], checked: null, busy: false, timer: 0, here: undefined, token: "", lasting: false };
+const state = { doc: null, back: [], checked: null, request: null, timer: 0, here: undefined, lasting: false };
+state.token = attempt(() => sessionStorage.getItem("coherence-token"));
 const draft = () => ({ text: field.value, markdown: markdown.checked });
+const wordsIn = (text) => text.match(/\S+/g)?.length;
 
-// Each tab has a draft of its own, and a new tab starts from the latest.
-function save() {
-  const kept = JSON.stringify({ ...draft(), caret: field.selectionStart });
-  try {
-    for (const storage of [sessionStorage, localStorage]) storage.setItem("coherence-draft", kept);
-  } catch {
-    notify("This browser will not keep the draft, so a reload would lose it. Keep a copy.", { lasting: true });
+// Puts a draft in the field. With no key, it is a blank one.
+function put(key) {
+  drafts.open(key);
+  const { text, markdown: isMarkdown, caret = 0 } = drafts.current;
+  if (field.value !== text) {
+    // Or this draft would wait for the check of the last, which may be a whole book.
+    state.request?.abort();
+    const hadFocus = document.activeElement === field;
+    field.value = text;
+    // Chromium forgets a field's history only when it is moved. Undo would else bring back another draft's words.
+    byId("paper").append(field);
+    if (hadFocus) field.focus();
   }
-}
-
-function restore() {
-  try {
-    state.token = sessionStorage.getItem("coherence-token") ?? "";
-    return JSON.parse(sessionStorage.getItem("coherence-draft") ?? localStorage.getItem("coherence-draft"));
-  } catch {
-    return null;
-  }
-}
-
-function put({ text, markdown: isMarkdown, caret = 0 }) {
-  field.value = text;
   markdown.checked = isMarkdown;
   field.setSelectionRange(caret, caret);
   sheet.spans = [];
+  byId("report").replaceChildren();
+  notify("");
   show(null);
   edited();
+}
+
+function warnIfUnsaved() {
+  const warning = byId("unsaved"), { size } = drafts.unsaved;
+  const message = !size ? "" : `${counted(size, "draft")} not saved: this browser’s storage is full or blocked. `
+    + "Before you close or reload the page, copy the text elsewhere, or make room under Drafts.";
+  warning.hidden = !size;
+  // Or a screen reader would say it again at each key.
+  if (warning.textContent !== message) warning.textContent = message;
+}
+
+function listDrafts() {
+  const rows = drafts.list().map(({ key, text, name, time }) => {
+    const start = text.trim().slice(0, 120), isOpen = key === drafts.key;
+    const when = time && new Date(time).toLocaleString([], { dateStyle: "medium", timeStyle: "short" });
+    const about = [name, counted(wordsIn(text), "word"), when, isOpen && "open here"].filter(Boolean).join(" · ");
+    return el("li", {},
+      el("button", { class: "reopen", "aria-current": isOpen, onclick: () => reopen(key) },
+        el("bdi", { class: "quote" }, start),
+        el("span", { class: "quiet" }, about, drafts.unsaved.has(key) && el("b", {}, " · not saved"))),
+      el("button", { class: "action", "aria-label": `Remove “${start}”`, onclick: () => remove([key], `“${start}”`) }, "Remove"));
+  });
+  dialog.querySelector("ul").replaceChildren(...rows.length ? rows : [el("li", { class: "quiet" }, "No drafts.")]);
+  byId("remove-all").hidden = !rows.length;
+}
+
+function reopen(key) {
+  dialog.close();
+  put(key);
+  view(false);
+}
+
+function remove(keys, what) {
+  if (!confirm(`Remove ${what} for good?`)) return;
+  for (const key of keys) drafts.write(key, BLANK);
+  put(drafts.key);
+  listDrafts();
+  byId("close").focus();
+}
+
+function changedElsewhere(key) {
+  const hadText = drafts.current.text;
+  drafts.changed(key);
+  if (hadText && !drafts.current.text) {
+    put();
+    notify("This draft was removed in another tab.", { trouble: false });
+  }
+  warnIfUnsaved();
+  if (dialog.open) listDrafts();
 }
 
 // A notice that is not `lasting` goes when a check succeeds.
@@ -57,16 +102,16 @@ function askForToken() {
     notify("");
     field.focus();
     check();
-    sessionStorage.setItem("coherence-token", state.token);
+    attempt(() => sessionStorage.setItem("coherence-token", state.token));
   };
   notify(state.token ? "That token was refused. Give the service's COHERENCE_TOKEN." : "This service needs its token.",
     { action: el("form", { onsubmit }, input, el("button", { class: "action" }, "Use it")) });
 }
 
 // Throws the service's own reason. A status of 0 says that it did not answer.
-async function post(path, body, type) {
+async function post(path, body, type, signal) {
   const headers = { "Content-Type": type, ...(state.token && { Authorization: `Bearer ${state.token}` }) };
-  const reply = await fetch(path, { method: "POST", body, headers }).catch(() => null);
+  const reply = await fetch(path, { method: "POST", body, headers, signal }).catch(() => null);
   const content = await reply?.json().catch(() => null);
   if (reply?.ok && content) return content;
   const silent = reply ? `The service failed (status ${reply.status}).` : "The service does not answer. Is “coherence serve” running?";
@@ -75,12 +120,13 @@ async function post(path, body, type) {
 
 async function check() {
   const asked = JSON.stringify(draft());
-  if (state.busy) return;
+  if (state.request) return;
   if (asked === state.checked || !field.value.trim()) return show(field.value.trim() ? state.doc : null, asked);
-  state.busy = true;
+  state.request = new AbortController();
   byId("status").textContent = "Checking…";
-  const [doc, error] = await post("page/check", asked, "application/json").then((found) => [found], (e) => [null, e]);
-  state.busy = false;
+  const [doc, error] = await post("page/check", asked, "application/json", state.request.signal)
+    .then((found) => [found], (e) => [null, e]);
+  state.request = null;
   // A reply about an earlier draft would put its marks on the wrong words.
   if (asked !== JSON.stringify(draft())) return check();
   if (doc) return show(doc, asked);
@@ -97,12 +143,11 @@ function show(doc, checked = null) {
   Object.assign(state, { doc, checked, back: doc ? incoming(doc) : [], here: null });
   document.body.classList.remove("stale");
   if (doc && !state.lasting) notify("");
-  const words = field.value.match(/\S+/g)?.length;
-  byId("status").textContent = doc ? `${counted(words, "word")} checked` : "";
+  byId("status").textContent = doc ? `${counted(wordsIn(field.value), "word")} checked` : "";
   sheet.mark(doc ?? { sentences: [] });
   byId("findings").replaceChildren(el("div", {},
     doc ? verdictOf(doc) : heading(null, "Does it hang together?",
-      "Sentences that stray, repeat or do not follow are marked as you write. The draft is kept in this browser.", null),
+      "Sentences that stray, repeat or do not follow are marked as you write. This browser keeps what you write under Drafts, until you remove it there.", null),
     doc && weakPlaces(doc, (i) => sheet.go(i), null, Infinity),
     ties));
   moved();
@@ -126,7 +171,8 @@ function moved() {
 
 function edited() {
   sheet.follow();
-  save();
+  drafts.save({ ...draft(), caret: field.selectionStart });
+  warnIfUnsaved();
   clearTimeout(state.timer);
   state.timer = setTimeout(check, PAUSE_MS);
 }
@@ -136,15 +182,13 @@ async function openFile(file) {
   byId("status").textContent = `Reading ${file.name}…`;
   try {
     const opened = await post(`page/open?${new URLSearchParams({ name: file.name })}`, file, "application/octet-stream");
-    const before = draft();
-    const onclick = () => {
-      notify("");
-      put(before);
-    };
-    notify(before.text.trim() && `${file.name} has taken the place of your draft.`, {
-      trouble: false, lasting: Boolean(before.text.trim()), action: el("button", { class: "action", onclick }, "Bring it back"),
+    const { key, current } = drafts;
+    // As the field will have it.
+    put(drafts.add({ ...opened, text: opened.text.replace(/\r\n?/g, "\n"), name: file.name, time: Date.now() }));
+    if (!current.text || key === drafts.key) return;
+    notify(`${file.name} is open. The text before it is kept under Drafts.`, {
+      trouble: false, lasting: true, action: el("button", { class: "action", onclick: () => reopen(key) }, "Bring it back"),
     });
-    put(opened);
   } catch (error) {
     byId("status").textContent = "";
     if (error.status === 401) askForToken();
@@ -193,4 +237,15 @@ byId("read").onclick = () => view(true);
 byId("open").onclick = () => byId("file").click();
 byId("file").onchange = ({ target }) => openFile(target.files[0]).then(() => { target.value = ""; });
 addEventListener("beforeprint", drawReport);
-put(restore() ?? { text: "", markdown: false });
+byId("browse").onclick = () => {
+  listDrafts();
+  dialog.showModal();
+};
+byId("new").onclick = () => reopen();
+byId("close").onclick = () => dialog.close();
+byId("remove-all").onclick = () => remove(drafts.list().map(({ key }) => key), "all drafts");
+addEventListener("storage", ({ key }) => key?.startsWith(PREFIX) && changedElsewhere(key));
+// A page that comes back from the browser's history has missed those events.
+addEventListener("pageshow", ({ persisted }) => persisted && !drafts.unsaved.has(drafts.key) && changedElsewhere(drafts.key));
+addEventListener("beforeunload", (event) => drafts.unsaved.size && event.preventDefault());
+put(drafts.key);

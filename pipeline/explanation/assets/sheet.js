@@ -1,6 +1,15 @@
 // The field that the writer types in, and the marks under it. Checking never writes to the field, so the caret,
 // the selection and undo stay the browser's own.
 
+// How many characters at each end an edit left alone.
+function common(old, now) {
+  const shortest = Math.min(old.length, now.length);
+  let head = 0, tail = 0;
+  while (head < shortest && old[head] === now[head]) head++;
+  while (tail < shortest - head && old.at(-1 - tail) === now.at(-1 - tail)) tail++;
+  return { head, tail };
+}
+
 class Sheet {
   constructor(field, layer) {
     Object.assign(this, { field, layer, text: "", spans: [] });
@@ -17,10 +26,7 @@ class Sheet {
 
   // Until the next reply, the marks move with the text around the stretch that changed.
   follow() {
-    const old = this.text, now = this.field.value, shortest = Math.min(old.length, now.length);
-    let head = 0, tail = 0;
-    while (head < shortest && old[head] === now[head]) head++;
-    while (tail < shortest - head && old.at(-1 - tail) === now.at(-1 - tail)) tail++;
+    const old = this.text, now = this.field.value, { head, tail } = common(old, now);
     const cut = old.length - tail, shift = now.length - old.length;
     this.spans = this.spans.flatMap((span) => {
       if (span.end <= head) return [span];
