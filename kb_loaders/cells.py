@@ -3,6 +3,7 @@
 import csv
 import re
 from collections import Counter
+from collections.abc import Callable
 from dataclasses import dataclass
 
 from .delimiters import find_delimiter
@@ -72,8 +73,8 @@ def usual_width(rows: list[list[str]]) -> int:
     return widths.most_common(1)[0][0] if widths else 0
 
 
-def find_dialect(lines: list[str]) -> Dialect:
-    delimiter = find_delimiter(lines, lambda rows: (False, usual_width(rows)))
+def find_dialect(lines: list[str], header: Callable[[list[list[str]]], object]) -> Dialect:
+    delimiter = find_delimiter(lines, lambda rows: (bool(header(rows)), usual_width(rows)))
     return Dialect(delimiter, delimiter != "\t" or _spreadsheet_quotes(lines))
 
 

@@ -6,11 +6,12 @@ from typing import TypeVar
 
 from . import reverb, turtle
 from .cells import find_dialect, sample_rows, usual_width
+from .columns import Columns, complete, find_header, given_columns, guess_columns, may_be_header
 from .conceptnet import ConceptNet
 from .filters import Filters
 from .model import NotTriples, Options
 from .rows import RowReader
-from .tables import Table, find_header, given_columns, guess_columns
+from .tables import Table
 from .text import TextFile
 from .yago import FACT_ID, NATIVE_RELATIONS, Yago2Native, YagoTsv
 
@@ -84,7 +85,7 @@ def _rdf_lines(lines: list[str], suffix: str) -> str | None:
 
 
 def _table(name: str, lines: list[str], stem: str) -> str:
-    rows = sample_rows(lines, find_dialect(lines))
+    rows = sample_rows(lines, find_dialect(lines, find_header))
     if find_header(rows):
         return "triples"
     if _most(rows, lambda row: len(row) == 2 and (row[0].isdecimal() or row[1].isdecimal())):
@@ -121,7 +122,7 @@ def row_reader(kb_format: str, text: TextFile, stem: str, options: Options, filt
     if kb_format == "cesi":
         return reverb.Cesi(filters)
     lines = text.sample()
-    dialect = find_dialect(lines)
+    dialect = find_dialect(lines, find_header)
     if kb_format == "yago":
         return YagoTsv(dialect, filters)
     if kb_format == "yago2-native":
@@ -136,4 +137,16 @@ def row_reader(kb_format: str, text: TextFile, stem: str, options: Options, filt
         return reverb.Reverb(dialect, filters, positions)
     if options.columns:
         return Table(dialect, filters, given_columns(text.name, options.columns, rows))
-    return Table(dialect, filters, find_header(rows) or guess_columns(text.name, rows))
+    return Table(dialect, filters, _columns(text, rows))
+
+
+def _columns(text: TextFile, rows: list[list[str]]) -> Columns:
+    if columns := find_header(rows):
+        if "id" in columns.positions and not columns.spaces:
+            text.note("a list of nodes, so only the name of each id was read. For facts, give --columns.")
+        return complete(text.name, columns)
+    columns = guess_columns(text.name, rows)
+    if not columns.header and may_be_header(rows):
+        first = ",".join(next(row for row in rows if len(row) == 3))
+        text.note(f"the first row was read as a fact. If it is a header, give --columns {first!r:.200}.")
+    return columns

@@ -22,7 +22,8 @@ class Filters:
         self._only = _predicate_keys(options.predicates)
         self._excluded = _predicate_keys(options.exclude_predicates)
         self._languages = {_language(tag) for tag in options.languages}
-        self.iris = options.iris
+        self._first_language = next((_language(tag) for tag in options.languages if tag != "all"), "en")
+        self.iris, self.seen = options.iris, options.seen
         self.by_predicate = bool(self._only or self._excluded)
         self.asks = bool(self._only)
         self.min_confidence = options.min_confidence
@@ -41,6 +42,9 @@ class Filters:
     def keeps_language(self, tag: str) -> bool:
         # Wikidata tags a name that is the same in every language "mul".
         return tag in ("", "mul") or "all" in self._languages or _language(tag) in self._languages
+
+    def is_first_language(self, tag: str) -> bool:
+        return tag in ("", "mul") or _language(tag) == self._first_language
 
     def keeps_confidence(self, cell: str) -> bool:
         """Read the cell only when there is a threshold to hold it against."""

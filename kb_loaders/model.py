@@ -21,6 +21,18 @@ class Alias(NamedTuple):
     alias: str
 
 
+@dataclass
+class Seen:
+    """What earlier rows said that later ones need, even in another file."""
+
+    # An id's only label so far ("" for several) and whether it is preferred. None once one is marked so.
+    labels: dict[str, tuple[str, bool] | None] = field(default_factory=dict)
+    # For each SKOS-XL label, the names that have it with the predicate, and its texts with their language.
+    xl_labels: dict[str, tuple[list[tuple[str, str]], list[tuple[str, str]]]] = field(default_factory=dict)
+    # The first of Neo4j's id spaces that each id came in.
+    id_spaces: dict[str, str] = field(default_factory=dict)
+
+
 @dataclass(frozen=True)
 class Options:
     kb_format: str | None = None
@@ -31,6 +43,7 @@ class Options:
     min_confidence: float = 0.0
     # Filled in while reading: the IRI that each name went to. Files read with one Options share it.
     iris: dict[str, str] = field(default_factory=dict, compare=False, repr=False)
+    seen: Seen = field(default_factory=Seen, compare=False, repr=False)
 
 
 @dataclass

@@ -10,7 +10,7 @@ from functools import cache
 from itertools import accumulate
 from typing import Any
 
-from .rows import BLANK_NODE, META, SCHEMA, BadRow, Outcome
+from .rows import META, SCHEMA, BadRow, Outcome
 from .statements import Statements
 
 _SHORT_ENTITY = re.compile(r"""<!ENTITY\s++[\w.-]++\s++(?:"[^"&<]{0,200}"|'[^'&<]{0,200}')\s*+>""")
@@ -35,16 +35,18 @@ def parse_turtle(document: str, statements: Statements, prefixes: Iterable[str] 
     statements.declare(parser.prefixes, parser.base_iri or statements.base)
     reifiers = {quad.subject for quad in quads if quad.predicate.value == _REIFIES}
 
-    def judged(quad: ox.Quad) -> Outcome:
+    def term(node: ox.NamedNode | ox.BlankNode | ox.Literal) -> str:
+        if isinstance(node, ox.Literal):
+            return _quoted(node.value, node.language)
+        return f"_:{node.value}" if isinstance(node, ox.BlankNode) else f"<{node.value}>"
+
+    def terms(quad: ox.Quad) -> tuple[str, str, str] | str:
         subject, value = quad.subject, quad.object
         if subject in reifiers or isinstance(subject, ox.Triple) or isinstance(value, ox.Triple):
             return META
-        if isinstance(subject, ox.BlankNode) or isinstance(value, ox.BlankNode):
-            return BLANK_NODE
-        last = _quoted(value.value, value.language) if isinstance(value, ox.Literal) else f"<{value.value}>"
-        return _read(statements, f"<{subject.value}>", f"<{quad.predicate.value}>", last)
+        return term(subject), term(quad.predicate), term(value)
 
-    return [judged(quad) for quad in quads]
+    return statements.read_all([terms(quad) for quad in quads])
 
 
 def parse(document: str, syntax: str, statements: Statements) -> list[Outcome]:
@@ -66,7 +68,7 @@ def parse(document: str, syntax: str, statements: Statements) -> list[Outcome]:
         raise
     except Exception as error:  # rdflib's parsers fail with anything from IndexError to SAXException
         raise BadRow(" ".join(str(error).split())[:200] or type(error).__name__) from None
-    return [_judge(triple, statements) for triple in store.seen]
+    return statements.read_all([_terms(triple) for triple in store.seen])
 
 
 @cache
@@ -87,7 +89,7 @@ def _ordered_store() -> Any:
     return OrderedStore
 
 
-def _judge(triple: tuple[Any, Any, Any], statements: Statements) -> Outcome:
+def _terms(triple: tuple[Any, Any, Any]) -> tuple[str, str, str] | str:
     from rdflib import BNode, Literal, URIRef
 
     terms = []
@@ -96,21 +98,16 @@ def _judge(triple: tuple[Any, Any, Any], statements: Statements) -> Outcome:
             terms.append(f"<{node}>")
         elif isinstance(node, Literal):
             terms.append(_quoted(str(node), node.language))
+        elif isinstance(node, BNode):
+            terms.append(f"_:{node}")
         else:
-            return BLANK_NODE if isinstance(node, BNode) else SCHEMA
-    return _read(statements, *terms)
+            return SCHEMA
+    return terms[0], terms[1], terms[2]
 
 
 def _quoted(text: str, language: str | None) -> str:
     text = text.replace("\\", "\\\\")
     return f'"{text}"@{language}' if language else f'"{text}"'
-
-
-def _read(statements: Statements, *terms: str) -> Outcome:
-    try:
-        return statements.read(*terms)
-    except BadRow as error:
-        return error
 
 
 def _refuse_outside_contexts(value: object, is_context: bool = False) -> None:

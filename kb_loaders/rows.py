@@ -9,6 +9,7 @@ from .model import Alias, Fact, LoaderError, Report
 BAD = "bad row"
 BLANK_NODE = "blank node"
 FILTERED = "filtered"
+LABEL_PART = "part of a label"
 LANGUAGE = "other language"
 LITERAL = "literal"
 META = "meta fact"

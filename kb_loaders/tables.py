@@ -1,140 +1,49 @@
-"""Plain triples in a table, and which column is which."""
+"""The rows of a table: plain triples, KGTK's edges, and Neo4j's relationships and nodes."""
 
 import re
-from collections.abc import Callable
-from dataclasses import dataclass
 from functools import lru_cache
 
-from .cells import CellReader, Dialect, unquoted, usual_width
-from .conceptnet import is_relation
+from . import kgtk
+from .cells import CellReader, Dialect, unquoted
+from .columns import TRIPLE, Columns
 from .filters import Filters
-from .model import Fact, LoaderError, NotTriples
-from .names import plain_name, predicate_name
+from .labels import is_opaque, label, left_out
+from .model import Fact
+from .names import clean, plain_name, predicate_name
 from .reverb import sentence_count
-from .rows import FILTERED, LITERAL, BadRow, Outcome
-from .statements import Statements, alias
+from .rows import BLANK_NODE, FILTERED, LITERAL, SAME_NAME, BadRow, Outcome
+from .statements import Statements
 from .values import is_value
 
-_SYNONYMS = {
-    "subject": ("subj", "s", "head", "h", "arg1", "entity1", "node1", "source", "from"),
-    "predicate": ("pred", "p", "relation", "relationship", "rel", "r", "property", "verb"),
-    "object": ("obj", "o", "tail", "t", "arg2", "entity2", "node2", "target", "to"),
-    "confidence": ("score", "weight"),
-    "count": ("sentences",),
-}
-_TRIPLE = ("subject", "predicate", "object")
-_HEADER_DEPTH = 20
-_LABELS = {"alias", "rdfs:label", "skos:prefLabel", "skos:altLabel", "redirectedFrom"}
+# Whether each gives the preferred label.
+_LABELS = {"alias": False, "redirectedFrom": False}
+# An album's label is a company, so with a plain object these give a label only to an id.
+_LABELS_OF_IDS = {"label": True, "name": True, "prefLabel": True, "altLabel": False}
 _TYPED_LITERAL = re.compile(r'".*"(?:@[A-Za-z-]+|\^\^[^\s"]++)')
-_IDENTIFIER = re.compile(r"[a-z]+(?:[A-Z][a-z]+)+|/\w+/[\w./]+")
-_NUMBER = re.compile(r"\d+(?:[.,]\d+)?")
-
-
-@dataclass(frozen=True)
-class Columns:
-    positions: dict[str, int]
-    width: int
-    header: list[str] | None = None
-
-
-def _key(cell: str) -> str:
-    return re.sub(r"[\W_]", "", cell.casefold())
-
-
-def _headed(cells: list[str]) -> dict[str, int]:
-    """The position of each role. A role's own name beats a synonym, as `subject` beats `source`."""
-    keys = [_key(cell) for cell in cells]
-    found = {}
-    for role, synonyms in _SYNONYMS.items():
-        if name := next((name for name in (role, *synonyms) if name in keys), None):
-            found[role] = keys.index(name)
-    return found
-
-
-def _roles(cells: list[str]) -> dict[str, int] | None:
-    found = _headed(cells)
-    return found if all(role in found for role in _TRIPLE) else None
-
-
-def find_header(rows: list[list[str]]) -> Columns | None:
-    for index, row in enumerate(rows[:_HEADER_DEPTH]):
-        if positions := _roles(row):
-            # Only titles may come first; below real rows, these words are data.
-            titles_only = all(sum(map(bool, above)) < 3 for above in rows[:index])
-            return Columns(positions, len(row), row) if titles_only else None
-    return None
-
-
-def given_columns(name: str, columns: tuple[str, ...], rows: list[list[str]]) -> Columns:
-    """`columns` is either the role of each column, or the headings of subject, predicate and object."""
-    wanted = [_key(column) for column in columns]
-    if positions := _roles(list(columns)):
-        header = find_header(rows)
-        return Columns(positions, max(len(columns), usual_width(rows)), header.header if header else None)
-    for row in rows[:_HEADER_DEPTH]:
-        keys = [_key(cell) for cell in row]
-        if len(set(wanted)) == len(wanted) == 3 and set(wanted) <= set(keys):
-            return Columns(dict(zip(_TRIPLE, map(keys.index, wanted), strict=True)), len(row), row)
-    raise LoaderError(
-        f"{name}: --columns {','.join(columns)} fits neither way. Name the role of each column, as in "
-        "id,subject,predicate,object, or give the file's own headings for subject, predicate and object."
-    )
-
-
-def guess_columns(name: str, rows: list[list[str]]) -> Columns:
-    width = usual_width(rows)
-    full = [row for row in rows if len(row) == width]
-
-    def mostly(test: Callable[[str], object], column: int) -> bool:
-        return sum(bool(test(row[column])) for row in full) >= 0.8 * len(full)
-
-    if not full:
-        raise NotTriples(
-            f"{name}: no rows of three or more columns. Give subject, predicate and object, "
-            "separated by tabs or commas, or name the layout with --kb-format."
-        )
-    # An edge list's `source,target,type` would else be read as a fact, and its rows with the columns wrong.
-    headed = _headed(full[0])
-    absent = [role for role in _TRIPLE if role not in headed]
-    if len(absent) == 1 and any(_TRIPLE[place : place + 1] != (role,) for role, place in headed.items()):
-        raise NotTriples(
-            f"{name}: the header {','.join(full[0])!r:.200} names no {absent[0]}. Add that column, "
-            "or give --columns the headings of subject, predicate and object."
-        )
-    if mostly(is_relation, 0) and not mostly(is_relation, 1):
-        positions = {"predicate": 0, "subject": 1, "object": 2}
-        if width == 3:
-            return Columns(positions, 3)
-        if width == 4 and mostly(_NUMBER.fullmatch, 3):
-            return Columns(positions | {"confidence": 3}, 4)
-    if width != 3:
-        raise NotTriples(
-            f"{name}: {width} columns and no header that names subject, predicate and object. "
-            "Say which is which with --columns, as in --columns id,subject,predicate,object."
-        )
-    repeats = len({row[2] for row in full}) < len({row[1] for row in full})
-    if (repeats and mostly(_IDENTIFIER.fullmatch, 2)) or mostly(is_relation, 2):
-        raise NotTriples(
-            f"{name}: the last column looks like the predicate. Give the order with "
-            "--columns subject,object,predicate or --columns subject,predicate,object."
-        )
-    return Columns({"subject": 0, "predicate": 1, "object": 2}, 3)
+_IRI = re.compile(r"<?(https?://[^<>]+)>?")
+_PREFIXED = re.compile(r"[a-z][\w-]*:\w+")
 
 
 class Table(CellReader):
     def __init__(self, dialect: Dialect, filters: Filters, columns: Columns) -> None:
-        super().__init__(dialect)
+        # To KGTK, quotes tell a string from a node.
+        super().__init__(Dialect() if columns.kgtk and dialect.delimiter == "\t" else dialect)
         self._filters = filters
         self._iris = filters.iris
         self._statements = Statements(filters)
-        self._subject, self._predicate, self._object = (columns.positions[role] for role in _TRIPLE)
+        self._positions, self._spaces = columns.positions, columns.spaces
+        self._triple = [columns.positions[role] for role in TRIPLE if "subject" in columns.positions]
+        self._labels = {role: places for role, places in columns.labels.items() if places}
         self._confidence = columns.positions.get("confidence")
         self._count = columns.positions.get("count")
-        self._needed = max(self._subject, self._predicate, self._object) + 1
+        self._needed = max(self._triple or [columns.positions["id"]]) + 1
         self._width = columns.width
         self._header = columns.header
         self._above_header = columns.header is not None
-        self._predicate_name = lru_cache(4096)(predicate_name)
+        self._predicate = lru_cache(4096)(self._classify)
+        self._kgtk = kgtk.Edges() if columns.kgtk else None
+        self._nodes: dict[str, str] = {}  # the name of each id in an APOC export
+        self._node_names: set[str] = set()
 
     def cells(self, cells: list[str]) -> Outcome:
         if self._header and self._is_header(cells, self._header):
@@ -146,26 +55,125 @@ class Table(CellReader):
             if len(cells) < self._needed or "".join(cells[self._width :]).strip():
                 raise BadRow(f"expected {self._width} columns, found {len(cells)}")
             cells += [""] * (self._width - len(cells))
-        subject, written = cells[self._subject].strip(), cells[self._predicate].strip()
-        value = cells[self._object].strip()
+        if "id" in self._positions and not (self._triple and cells[self._triple[0]].strip()):
+            return self._node(cells)
         if self._confidence is not None and not self._filters.keeps_confidence(cells[self._confidence]):
             return FILTERED
-        predicate = self._predicate_name(self._text(written))
+        first, second, third = self._triple
+        subject, written, value = cells[first].strip(), cells[second].strip(), cells[third].strip()
+        count = "" if self._count is None else cells[self._count].strip()
+        if self._spaces:
+            return self._relationship(subject, self._predicate(written)[0], value, count)
+        if self._kgtk:
+            edge = cells[self._positions["edge"]].strip() if "edge" in self._positions else ""
+            found: Outcome = self._kgtk.skip(edge, subject, written, value) or [
+                self._edge(subject, written, item, count) for item in kgtk.items(value)
+            ]
+        else:
+            found = self._edge(subject, written, value, count)
+        if self._labels and any(type(one) is Fact for one in (found if isinstance(found, list) else [found])):
+            return [found, *(self._labelled(role, cells) for role in self._labels)]
+        return found
+
+    def _classify(self, written: str) -> tuple[str, str, bool | None]:
+        """A predicate's name, its term in RDF, and whether it gives the preferred label, if it gives one."""
+        name, iri = predicate_name(self._text(written)), _IRI.fullmatch(written)
+        if iri or _PREFIXED.fullmatch(written):
+            term = f"<{iri[1]}>" if iri else written
+            return name, term, self._statements.label_rank(term)
+        return name, "skos:altLabel" if written == "alias" else f"<{name}>", _LABELS.get(written)
+
+    def _edge(self, subject: str, written: str, value: str, count: str) -> Outcome:
+        predicate, term, preferred = self._predicate(written)
         if value[:1] == '"' and _TYPED_LITERAL.fullmatch(value):
-            return self._statements.read(f"<{subject.strip('<>')}>", f"<{predicate}>", value)
-        names = plain_name(self._text(subject), self._iris), plain_name(self._text(value), self._iris)
-        if is_value(names[0]) or (is_value(names[1]) and written not in _LABELS):
+            return self._statements.read(f"<{subject.strip('<>')}>", term, value)
+        if "://" in term and (first := _IRI.fullmatch(subject)) and (last := _IRI.fullmatch(value)):
+            return self._counted(self._statements.read(f"<{first[1]}>", term, f"<{last[1]}>"), count)
+        name = plain_name(self._text(subject), self._iris)
+        is_literal = (value[:1] in "'^@" and kgtk.LITERAL_ANYWHERE.fullmatch(value)) or (
+            self._kgtk and kgtk.is_literal(value)
+        )
+        if written in _LABELS_OF_IDS and (self._kgtk or is_literal or is_opaque(name)):
+            preferred = _LABELS_OF_IDS[written]
+        if is_value(name):
             return LITERAL
-        if written in _LABELS:
-            return alias(*names) if self._filters.keeps_label(predicate) else FILTERED
+        if preferred is not None:
+            return self._label(name, predicate, value, preferred)
+        if is_literal or is_value(other := plain_name(self._text(value), self._iris)):
+            return LITERAL
         if self._filters.by_predicate and not self._filters.keeps_predicate(predicate):
             return FILTERED
-        count = "" if self._count is None else cells[self._count].strip()
-        return Fact(names[0], predicate, names[1], sentence_count(count) if count else 0)
+        return Fact(name, predicate, other, sentence_count(count) if count else 0)
+
+    @staticmethod
+    def _counted(found: Outcome, count: str) -> Outcome:
+        return found._replace(sentences=sentence_count(count)) if count and isinstance(found, Fact) else found
+
+    def _label(self, name: str, predicate: str, cell: str, preferred: bool) -> Outcome:
+        text, language = kgtk.string(cell) or (plain_name(self._text(cell), self._iris), "")
+        return left_out(self._filters, predicate, language) or label(
+            self._filters, name, text, language, preferred=preferred
+        )
+
+    def _labelled(self, role: str, cells: list[str]) -> Outcome:
+        """The labels in a column such as `subjectLabel` or `node1;label`."""
+        cell, texts = self._text(cells[self._positions[role]].strip()), cells[self._labels[role][0]].strip()
+        if not texts or (self._kgtk and "|" in cell):
+            return None
+        name = plain_name(cell, self._iris)
+        return [
+            self._label(name, "label", text, True) for text in (kgtk.items(texts) if self._kgtk else [texts])
+        ]
+
+    def _id(self, role: str, cell: str) -> str | None:
+        """The name for one of Neo4j's ids, which tells nodes apart only within its id space."""
+        name, space = plain_name(self._text(cell), self._iris), self._spaces[role]
+        if self._triple and "id" in self._positions:
+            return self._nodes.get(name)
+        if is_value(name):
+            return clean(f"{name} (node: {space})" if space else f"{name} (node)")
+        is_first = self._filters.seen.id_spaces.setdefault(name, space) == space
+        return clean(f"{name} ({space})") if space and (is_opaque(name) or not is_first) else name
+
+    def _relationship(self, start: str, predicate: str, end: str, count: str) -> Outcome:
+        subject, value = self._id("subject", start), self._id("object", end)
+        if subject is None or value is None:
+            return BLANK_NODE
+        if not self._filters.keeps_predicate(predicate):
+            return FILTERED
+        return self._counted(Fact(subject, predicate, value, 0), count)
+
+    def _node(self, cells: list[str]) -> Outcome:
+        cell = cells[self._positions["id"]].strip()
+        key = plain_name(self._text(cell), self._iris)
+        written = next((text for place in self._labels["id"] if (text := cells[place].strip())), None)
+        if written is None:
+            return BLANK_NODE
+        if not self._spaces:
+            if is_value(key):
+                return LITERAL
+            aliases = [text for place in self._labels.get("alias", ()) if (text := cells[place].strip())]
+            return [
+                self._label(key, "label", text, preferred=number == 0)
+                for number, listed in enumerate([written, *aliases])
+                for text in kgtk.items(listed)
+            ]
+        text = plain_name(self._text(written), self._iris)
+        if self._triple:
+            # APOC's ids last only as long as one export, and its nodes come first, so names take their place.
+            is_taken = text in self._node_names
+            self._nodes[key] = clean(f"{text} ({key})") if is_taken else text
+            self._node_names.add(text)
+            return None
+        if text == key:
+            return SAME_NAME
+        return left_out(self._filters, "name", "") or label(
+            self._filters, self._id("id", cell) or key, text, preferred=True, is_id=True
+        )
 
     def _is_header(self, cells: list[str], header: list[str]) -> bool:
         return len(cells) >= len(header) and all(
-            cell.strip(" \ufeff") == heading or cell.strip() == heading
+            unquoted(cell.strip(" \ufeff")).strip() == heading or cell.strip() == heading
             for cell, heading in zip(cells, header, strict=False)
         )
 

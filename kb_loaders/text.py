@@ -36,11 +36,14 @@ class TextFile:
             lines.pop()
         return [line for line in lines if line.strip()][:count]
 
+    def note(self, remark: str) -> None:
+        if (note := f"{self.name}: {remark}") not in self._notes:
+            self._notes.append(note)
+
     def _mended(self, text: str) -> str:
         if not has_stray_bytes(text):
             return text
-        if (note := f"{self.name}: not UTF-8, so read as Windows-1252.") not in self._notes:
-            self._notes.append(note)
+        self.note("not UTF-8, so read as Windows-1252.")
         return text.translate(WINDOWS_1252)
 
     def chunks(self) -> Iterator[str]:

@@ -11,11 +11,11 @@ from typing import Any
 from .archives import Member, Unpacker
 from .decoding import codec_of
 from .filters import Filters
+from .labels import alias
 from .limits import WHOLE_FILE
 from .model import Alias, Fact, LoaderError, Report
 from .names import clean
 from .rows import FILTERED, BadRow, Outcome
-from .statements import alias
 from .text import TextFile
 from .wordnet import INSTANCE, KIND, MADE_OF, MEMBER, PART, USAGE, Synset, Wordnet
 

@@ -6,11 +6,12 @@ from unicodedata import is_normalized
 
 from .cells import CellReader, Dialect
 from .filters import Filters
+from .labels import alias
 from .limits import NAME_LENGTH
 from .model import Fact
 from .names import predicate_name, string_name, yago_name
 from .rows import FILTERED, LITERAL, META, WEB_LINK, BadRow, Outcome
-from .statements import Statements, alias
+from .statements import Statements
 
 FACT_ID = re.compile(r"#?\d+|<id_\S*>")
 # Page links, raw infoboxes, provenance, and the types that follow from the others: most of YAGO 3's bulk.

@@ -165,3 +165,23 @@ def test_numbers_and_dates_are_not_entities(load):
     items, report = load(rows + "1990,saw,Ida\n")
     assert [item.object for item in items] == names
     assert report.skipped == {"literal": 18}
+
+
+@pytest.mark.parametrize(
+    "header", ["subject,type,object", "Entity,Attribute,Value", "node_a,edge,node_b", "drug,relation,disease"]
+)
+def test_a_header_in_other_words_is_no_fact(load, header):
+    items, report = load(f"{header}\nIda,owns,boat\n")
+    assert (items, report.notes) == ([Fact("Ida", "owns", "boat", 0)], [])
+
+
+def test_a_predicate_that_is_headed_last_is_refused(load):
+    with pytest.raises(LoaderError, match="last column looks like the predicate"):
+        load("start,end,type\nIda,boat,owns\n")
+
+
+@pytest.mark.parametrize("rows", ["Zorvil,treats,gout\n", "zorvil,treats,gout\npemtan,treats,mumps\n"])
+def test_a_first_row_that_may_be_a_header_gets_a_note(load, rows):
+    table = "drug,effect,disease\n" + rows
+    assert load(table).report.notes[0].endswith("give --columns 'drug,effect,disease'.")
+    assert load(table, columns=("drug", "effect", "disease")) == load(rows)

@@ -1,0 +1,212 @@
+"""Which column of a table is which."""
+
+import re
+from collections import Counter
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
+
+from .cells import usual_width
+from .conceptnet import is_relation
+from .model import LoaderError, NotTriples
+
+TRIPLE = ("subject", "predicate", "object")
+_SYNONYMS = {
+    "subject": ("subj", "s", "head", "h", "arg1", "entity1", "node1", "source", "from", "src"),
+    "predicate": ("pred", "p", "relation", "relationship", "rel", "r", "property", "verb", "label"),
+    "object": ("obj", "o", "tail", "t", "arg2", "entity2", "node2", "target", "to", "dst"),
+    "confidence": ("score", "weight"),
+    "count": ("sentences",),
+}
+# As in `head_name`, best first.
+_ENDINGS = ("", "name", "label", "entity", "id")
+# The headings of Neo4j's importer, as `person:START_ID(People)`, and of APOC's export.
+_NEO4J = {
+    role: re.compile(rf"{apoc}|[^,;|\t]*:{importer}(?:\(([^()]*)\))?(?:\{{.*\}})?")
+    for role, apoc, importer in (
+        ("subject", "_start", "(?i:START_ID)"),
+        ("predicate", "_type", "(?i:TYPE)"),
+        ("object", "_end", "(?i:END_ID)"),
+        ("id", "_id", "(?:ID|(?<=^:)id)"),
+    )
+}
+_NODE_NAMES = ("name", "preflabel", "fullname", "displayname", "title", "label")
+# Words that head a column and are seldom a fact's own, for a header that does not name all three roles.
+_HEADINGS = (
+    re.compile(
+        r"(?:subject|head|source|from|start|entity|node|item|concept|term|name)(?:id|name|entity|node|a|1)?"
+    ),
+    re.compile(
+        r"(?:predicate|relation|relationship|property|attribute|edge|link)(?:id|name|label|type)?|type"
+    ),
+    re.compile(
+        r"(?:object|tail|target|to|end|entity|node|item|concept|term|value)(?:id|name|entity|node|b|2)?"
+    ),
+)
+_HEADER_DEPTH = 20
+_IDENTIFIER = re.compile(r"[a-z]+(?:[A-Z][a-z]+)+|/\w+/[\w./]+")
+_RELATIONSHIP_TYPE = re.compile(r"[A-Z][A-Z_]{3,}")
+_VERB = re.compile(r"[a-z]\D*|[A-Z_]+")
+_NUMBER = re.compile(r"\d+(?:[.,]\d+)?")
+
+
+@dataclass(frozen=True)
+class Columns:
+    """A table of edges has the three roles, and one of nodes an `id`. APOC's export has both."""
+
+    positions: dict[str, int]
+    width: int
+    header: list[str] | None = None
+    # Where the labels are of what a role's column holds, best first.
+    labels: dict[str, list[int]] = field(default_factory=dict)
+    # The id space of each role that holds Neo4j's ids, which is "" if it has no name.
+    spaces: dict[str, str] = field(default_factory=dict)
+    kgtk: bool = False
+
+
+def _key(cell: str) -> str:
+    return re.sub(r"[\W_]", "", cell.casefold())
+
+
+def _headed(keys: list[str]) -> dict[str, int]:
+    """The position of each role. A role's own name beats a synonym, as `subject` beats `source`."""
+    found: dict[str, int] = {}
+    for role, synonyms in _SYNONYMS.items():
+        endings = _ENDINGS if role in TRIPLE else ("",)
+        names = (name + ending for ending in endings for name in (role, *synonyms))
+        if name := next((name for name in names if name in keys), None):
+            found[role] = keys.index(name)
+    return found
+
+
+def _as_header(row: list[str]) -> Columns | None:
+    """The columns, if the row is a header. One of Neo4j's is, even if it lacks a column."""
+    neo4j = {
+        role: (place, match[1] or "")
+        for role, heading in _NEO4J.items()
+        for place, cell in enumerate(row)
+        if (match := heading.fullmatch(cell))
+    }
+    spaces = {role: space for role, (_, space) in neo4j.items()}
+    # Neo4j's properties are `name:type`, and its `:LABEL` is a class.
+    keys = [_key(cell.partition(":")[0] if spaces.keys() - {"predicate"} else cell) for cell in row]
+    positions = _headed(keys)
+    has_edges = all(role in positions for role in TRIPLE)
+    names = [keys.index(name) for name in _NODE_NAMES if name in keys]
+    if {"subject", "object"} <= neo4j.keys() or ("id" in neo4j and not has_edges):
+        kept = {role: place for role, place in positions.items() if role not in ("subject", "object")}
+        positions = kept | {role: place for role, (place, _) in neo4j.items()}
+        names = names or [place for place, key in enumerate(keys) if key.endswith("name")]
+        return Columns(positions, len(row), row, {"id": names}, spaces)
+    if has_edges:
+        labels = {
+            role: [
+                keys.index(key) for end in ("label", "name") if (key := keys[positions[role]] + end) in keys
+            ]
+            for role in TRIPLE
+        }
+        kgtk = keys[positions["subject"]] == "node1" and ("label" in keys or "node1;label" in row)
+        positions |= {"edge": keys.index("id")} if kgtk and "id" in keys else {}
+        return Columns(positions, len(row), row, labels, kgtk=kgtk)
+    if "id" in keys and names and "object" not in positions:
+        aliases = [place for place, key in enumerate(keys) if key in ("alias", "aliases")]
+        return Columns({"id": keys.index("id")}, len(row), row, {"id": names, "alias": aliases})
+    return None
+
+
+def find_header(rows: list[list[str]]) -> Columns | None:
+    for index, row in enumerate(rows[:_HEADER_DEPTH]):
+        if columns := _as_header(row):
+            # Only titles may come first; below real rows, these words are data.
+            return columns if all(sum(map(bool, above)) < 3 for above in rows[:index]) else None
+    return None
+
+
+def complete(name: str, columns: Columns) -> Columns:
+    """Refuse a Neo4j file that lacks a column."""
+    if "subject" in columns.positions and "predicate" not in columns.positions:
+        raise NotTriples(
+            f"{name}: Neo4j relationships with :START_ID and :END_ID but no :TYPE. Add that column."
+        )
+    if "id" in columns.positions and not columns.labels["id"]:
+        raise NotTriples(
+            f"{name}: Neo4j nodes with an :ID but no names. Head the column of names `name`, or give only "
+            "the file of relationships, which has :START_ID and :END_ID."
+        )
+    return columns
+
+
+def given_columns(name: str, columns: tuple[str, ...], rows: list[list[str]]) -> Columns:
+    """`columns` is either the role of each column, or the headings of subject, predicate and object."""
+    wanted, header = [_key(column) for column in columns], find_header(rows)
+    by_role = _as_header(list(columns))
+    # `label`, `id` and `name` are as likely to be the file's own headings as roles.
+    for row in rows[:_HEADER_DEPTH] if not by_role or "id" in by_role.positions or "label" in wanted else ():
+        keys = [_key(cell) for cell in row]
+        if len(set(wanted)) == len(wanted) == 3 and set(wanted) <= set(keys):
+            return Columns(dict(zip(TRIPLE, map(keys.index, wanted), strict=True)), len(row), row)
+    if by_role:
+        width = max(len(columns), usual_width(rows))
+        return complete(name, replace(by_role, width=width, header=header.header if header else None))
+    raise LoaderError(
+        f"{name}: --columns {','.join(columns)} fits neither way. Name the role of each column, as in "
+        "id,subject,predicate,object, or give the file's own headings for subject, predicate and object."
+    )
+
+
+def may_be_header(rows: list[list[str]]) -> bool:
+    """Whether the first of these rows is unlike the rest, as `drug,effect,disease` is."""
+    first, *rest = [row for row in rows if len(row) == 3] or [[]]
+
+    def in_one_case(row: list[str]) -> bool:
+        return all(cell[:1].isupper() for cell in row) or all(cell.islower() for cell in row)
+
+    if not rest or not in_one_case(first) or not set(first).isdisjoint(cell for row in rest for cell in row):
+        return False
+    return not any(map(in_one_case, rest)) or min(Counter(row[1] for row in rest).values()) > 1
+
+
+def guess_columns(name: str, rows: list[list[str]]) -> Columns:
+    width = usual_width(rows)
+    full = [row for row in rows if len(row) == width]
+
+    def mostly(test: Callable[[str], object], column: int) -> bool:
+        return sum(bool(test(row[column])) for row in full) >= 0.8 * len(full)
+
+    if not full:
+        raise NotTriples(
+            f"{name}: no rows of three or more columns. Give subject, predicate and object, "
+            "separated by tabs or commas, or name the layout with --kb-format."
+        )
+    # An edge list's `source,target,type` would else be read as a fact, and its rows with the columns wrong.
+    keys = [_key(cell) for cell in full[0]]
+    headed = _headed(keys)
+    absent = [role for role in TRIPLE if role not in headed]
+    if len(absent) == 1 and any(TRIPLE[place : place + 1] != (role,) for role, place in headed.items()):
+        raise NotTriples(
+            f"{name}: the header {','.join(full[0])!r:.200} names no {absent[0]}. Add that column, "
+            "or give --columns the headings of subject, predicate and object."
+        )
+    if mostly(is_relation, 0) and not mostly(is_relation, 1):
+        positions = {"predicate": 0, "subject": 1, "object": 2}
+        if width == 3:
+            return Columns(positions, 3)
+        if width == 4 and mostly(_NUMBER.fullmatch, 3):
+            return Columns(positions | {"confidence": 3}, 4)
+    if width != 3:
+        raise NotTriples(
+            f"{name}: {width} columns and no header that names subject, predicate and object. "
+            "Say which is which with --columns, as in --columns id,subject,predicate,object."
+        )
+    fits = [bool(heading.fullmatch(key)) for heading, key in zip(_HEADINGS, keys, strict=True)]
+    repeats = len({row[2] for row in full}) < len({row[1] for row in full})
+    # Neo4j's header may be in a file of its own.
+    typed = mostly(_RELATIONSHIP_TYPE.fullmatch, 2) and not mostly(_VERB.fullmatch, 1)
+    headed_last = _HEADINGS[1].fullmatch(keys[2]) and (fits[0] or _HEADINGS[2].fullmatch(keys[1]))
+    if (repeats and (typed or mostly(_IDENTIFIER.fullmatch, 2))) or mostly(is_relation, 2) or headed_last:
+        raise NotTriples(
+            f"{name}: the last column looks like the predicate. Give the order with "
+            "--columns subject,object,predicate or --columns subject,predicate,object."
+        )
+    is_headed = sum(fits) > 1 or len(absent) == 1 or keys[1] in ("predicate", "relation", "relationship")
+    is_header = is_headed and all(row[1] != full[0][1] for row in full[1:] if row != full[0])
+    return Columns({"subject": 0, "predicate": 1, "object": 2}, 3, full[0] if is_header else None)
