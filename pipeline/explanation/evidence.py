@@ -8,9 +8,11 @@ from ..graph import WINDOW, DocumentGraph, Link, Sentence
 from .results import Evidence
 
 # From pairs of entity names to the facts between them: subject, predicate, object and source, best first.
+# A row may also have `labels`, which gives the words for those of its names that are opaque ids.
 FactFinder = Callable[[Sequence[tuple[str, str]]], Sequence[Mapping[str, Any]]]
 # A large base links a sentence to dozens of phrases far back, which explain nothing.
 _LINKS_A_SENTENCE, _FACTS_A_LINK = 10, 3
+_TRIPLE = ("subject", "predicate", "object")
 ALSO_CALLED = "is also called"
 
 
@@ -39,11 +41,23 @@ def spelling(sentence: Sentence, key: str) -> str:
     return next(sentence.text[p.start : p.end] for p in sentence.all_phrases() if p.key == key)
 
 
-def _facts(links: Sequence[Link], find: FactFinder | None) -> dict[Link, list[dict[str, Any]]]:
+def labelled(find: FactFinder, label_of: Callable[[str], str]) -> FactFinder:
+    return lambda pairs: [
+        {**row, "labels": {row[part]: label_of(row[part]) for part in _TRIPLE if isinstance(row[part], str)}}
+        for row in find(pairs)
+    ]
+
+
+def _facts(
+    links: Sequence[Link], find: FactFinder | None
+) -> dict[Link, tuple[list[dict[str, Any]], str | None]]:
+    """Each link's facts and the entity that it goes through, as they are shown."""
     pairs = sorted({pair for link in links for pair in link.entities if pair[0] != pair[1]})
     stored = defaultdict(list)
+    labels: dict[str | None, str] = {}
     for row in find(pairs) if find and pairs else ():
         stored[frozenset((row["subject"], row["object"]))].append(row)
+        labels |= row.get("labels", {})
     found = {}
     for link in links:
         rows = [
@@ -54,10 +68,12 @@ def _facts(links: Sequence[Link], find: FactFinder | None) -> dict[Link, list[di
                 : 1 if link.via else None
             ]
         ]
-        found[link] = [
-            {name: row.get(name) for name in ("subject", "predicate", "object", "source")}
+        shown = [
+            {part: labels.get(row.get(part), row.get(part)) for part in _TRIPLE}
+            | {"source": row.get("source")}
             for row in rows[:_FACTS_A_LINK]
         ]
+        found[link] = shown, labels.get(link.via, link.via)
     return found
 
 
@@ -85,11 +101,10 @@ def bridges(graph: DocumentGraph, find: FactFinder | None) -> list[list[Bridge]]
 
     def bridge(sentence: Sentence, earlier: int, other: str, key: str, link: Link) -> Bridge:
         before, phrase = spelling(graph.sentences[earlier], other), spelling(sentence, key)
+        rows, via = facts[link]
         # Two names of one thing are tied by an alias, or by what the text itself says.
-        rows = facts[link] or [
-            {"subject": before, "predicate": ALSO_CALLED, "object": phrase, "source": None}
-        ]
+        rows = rows or [{"subject": before, "predicate": ALSO_CALLED, "object": phrase, "source": None}]
         found = [Evidence(earlier=earlier, earlier_phrase=before, phrase=phrase, **row) for row in rows]
-        return Bridge(earlier, other, key, found, link.via)
+        return Bridge(earlier, other, key, found, via)
 
     return [[bridge(s, *found) for found in back] for s, back in zip(graph.sentences, reached, strict=True)]

@@ -9,11 +9,13 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import NDArray
 
+from kb_loaders.labels import PREFERRED, is_opaque
+
 from ..graph import Ints, names, titles
 from .table import COUNT, OBJECT, PREDICATE, SUBJECT, FactTable, Hashes, text_hash, text_hashes
 
 # Of the index's files and of the name keys in them. An index of another layout is rebuilt, never migrated.
-LAYOUT = 3
+LAYOUT = 4
 # An entity lists this many of its facts at most. One with a full list is a hub.
 LISTED = 64
 Int32s = NDArray[np.int32]
@@ -73,6 +75,17 @@ def _lists(table: FactTable, facts: NDArray[np.bool_]) -> tuple[Ints, Int32s, In
     return np.concatenate([[0], np.cumsum(listed)]), others[order], roles
 
 
+def _labels(table: FactTable) -> dict[int, int]:
+    """The alias that stands for each opaque id: the preferred one, or else the first in the alphabet."""
+    found: dict[int, int] = {}
+    aliases, texts = table.are_aliases(), table.names
+    for entity, alias in zip(table.rows[SUBJECT][aliases], table.rows[OBJECT][aliases], strict=True):
+        if texts[alias].endswith(PREFERRED) or (is_opaque(texts[entity]) and not is_opaque(texts[alias])):
+            rivals = alias, found.get(entity, alias)
+            found[entity] = min(rivals, key=lambda n: (not texts[n].endswith(PREFERRED), texts[n]))
+    return found
+
+
 @dataclass(frozen=True)
 class LinkIndex:
     name_bytes: NDArray[np.uint8]
@@ -91,6 +104,9 @@ class LinkIndex:
     list_roles: Int32s
     role_bytes: NDArray[np.uint8]
     role_starts: Ints
+    labels: Int32s  # for each name, the one that people know it by, which for most is itself
+    id_hashes: Hashes  # the names that have another
+    id_entities: Int32s
 
     @classmethod
     def build(cls, table: FactTable) -> "LinkIndex":
@@ -104,14 +120,19 @@ class LinkIndex:
         list_starts, list_others, list_roles = _lists(table, facts)
 
         key_hashes, key_entities, tail_hashes, tail_entities = array("Q"), array("i"), array("Q"), array("i")
+        labelled = _labels(table)
+        labels = np.arange(size, dtype=np.int32)
+        labels[list(labelled)] = list(labelled.values())
         for entity in np.flatnonzero(degree).tolist():
-            for key in names.name_keys(table.names[entity]):
+            # A label is matched as a name is, so that `Curie` finds the id of Marie Curie.
+            label = table.names[labelled[entity]].removesuffix(PREFERRED) if entity in labelled else ""
+            for key in names.name_keys(table.names[entity]) + (names.name_keys(label) if label else ()):
                 key_hashes.append(text_hash(key))
                 key_entities.append(entity)
                 for tail in {*names.tails(key), titles.unsuffixed(key)} - {key}:
                     tail_hashes.append(text_hash(tail))
                     tail_entities.append(entity)
-        aliases &= degree[table.rows[SUBJECT]] > 0
+        aliases &= (degree[table.rows[SUBJECT]] > 0) & (labels[table.rows[SUBJECT]] != table.rows[OBJECT])
         for entity, alias in zip(table.rows[SUBJECT][aliases], table.rows[OBJECT][aliases], strict=True):
             for key in names.name_keys(table.names[alias]):
                 key_hashes.append(text_hash(key))
@@ -130,6 +151,8 @@ class LinkIndex:
             list_others,
             list_roles,
             *packed(table.predicates),
+            labels,
+            *_sorted_keys(array("Q", (text_hash(table.names[e]) for e in labelled)), array("i", labelled)),
         )
 
     @cached_property
@@ -141,14 +164,23 @@ class LinkIndex:
         starts = self._views["name_starts"]
         return str(self._views["name_bytes"][starts[entity] : starts[entity + 1]], "utf-8")
 
+    def label(self, entity: int) -> str:
+        """Its name, or the label of an opaque id."""
+        return self.name(self._views["labels"][entity]).removesuffix(PREFERRED)
+
+    def label_of(self, name: str) -> str:
+        """The same for a stored name or predicate. Only in a predicate do underscores stay."""
+        found = self._views["id_entities"][_span(self._views["id_hashes"], name.replace("_", " "))]
+        return self.label(found[0]) if found else name
+
     def initials(self, entities: Sequence[int]) -> bytes:
-        """The first byte of each one's name."""
-        return bytes(self.name_bytes[self.name_starts[np.array(entities, int)]])
+        """The first byte of each one's label."""
+        return bytes(self.name_bytes[self.name_starts[self.labels[np.array(entities, int)]]])
 
     def predicate(self, role: int) -> str:
-        return (
-            self.role_bytes[self.role_starts[role // 2] : self.role_starts[role // 2 + 1]].tobytes().decode()
-        )
+        """Its label, if it has one."""
+        start, end = self.role_starts[role // 2 : role // 2 + 2]
+        return self.label_of(self.role_bytes[start:end].tobytes().decode())
 
     def listed(self, entities: Ints) -> Ints:
         """How many facts each lists."""

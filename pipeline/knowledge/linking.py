@@ -43,7 +43,7 @@ def specific_relatedness(counts: Ints, first: Floats | Ints, second: Floats | In
 
 def _is_name(index: LinkIndex, key: str, surnames: bool) -> bool:
     """A word that the base also has as a common noun needs more than a capital to be a name."""
-    capitals = [not index.name(entity).partition(" (")[0].islower() for entity in list(index.named(key))]
+    capitals = [not index.label(entity).partition(" (")[0].islower() for entity in list(index.named(key))]
     if surnames and not capitals and " " not in key:
         return 0 < len(index.ending_in(key)) <= MOST_NAMESAKES[False]
     return bool(capitals) and (" " in key or all(capitals))
@@ -91,7 +91,7 @@ class _Linking:
         # `Mercury (planet)` is described in a text that speaks of a planet.
         hinted = np.zeros(len(guesses.entity), bool)
         for row in np.flatnonzero(guesses.exact & (np.bincount(guesses.phrase)[guesses.phrase] > 1)).tolist():
-            name = self.base.name(int(guesses.entity[row]))
+            name = self.base.label(int(guesses.entity[row]))
             hinted[row] = name.endswith(")") and names.head(names.normalise(name.rpartition("(")[2])) in words
         self.chosen = ties.chosen(index, guesses, self._apart(self.facts), self._apart(routes), hinted)
         self.facts, self.routes = self.facts.among(self.chosen), routes.among(self.chosen)

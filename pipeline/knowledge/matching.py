@@ -40,14 +40,14 @@ class Matcher:
 
     def _is_noun(self, entity: int) -> bool:
         """Some sources write names in lower case too, so this says only that it may be a common noun."""
-        return self._index.name(entity).partition(" (")[0].islower()
+        return self._index.label(entity).partition(" (")[0].islower()
 
     def _longer(self, key: str, proper: bool) -> list[int]:
         longer = self._index.ending_in(key)
         return list(longer) if len(longer) <= MOST_NAMESAKES[proper] else []
 
     def _words(self, entity: int) -> list[str]:
-        return self._index.name(entity).partition(" (")[0].split()
+        return self._index.label(entity).partition(" (")[0].split()
 
     def _has_surname(self, entity: int) -> bool:
         words = self._words(entity)
@@ -76,7 +76,7 @@ class Matcher:
         namesakes = [
             e for e, first in zip(namesakes, initials, strict=True) if first > 127 or chr(first) == person[0]
         ]
-        keys = (titles.unsuffixed(titles.untitled(names.normalise(self._index.name(e)))) for e in namesakes)
+        keys = (titles.unsuffixed(titles.untitled(names.normalise(self._index.label(e)))) for e in namesakes)
         if alike := [
             e for e, other in zip(namesakes, keys, strict=True) if titles.may_be_one_person(person, other)
         ]:
@@ -89,7 +89,7 @@ class Matcher:
         """Less the entities that are plainly names: `Turkey` beside `turkey`, or `Alien (film)`."""
         found = list(self._index.named(key))
         nouns = [entity for entity in found if self._is_noun(entity)]
-        return nouns or [entity for entity in found if not self._index.name(entity).endswith(")")]
+        return nouns or [entity for entity in found if not self._index.label(entity).endswith(")")]
 
     def _noun(self, key: str) -> Candidates:
         """The noun as it stands, or else with as few of its leading words dropped as it takes."""

@@ -28,11 +28,11 @@ class Neighbourhoods:
 
     def __init__(self, index: LinkIndex) -> None:
         cached = lru_cache(maxsize=20_000)
-        self.index, self.name = index, cached(index.name)
+        self.index, self.name, self.label = index, cached(index.name), cached(index.label)
         self.stems = cached(lambda role: _stems(index.predicate(role)))
 
     def fact(self, entity: int, other: int, role: int) -> tuple[str, ...]:
-        return (self.name(entity), self.index.predicate(role), self.name(other))[:: -1 if role % 2 else 1]
+        return (self.label(entity), self.index.predicate(role), self.label(other))[:: -1 if role % 2 else 1]
 
 
 class _Vacancy(NamedTuple):
@@ -111,7 +111,7 @@ class Standings:
                     continue  # It cannot win, however alike their roles are.
                 alike = len(roles.intersection(theirs)) / math.sqrt(len(roles) * len(set(theirs)))
                 worth = (2 * said + fills + alike + missed + 0.1) * (1 + beside)
-                if worth * 1.2 > best and (worth := worth * (base.name(other)[:1].isupper() + 0.2)) > best:
+                if worth * 1.2 > best and (worth := worth * (base.label(other)[:1].isupper() + 0.2)) > best:
                     rivalry = float(beside), said, fills, alike, missed, 1 / len(theirs)
                     best, found = worth, (rivalry, anchor, other, role)
         if found is None:
