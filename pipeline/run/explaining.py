@@ -7,7 +7,7 @@ from typing import TypeVar
 
 from ..assessment import Assessment, reason_for
 from ..explanation import analysis, reordering
-from ..explanation.evidence import FactFinder
+from ..explanation.evidence import FactFinder, labelled
 from ..explanation.results import Explanation, Reordering
 from ..graph.built import Built
 from .assessing import Assessor, Prepared
@@ -39,11 +39,11 @@ class Explanations(Steps[Explanation]):
         foreign = isinstance(item, Built) and item.settings.get("knowledge") != builder.settings.get(
             "knowledge"
         )
-        if builder.database is None or foreign:
+        if builder.database is None or builder.linker is None or foreign:
             return None
         from ..store import facts
 
-        return partial(facts.between, builder.database)
+        return labelled(partial(facts.between, builder.database), builder.linker().index.label_of)
 
     def prepare(self, chunk: Sequence[Item]) -> Prepared:
         return self.assess.prepare(chunk)
