@@ -38,11 +38,17 @@ TABLES = [
     "2\n0\t0\t1\n",
     '/a/1\t/r/IsA\t/c/en/a_b/n\t/c/en/c\t{"weight": 1.0}\n',
     'Title\nsubject;predicate;object;score;count\n"A;\n""b";alias;C;0,9;2\nA;p;"1"^^x;90%;\n',
+    "a:START_ID(A),:END_ID,:TYPE,weight:float\n1,b,R,0.5\n",
+    "id:ID(A),name,:LABEL\n1,a,B\nb,c,B\n",
+    "_id,name,_start,_end,_type\n0,a,,,\n1,a,,,\n,,0,1,R\n",
+    "id\tnode1\tlabel\tnode2\tnode1;label\ne\tQ1\tP1\tQ2\t'a'@en|\"b\"\n\te\tP2\t+1[0,2]Q3\t\n",
     'IsA\ta\t"b, c"\t1.0\n',
 ]
 RDF = [
     '<http://yago-knowledge.org/resource/A%2F_Q123> <http://schema.org/name> "a\\n"@en .\n_:b <p> <o> .',
     '@base <urn:b/> .\n@prefix : <urn:a:> .\n:a :p [ :q 1 ] ;\n :r """x\n""", :c .\nyago:A_u0028_ a :B .',
+    'PREFIX : <urn:>\n:c_1 skosxl:prefLabel [ skosxl:literalForm "a" ] ; skosxl:altLabel :l .\n'
+    ':l skosxl:literalForm "b"@en .',
     "<urn:a> <urn:p> <urn:b> <urn:g> .\n<< <urn:a> <urn:p> <urn:b> >> <urn:q> 1 .\n",
     "BASE <http://a.example/b>\nPREFIX : <#>\n<c> :p <../d> ~ :r {| :q <<( :a :p :b )>> |} .\n",
     '@prefix : <urn:a:> .\n:g { :a :p :b ; :label "c"@de . }\n',

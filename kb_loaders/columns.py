@@ -12,20 +12,27 @@ from .model import LoaderError, NotTriples
 TRIPLE = ("subject", "predicate", "object")
 _SYNONYMS = {
     "subject": ("subj", "s", "head", "h", "arg1", "entity1", "node1", "source", "from", "src"),
-    "predicate": ("pred", "p", "relation", "relationship", "rel", "r", "property", "verb", "label"),
+    "predicate": ("pred", "p", "relation", "relationship", "rel", "r", "property", "verb"),
     "object": ("obj", "o", "tail", "t", "arg2", "entity2", "node2", "target", "to", "dst"),
     "confidence": ("score", "weight"),
     "count": ("sentences",),
 }
-# As in `head_name`, best first.
-_ENDINGS = ("", "name", "label", "entity", "id")
+# Tried only if those do not name all three, since beside them `label` or `source_id` is something else.
+_LOOSE_SYNONYMS = _SYNONYMS | {
+    role: tuple(
+        name + ending
+        for name in (role, *_SYNONYMS[role], last)
+        for ending in (("", "name", "label", "entity", "id") if len(name) > 1 else ("",))
+    )
+    for role, last in zip(TRIPLE, ("start", "label", "end"), strict=True)
+}
 # The headings of Neo4j's importer, as `person:START_ID(People)`, and of APOC's export.
 _NEO4J = {
-    role: re.compile(rf"{apoc}|[^,;|\t]*:{importer}(?:\(([^()]*)\))?(?:\{{.*\}})?")
+    role: re.compile(rf"(?i:{apoc})|[^,;|\t]*:{importer}(?:\(([^()]*)\))?(?:\{{.*\}})?")
     for role, apoc, importer in (
-        ("subject", "_start", "(?i:START_ID)"),
+        ("subject", "_start", "(?i:START[ _]ID)"),
         ("predicate", "_type", "(?i:TYPE)"),
-        ("object", "_end", "(?i:END_ID)"),
+        ("object", "_end", "(?i:END[ _]ID)"),
         ("id", "_id", "(?:ID|(?<=^:)id)"),
     )
 }
@@ -69,12 +76,14 @@ def _key(cell: str) -> str:
 
 def _headed(keys: list[str]) -> dict[str, int]:
     """The position of each role. A role's own name beats a synonym, as `subject` beats `source`."""
-    found: dict[str, int] = {}
-    for role, synonyms in _SYNONYMS.items():
-        endings = _ENDINGS if role in TRIPLE else ("",)
-        names = (name + ending for ending in endings for name in (role, *synonyms))
-        if name := next((name for name in names if name in keys), None):
-            found[role] = keys.index(name)
+    for headings in _SYNONYMS, _LOOSE_SYNONYMS:
+        found = {
+            role: keys.index(name)
+            for role, synonyms in headings.items()
+            if (name := next((name for name in (role, *synonyms) if name in keys), None))
+        }
+        if all(role in found for role in TRIPLE):
+            break
     return found
 
 
@@ -123,10 +132,12 @@ def find_header(rows: list[list[str]]) -> Columns | None:
 
 def complete(name: str, columns: Columns) -> Columns:
     """Refuse a Neo4j file that lacks a column."""
-    if "subject" in columns.positions and "predicate" not in columns.positions:
-        raise NotTriples(
-            f"{name}: Neo4j relationships with :START_ID and :END_ID but no :TYPE. Add that column."
-        )
+    has_ends = "subject" in columns.positions or "object" in columns.positions
+    for role, heading in zip(TRIPLE, (":START_ID", ":TYPE", ":END_ID"), strict=True):
+        if has_ends and role not in columns.positions:
+            raise NotTriples(
+                f"{name}: Neo4j relationships with no {heading}. Give them :START_ID, :END_ID and :TYPE."
+            )
     if "id" in columns.positions and not columns.labels["id"]:
         raise NotTriples(
             f"{name}: Neo4j nodes with an :ID but no names. Head the column of names `name`, or give only "

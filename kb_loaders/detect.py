@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 from typing import TypeVar
 
 from . import reverb, turtle
-from .cells import find_dialect, sample_rows, usual_width
+from .cells import Dialect, find_dialect, sample_rows, usual_width
 from .columns import Columns, complete, find_header, given_columns, guess_columns, may_be_header
 from .conceptnet import ConceptNet
 from .filters import Filters
@@ -137,7 +137,10 @@ def row_reader(kb_format: str, text: TextFile, stem: str, options: Options, filt
         return reverb.Reverb(dialect, filters, positions)
     if options.columns:
         return Table(dialect, filters, given_columns(text.name, options.columns, rows))
-    return Table(dialect, filters, _columns(text, rows))
+    columns = _columns(text, rows)
+    # To KGTK, quotes tell a string from a node, unless a spreadsheet has put them round every cell.
+    keeps_quotes = columns.kgtk and dialect.delimiter == "\t" and not any('"node1"' in line for line in lines)
+    return Table(Dialect() if keeps_quotes else dialect, filters, columns)
 
 
 def _columns(text: TextFile, rows: list[list[str]]) -> Columns:

@@ -20,14 +20,14 @@ _LABELS = {"alias": False, "redirectedFrom": False}
 # An album's label is a company, so with a plain object these give a label only to an id.
 _LABELS_OF_IDS = {"label": True, "name": True, "prefLabel": True, "altLabel": False}
 _TYPED_LITERAL = re.compile(r'".*"(?:@[A-Za-z-]+|\^\^[^\s"]++)')
+_WHOLE = re.compile(r"^(\d+)\.0$")
 _IRI = re.compile(r"<?(https?://[^<>]+)>?")
 _PREFIXED = re.compile(r"[a-z][\w-]*:\w+")
 
 
 class Table(CellReader):
     def __init__(self, dialect: Dialect, filters: Filters, columns: Columns) -> None:
-        # To KGTK, quotes tell a string from a node.
-        super().__init__(Dialect() if columns.kgtk and dialect.delimiter == "\t" else dialect)
+        super().__init__(dialect)
         self._filters = filters
         self._iris = filters.iris
         self._statements = Statements(filters)
@@ -42,7 +42,7 @@ class Table(CellReader):
         self._above_header = columns.header is not None
         self._predicate = lru_cache(4096)(self._classify)
         self._kgtk = kgtk.Edges() if columns.kgtk else None
-        self._nodes: dict[str, str] = {}  # the name of each id in an APOC export
+        self._nodes: dict[str, str | None] = {}  # the name of each id in an APOC export
         self._node_names: set[str] = set()
 
     def cells(self, cells: list[str]) -> Outcome:
@@ -125,11 +125,17 @@ class Table(CellReader):
             self._label(name, "label", text, True) for text in (kgtk.items(texts) if self._kgtk else [texts])
         ]
 
+    def _key(self, cell: str) -> str:
+        # pandas writes 7 as 7.0 in a column that has empty cells.
+        return plain_name(_WHOLE.sub(r"\1", self._text(cell)), self._iris)
+
     def _id(self, role: str, cell: str) -> str | None:
         """The name for one of Neo4j's ids, which tells nodes apart only within its id space."""
-        name, space = plain_name(self._text(cell), self._iris), self._spaces[role]
+        name, space = self._key(cell), self._spaces[role]
         if self._triple and "id" in self._positions:
-            return self._nodes.get(name)
+            if name not in self._nodes:
+                raise BadRow(f"no node above has the id {name!r}")
+            return self._nodes[name]
         if is_value(name):
             return clean(f"{name} (node: {space})" if space else f"{name} (node)")
         is_first = self._filters.seen.id_spaces.setdefault(name, space) == space
@@ -145,9 +151,10 @@ class Table(CellReader):
 
     def _node(self, cells: list[str]) -> Outcome:
         cell = cells[self._positions["id"]].strip()
-        key = plain_name(self._text(cell), self._iris)
+        key = self._key(cell)
         written = next((text for place in self._labels["id"] if (text := cells[place].strip())), None)
         if written is None:
+            self._nodes[key] = None
             return BLANK_NODE
         if not self._spaces:
             if is_value(key):

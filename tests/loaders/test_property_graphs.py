@@ -17,6 +17,7 @@ OWNS = [Fact("Ida Vale", "OWNS", "Sea Wren", 0)]
         ("owner:START_ID", "kind:TYPE", "name:END_ID(Boat)"),
         (":start_id", ":type", ":end_id"),
         ("_start", "_type", "_end"),
+        ("_START", "_TYPE", "_END"),
         ("~from", "~label", "~to"),
         ("source_id", "relation", "target_id"),
         ("head_entity", "relation", "tail_entity"),
@@ -32,6 +33,14 @@ def test_properties_are_not_roles(load):
     table = ":START_ID,source,to:date,weight:float,:END_ID,relation,:TYPE\n"
     table += "Ida Vale,log,2001-01-01,0.9,Sea Wren,close,OWNS\nIda Vale,log,,0.1,Gull,far,OWNS\n"
     assert load(table, min_confidence=0.5).items == OWNS
+
+
+@pytest.mark.parametrize(
+    "header",
+    ["source,subject_id,predicate_id,object_id", "label,head,relation_name,tail", "subject_id,h,r,t"],
+)
+def test_a_further_column_does_not_take_a_role(load, header):
+    assert load(f"{header}\nlog,Ida Vale,OWNS,Sea Wren\n").items == OWNS
 
 
 def test_a_header_in_another_file_is_asked_for(load):
@@ -82,10 +91,10 @@ def test_apocs_export_of_a_whole_graph(load):
         '"_id","_labels","name","title","_start","_end","_type","since"\n'
         '"0",":Person","Ida Vale","",,,,\n"1",":Boat","","Sea Wren",,,,\n'
         '"2",":Person","Ida Vale","",,,,\n"3",":Log","","",,,,\n'
-        ',,,,"0","1","OWNS","1999"\n,,,,"2","1","BUILT",""\n,,,,"0","3","KEEPS",""\n'
+        ',,,,"0","1","OWNS","1999"\n,,,,"2","1","BUILT",""\n,,,,0.0,3.0,"KEEPS",""\n,,,,"0","9","SOLD",""\n'
     )
     assert items == [*OWNS, Fact("Ida Vale (2)", "BUILT", "Sea Wren", 0)]
-    assert report.skipped == {"blank node": 2}
+    assert report.skipped == {"blank node": 2, "bad row": 1}
 
 
 @pytest.mark.parametrize(
@@ -93,6 +102,7 @@ def test_apocs_export_of_a_whole_graph(load):
     [
         (":START_ID,since,:END_ID\nIda,May,Gull\n", "no :TYPE"),
         (":START_ID,:END_ID\nIda,Gull\n", "no :TYPE"),
+        ("_id,name,_start,_type\n0,Ida,,\n", "no :END_ID"),
         (":ID,born,:LABEL\nIda,May,Sailor\n", "an :ID but no names"),
     ],
 )
@@ -137,6 +147,8 @@ def test_kgtk_edges(load):
     "table",
     [
         "node1\tlabel\tnode2\tnode1;label\tlabel;label\tnode2;label\nQ12\tP7\tQ13\t'Ida'@en\t'owns'@en\t'Gull'@en",
+        '"node1"\t"label"\t"node2"\n"Q12"\t"P7"\t"Q13"\n"Q12"\t"label"\t"Ida"\n"P7"\t"label"\t"owns"\n'
+        '"Q13"\t"label"\t"""Gull"""',
         "subject,subjectLabel,predicate,predicateLabel,object,objectLabel\nQ12,Ida,P7,owns,Q13,Gull",
         "Q12,P7,Q13\nQ12,label,Ida\nP7,label,'owns'@en\nQ13,http://www.w3.org/2000/01/rdf-schema#label,Gull",
     ],

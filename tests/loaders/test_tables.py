@@ -177,7 +177,7 @@ def test_a_header_in_other_words_is_no_fact(load, header):
 
 def test_a_predicate_that_is_headed_last_is_refused(load):
     with pytest.raises(LoaderError, match="last column looks like the predicate"):
-        load("start,end,type\nIda,boat,owns\n")
+        load("item,value,type\nIda,boat,owns\n")
 
 
 @pytest.mark.parametrize("rows", ["Zorvil,treats,gout\n", "zorvil,treats,gout\npemtan,treats,mumps\n"])
