@@ -24,12 +24,12 @@ from ..knowledge.table import FactTable, TableBuilder
 from ..server import locks
 from ..writing import move
 from . import schema
-from .database import Database, ReadOnlyError
+from .database import Database, ReadOnlyError, statement
 from .schema import State
 
 log = logging.getLogger("coherence")
-# Facts and aliases. Reading this many takes a tenth of a second.
-SMALL = 5_000
+# Facts and aliases: the starter's, and as many again. Reading this many takes a third of a second.
+SMALL = 60_000
 # Indexing this many takes a few seconds.
 _SLOW_TO_INDEX = 200_000
 
@@ -121,7 +121,9 @@ class _Shelf:
         return snapshot
 
 
-def _name(state: State) -> str:
+def _name(state: State, table: FactTable | None) -> str:
+    if table is not None and _is_small(state):
+        return f"{LAYOUT}-{fingerprint(table)}"
     # The counts tell versions apart for a user who may not set a new revision.
     return "-".join(map(str, (LAYOUT, uuid.UUID(state.revision), *state.counts[1:])))
 
@@ -150,7 +152,7 @@ def current(database: Database, cache: Path, known: Facts | None = None) -> Fact
 def _opened(database: Database, shelf: _Shelf, state: State) -> Facts | None:
     """None if the facts changed while they were being read."""
     table = read_table(database, state) if _is_small(state) else None
-    name = _name(state) if table is None else f"{LAYOUT}-{fingerprint(table)}"
+    name = _name(state, table)
     claim = shelf.claim(name)
     try:
         snapshot = read_snapshot(shelf.folder / name)
@@ -176,11 +178,11 @@ def _opened(database: Database, shelf: _Shelf, state: State) -> Facts | None:
 def coming(cache: Path, state: State, table: FactTable) -> Iterator[None]:
     """Index the version that the block will commit, so that no command has to read it back."""
     shelf = _Shelf(cache, state)
-    claim = shelf.claim(_name(state))
+    claim = shelf.claim(name := _name(state, table))
     try:
-        if not _is_small(state):
-            with shelf.building():
-                shelf.add(_name(state), table)
+        with shelf.building():
+            if read_snapshot(shelf.folder / name) is None:
+                shelf.add(name, table)
         yield
         with shelf.building():
             shelf.sweep()
@@ -199,7 +201,17 @@ def read_table(database: Database, state: State) -> FactTable:
 
     def attempt() -> FactTable:
         builder = TableBuilder()
-        builder.add_stored(records())
+        if _is_small(state):
+            # As one value, which the driver reads five times as fast as so many records.
+            with database.session(write=False) as session:
+                at_once = statement("knowledge/read_at_once").replace(
+                    "/* read */", statement("knowledge/read")
+                )
+                builder.add_stored(
+                    session.run(at_once, loads=state.loads, dropping=state.dropping).value()[0]
+                )
+        else:
+            builder.add_stored(records())
         return builder.finish().table
 
     return database.retried(attempt)

@@ -124,7 +124,7 @@ def test_awkward_names_stay_text(tmp_path):
 
 
 def test_another_tools_edit_to_a_small_base_is_seen_by_the_next_command(founders, database):
-    coherence.ingest_kb(founders)
+    coherence.ingest_kb([founders, "starter"])
     before = gates()
     database.execute("MATCH (e:Entity {name: 'Bill Gates'}) SET e.name = 'Bill Yates'")
     assert (before.knowledge_edges, gates().knowledge_edges) == (1, 0)

@@ -16,7 +16,7 @@ from coherence import server
 from coherence.errors import DatabaseError
 from coherence.run.knowledge import Connector
 from coherence.server import java, lifecycle
-from coherence.store import facts
+from coherence.store import facts, versions
 from coherence.store.database import Database
 from coherence.store.sources import File
 from kb_loaders import Fact
@@ -122,6 +122,7 @@ def test_a_loads_lock_outlasts_the_servers_timeout_and_a_lost_one_is_noticed(str
 
 def test_more_counts_are_raised_than_one_transaction_could_hold(strict, monkeypatch):
     monkeypatch.setattr(facts, "_BATCH", 200)
+    monkeypatch.setattr(versions, "SMALL", 200)
 
     def loaded(count):
         # On a busy machine even a small batch may meet the timeout.

@@ -1,0 +1,4 @@
+CALL () {
+/* read */
+}
+RETURN collect([source, subject, predicate, object, count]) AS rows
