@@ -11,7 +11,7 @@ from xxhash import xxh3_128_hexdigest
 
 import coherence
 from coherence.graph import Document, DocumentGraph
-from coherence.store import documents, drafts, schema
+from coherence.store import corpora, documents, drafts, schema
 
 MADE = documents.Provenance("projection:weighted|distance:yes", "none", "m", "", "m|1", "weighted", True)
 
@@ -31,7 +31,9 @@ def aside(word):
 
 
 def words(database):
-    return {built.id: built.graph.sentences[0].phrases[0].key for built in documents.graphs(database, "c")}
+    return {
+        built.id: built.graph.sentences[0].phrases[0].key for built in corpora.graphs(database, "c", None)
+    }
 
 
 @pytest.mark.parametrize(("lock", "size"), [("document", 2), ("draft", 6)])

@@ -77,6 +77,7 @@ def test_reasoning_with_no_answer_is_an_empty_text(write, saved):
         "It cost $5 and then $6. Run head -n <n> on <file>, where 2 * 3 * 4 is my_var_name.",
         "Some models open with <think> and end with </think> before they answer. Others do not.",
         "He said ``no'' to the `old' plan. She said ``yes'' to it.",
+        "Ana didn`t go. Ben`s dog did.",
         "# 1 fan of the band was Ana.\n1990. That was the year.",
         "Assistant: that was her title. Human: that was her excuse.",
     ],

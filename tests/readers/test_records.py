@@ -154,7 +154,7 @@ def test_excel(tmp_path, caplog):
         Passage("1", "a", "A.\r\nB.", fields={"due": "2020-05-01"}),
         Passage("2", "a", "", fields={"due": ""}),
     ]
-    assert "only 'Essays' was read" in caplog.text
+    assert "1 sheet(s) with no text column" in caplog.text
 
 
 def test_parquet(tmp_path):

@@ -48,7 +48,7 @@ class Writer:
         soon(lambda: len(self.driver.window_handles), len(before) + 1)
         [handle] = set(self.driver.window_handles) - set(before)
         self.driver.switch_to.window(handle)
-        soon(lambda: len(self.tab.texts("#findings h1")), 1)
+        soon(lambda: len(self.tab.texts("#findings h1") or ()), 1)
 
     def listed(self):
         self.tab.one("#browse").click()

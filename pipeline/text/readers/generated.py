@@ -37,7 +37,7 @@ _UNOPENED = re.compile(
 )
 _TOKEN = re.compile(
     r"<[|｜](?!begin_of_thought|end_of_thought)[^\s|｜<>]{1,40}[|｜]>|<(?:pad|bos|eos|end_of_turn)>|\[(?:CLS|SEP|PAD)\]"
-    r"|\A(?:\s|<pad>|</s>)*+<s>|</s>(?:\s|<pad>|</s>)*+\Z|</?answer>"
+    r"|\A(?:\s|<pad>|</s>)*+<s>|</s>(?=\s*+(?:<pad>|</s>|\Z))|</?answer>"
 )
 _CODE = re.compile(r"^ {0,3}(```|~~~).*?(?:^ {0,3}\1|\Z)|`[^`\n]{1,200}`", re.DOTALL | re.MULTILINE)
 # Summarisers part their sentences with these. Elsewhere `<n>` may stand for a number, and `<q>` is HTML.
@@ -47,7 +47,7 @@ _MARKED_STOP = re.compile(rf"""[.!?]["'`]{{0,2}} ?(?:{_MARK})""")
 _MARKDOWN = re.compile(
     r"^ {0,3}(?:```|~~~|#{1,6}[ \t]+[^\W\d]|#{2,6}[ \t]|>[ \t]|\$\$|\\\[)"
     r"|^[ \t|:]*+-(?:--|[ :]*+\|[ :]*+-)[ \t|:-]*+$"
-    r"|(?<![\w*])(\*{1,3}|_{1,2})[^\s*_][^*_\n]{0,300}(?<!\s)\1(?![\w*])|(?<!`)`[^\s`][^`\n]{0,200}(?<!\s)`(?!`)"
+    r"|(?<![\w*])(\*{1,3}|_{1,2})[^\s*_][^*_\n]{0,300}(?<!\s)\1(?![\w*])|(?<![\w`])`[^\s`][^`\n]{0,200}(?<!\s)`(?![\w`])"
     r"|\[[^\[\]\n]{0,200}\]\([^\s()]{0,500}[./#][^\s()]{0,500}\)"
     r"|</(?:p|li|h[1-6]|div|table|b|i|em|strong|a)>|<br ?/?>"
     r"|\\\([^\n]{1,200}\\\)|\$[^\s$]{0,50}[\\^_][^$\n]{0,200}\$|<!--\s*coherence",
