@@ -113,8 +113,8 @@ def test_what_another_release_built_is_not_served_and_is_replaced(database, capl
     for label in "Score", "Document":
         documents.save(database, [boat], MADE)
         assert documents.unchanged(database, wanted, MADE)["c", "a"]["score"] == 0.5
-        database.execute(f"MATCH (n:{label}), (s:Sentence) SET n.built_by = '0', s.old = true")
+        database.execute(f"MATCH (n:{label}), (s:Sentence) SET n.built_by = '0', s.end = -1")
         assert documents.unchanged(database, wanted, MADE) == {}
     assert words(database) == {"a": "boat"} and "another release" in caplog.text
     documents.save(database, [boat], MADE)
-    assert coherence.query("MATCH (s:Sentence) RETURN s.old AS old") == [{"old": None}] * 2
+    assert coherence.query("MATCH (s:Sentence) RETURN s.end < 0 AS old") == [{"old": False}] * 2
