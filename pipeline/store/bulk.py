@@ -28,8 +28,8 @@ _BATCH = 5_000
 _ROWS_AT_ONCE = 200_000
 # The importer writes about this many facts in the time that a batched write takes for one.
 _SPEED_UP = 8
-# Below this, batched writes are done before the importer and a second server have started.
-FEWEST_FACTS = 200_000
+# Below this, batched writes are done before the importer has run and the server has started three times.
+FEWEST_FACTS = 500_000
 _BATCHED_FACTS_A_SECOND = 10_000
 
 

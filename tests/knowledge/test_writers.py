@@ -3,6 +3,7 @@
 import logging
 import time
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 
 import pytest
 from faults.aftermath import STORED, blocked
@@ -118,3 +119,17 @@ def test_what_another_release_built_is_not_served_and_is_replaced(database, capl
     assert words(database) == {"a": "boat"} and "another release" in caplog.text
     documents.save(database, [boat], MADE)
     assert coherence.query("MATCH (s:Sentence) RETURN s.end < 0 AS old") == [{"old": False}] * 2
+
+
+def test_a_users_relationship_between_two_documents_outlasts_writers_that_replace_both(database):
+    documents.save(database, [scored("a"), scored("b")], MADE)
+    database.execute(
+        "MATCH (:Document {id: 'a'})-->(a:Sentence {index: 0}), (:Document {id: 'b'})-->(b:Sentence {index: 0}) CREATE (a)-[:CITES]->(b)"
+    )
+    with ThreadPoolExecutor() as pool:
+        for number in range(10):
+            made = replace(MADE, settings=f"{MADE.settings}|round:{number}")
+            for done in [pool.submit(documents.save, database, [scored(id)], made) for id in "ab"]:
+                done.result()
+    cites = "MATCH (a:Document)-->(:Sentence)-[:CITES]->(:Sentence)<--(b:Document) RETURN a.id + b.id AS ids"
+    assert coherence.query(cites) == [{"ids": "ab"}]
