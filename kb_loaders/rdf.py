@@ -58,7 +58,7 @@ def parse(document: str, syntax: str, statements: Statements) -> list[Outcome]:
     store = _ordered_store()()
     try:
         if syntax == "json-ld":
-            _refuse_outside_contexts(json.loads(document))
+            _check_json_ld(json.loads(document))
         if syntax in ("xml", "trix"):
             _refuse_growing_entities(document)
         with _quiet():
@@ -110,16 +110,18 @@ def _quoted(text: str, language: str | None) -> str:
     return f'"{text}"@{language}' if language else f'"{text}"'
 
 
-def _refuse_outside_contexts(value: object, is_context: bool = False) -> None:
-    """rdflib would fetch such a context, so that loading a file could open any address or local path."""
+def _check_json_ld(value: object, is_context: bool = False) -> None:
+    """rdflib would fetch an outside context from any address or path, and drop a badly tagged value unsaid."""
     if isinstance(value, str) and is_context:
         raise BadRow(f"its context {value[:100]!r} lies outside the file and is not fetched; put it inline")
     if isinstance(value, list):
         for item in value:
-            _refuse_outside_contexts(item, is_context)
+            _check_json_ld(item, is_context)
     elif isinstance(value, dict):
         for key, item in value.items():
-            _refuse_outside_contexts(item, key in ("@context", "@import"))
+            if key == "@language" and isinstance(item, str) and " " in item:
+                raise BadRow(f"the language tag {item[:30]!r} has a space in it; write it as 'en'")
+            _check_json_ld(item, key in ("@context", "@import"))
 
 
 def _refuse_growing_entities(document: str) -> None:

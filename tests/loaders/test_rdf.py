@@ -142,3 +142,8 @@ def test_broken_xml_is_refused(load):
 def test_json_ld_below_a_comment_is_refused_as_json(load):
     with pytest.raises(LoaderError, match="cannot be read as json-ld"):
         load('// exported\n[\n  {\n    "@id": "urn:a"\n  }\n]\n')
+
+
+def test_a_json_ld_value_is_not_dropped_for_its_language_tag(load):
+    with pytest.raises(LoaderError, match="language tag ' en '"):
+        load(json.dumps({"@id": f"{E}Ida", f"{E}name": {"@value": "Ida Vale", "@language": " en "}}))
