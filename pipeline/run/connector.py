@@ -85,7 +85,7 @@ class Connector:
         from ..store import schema, versions
 
         known = self._facts
-        if known and known.state == schema.state(database):
+        if known and known.is_current(schema.state(database)):
             return known
         with self._lock("facts"):
             self._facts = found = versions.current(database, self._cache, self._facts)

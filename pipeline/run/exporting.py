@@ -2,9 +2,12 @@
 
 from collections.abc import Sequence
 from contextlib import closing
+from dataclasses import replace
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from ..errors import InputError, UsageError
+from ..graph import WINDOW
 from ..graph.built import Built
 from ..methods.dgl_import import dgl
 from ..options import RunOptions, Texts
@@ -12,6 +15,9 @@ from ..results import Exported
 from ..text.readers import ReadOptions
 from ..writing import replacing
 from . import inputs, workshop
+
+if TYPE_CHECKING:
+    from ..store.versions import Facts
 
 
 def gather(
@@ -32,9 +38,22 @@ def gather(
     from .connector import Connector
 
     with closing(Connector()) as connector, connector.opened() as database:
-        facts = connector.facts(database).digest if options.knowledge else None
-        stored = corpora.graphs(database, corpus, facts)
-        return [b if options.knowledge else b.without_knowledge() for b in stored], []
+        if not options.knowledge:
+            return [built.without_knowledge() for built in corpora.graphs(database, corpus, None)], []
+        facts = connector.facts(database)
+        return [_whole(built, facts) for built in corpora.graphs(database, corpus, facts.digest)], []
+
+
+def _whole(built: Built, facts: "Facts") -> Built:
+    """A long graph is stored without the links between distant phrases, which its other orders need."""
+    from ..knowledge.linking import Linker
+
+    if len(built.graph) <= 2 * WINDOW or built.settings["knowledge"] != facts.digest:
+        return built
+    linker = Linker(
+        facts.snapshot().index, match=built.settings["match"], relatedness=built.settings["relatedness"]
+    )
+    return replace(built, graph=linker.link(built.graph.document))
 
 
 def gather_all(

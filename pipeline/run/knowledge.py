@@ -101,7 +101,7 @@ def _located(name: str, confirm: Callable[[str], bool] | None) -> tuple[Path, st
 def _file(path: Path, release: str | None, source: str | None) -> File:
     """A release is the same wherever it is installed or cached."""
     default = release or origins.stored_path(Path(_SUFFIXES.sub("", path.name) or path.name))
-    place = release or origins.stored_path(path.resolve())
+    place = release or origins.identity(path.resolve())
     return File(place, origins.file_hash(path), source or default, named=bool(source))
 
 

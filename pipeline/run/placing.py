@@ -2,8 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
-from functools import lru_cache
-from pathlib import Path
+from functools import cache, lru_cache
 
 from ..store import corpora, origins
 from ..store.database import Database, Row
@@ -18,6 +17,7 @@ class Placement:
         self._database, self._corpus, self._pruning = database, corpus, pruning
         self._names: dict[str, str] = {}  # the corpus of each given path
         self._hash = lru_cache(1)(origins.file_hash)
+        self._identity = cache(origins.identity)
         self._seen: dict[str, set[str]] = {}  # by corpus, the ids
         self._files: set[str] = set()
 
@@ -28,7 +28,7 @@ class Placement:
             yield [self._placed(item) if isinstance(item, Passage) else item for item in chunk]
 
     def _name_corpora(self, passages: Iterable[Passage]) -> None:
-        defaults = {origins.stored_path(p.file.root): p.corpus for p in passages if p.file and p.file.root}
+        defaults = {self._identity(p.file.root): p.corpus for p in passages if p.file and p.file.root}
         if new := {root: name for root, name in defaults.items() if root not in self._names}:
             taken = {name: root for root, name in self._names.items()}
             self._names |= corpora.free_names(self._database, new, taken)
@@ -37,9 +37,12 @@ class Placement:
         if (file := passage.file) and (root := file.root):
             file = file._replace(hash=self._hash(file.path))
             if not self._corpus:
-                passage = replace(passage, corpus=self._names[origins.stored_path(root)], named=False)
-            elif not _could_be_default(self._corpus, root):
-                file = file._replace(root=None)
+                passage = replace(passage, corpus=self._names[self._identity(root)], named=False)
+            # A later run with no --corpus should find the corpus again, if it bears a name that the run would give.
+            is_home = not self._corpus or self._corpus in origins.names(
+                root.stem if root.is_file() else root.name, self._identity(root)
+            )
+            file = file._replace(root=origins.real_path(self._identity(root)) if is_home else None)
             passage = replace(passage, file=file)
         if self._pruning:
             self._seen.setdefault(passage.corpus, set()).add(passage.id)
@@ -54,8 +57,3 @@ class Placement:
 
         for corpus in self._seen:
             corpora.prune(self._database, corpus, has_left)
-
-
-def _could_be_default(corpus: str, root: Path) -> bool:
-    """If so, a later run with no --corpus should find it again."""
-    return corpus in origins.names(root.stem if root.is_file() else root.name, origins.stored_path(root))

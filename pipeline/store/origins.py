@@ -1,11 +1,15 @@
 """The file that a stored thing came from: its path, its name in the store, and whether it has changed since."""
 
 import hashlib
+import os
 import re
 from collections.abc import Iterator
+from contextlib import suppress
 from pathlib import Path, PurePath
 
 from xxhash import xxh3_128
+
+_OCTAL = re.compile(r"\\([0-7]{3})")
 
 
 def stored_path(path: Path) -> str:
@@ -15,6 +19,20 @@ def stored_path(path: Path) -> str:
 
 def real_path(stored: str) -> Path:
     return Path(re.sub(r"\\u(dc[89a-f][0-9a-f])", lambda found: chr(int(found[1], 16)), stored))
+
+
+def identity(path: Path) -> str:
+    """Its path, or under a bind mount such as Docker's /data, the path that was mounted there."""
+    with suppress(OSError):
+        lines = os.fsdecode(Path("/proc/self/mountinfo").read_bytes()).splitlines()
+        fields = (
+            [_OCTAL.sub(lambda n: chr(int(n[1], 8)), field) for field in line.split(" ")] for line in lines
+        )
+        mounts = {Path(field[4]): Path(field[3]) for field in fields}
+        point = next((folder for folder in (path, *path.parents[:-1]) if folder in mounts), None)
+        if point and mounts[point].name:
+            path = mounts[point] / path.relative_to(point)
+    return stored_path(path)
 
 
 def names(default: str, path: str) -> Iterator[str]:

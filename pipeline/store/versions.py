@@ -6,6 +6,7 @@ is named by what was read. A folder stays for as long as any process has a claim
 
 import logging
 import shutil
+import time
 import uuid
 import weakref
 from collections.abc import Iterator
@@ -30,6 +31,8 @@ from .schema import State
 log = logging.getLogger("coherence")
 # Facts and aliases: the starter's, and as many again. Reading this many takes a third of a second.
 SMALL = 60_000
+# An edit in place changes no state, so whoever keeps a small base reads it again after this long.
+_FRESH_SECONDS = 30
 # Indexing this many takes a few seconds.
 _SLOW_TO_INDEX = 200_000
 
@@ -44,6 +47,11 @@ class Facts:
     folder: Path
     _database: Database
     _snapshot: Snapshot | None = field(repr=False)
+    read_at: float = field(default_factory=time.monotonic)
+
+    def is_current(self, state: State) -> bool:
+        is_due = _is_small(state) and time.monotonic() - self.read_at >= _FRESH_SECONDS
+        return self.state == state and not is_due
 
     def __getstate__(self) -> dict[str, Any]:
         return vars(self) | {"_snapshot": None}
@@ -136,7 +144,7 @@ def current(database: Database, cache: Path, known: Facts | None = None) -> Fact
     """The facts as they are in Neo4j now, which is `known` if nothing has changed."""
     while True:
         state = schema.state(database)
-        if known and known.state == state:
+        if known and known.is_current(state):
             return known
         if state.edited and state.ready:
             with suppress(ReadOnlyError):
@@ -146,6 +154,9 @@ def current(database: Database, cache: Path, known: Facts | None = None) -> Fact
             if state.ready and state.knowledge != facts.digest:
                 with suppress(ReadOnlyError):
                     database.write("knowledge/note_digest", revision=state.revision, knowledge=facts.digest)
+            if known and (known.state, known.folder) == (state, facts.folder):
+                known.read_at = facts.read_at
+                return known
             return facts
 
 

@@ -3,6 +3,7 @@ from handmade import NOUNS, document, linker, story, write_facts
 
 import coherence
 from coherence.errors import DatabaseError
+from coherence.exports.reading import read_export
 from coherence.graph import WINDOW
 from coherence.store import drafts
 from coherence.store.database import Database
@@ -89,3 +90,13 @@ def test_a_write_that_is_cut_short_leaves_the_old_graph_and_the_next_run_tidies_
     assert [row["text"] for row in coherence.query(sentences)] == story(0, 30)
     score(story(1, 30))
     assert everything() == wanted
+
+
+def test_a_long_stored_graph_is_exported_with_the_links_that_its_text_would_give(database, tmp_path):
+    coherence.ingest_kb(write_facts(tmp_path / "f.tsv", ("Bill Gates", "founded", "Microsoft")))
+    texts = {"long": ["Gates left college.", *["It rained."] * 2 * WINDOW, "Microsoft grew."]}
+    coherence.score(texts=texts, corpus="c", method="entity-graph")
+    coherence.export(corpus="c", to="npz", output=tmp_path / "stored.npz")
+    coherence.export(texts=texts, to="npz", output=tmp_path / "fresh.npz")
+    [stored], [fresh] = (read_export(tmp_path / f"{name}.npz") for name in ("stored", "fresh"))
+    assert stored.graph.links == fresh.graph.links != ()

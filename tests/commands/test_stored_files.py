@@ -2,6 +2,8 @@
 
 import json
 import shutil
+import subprocess
+import sys
 
 import networkx
 import numpy as np
@@ -192,3 +194,18 @@ def test_what_the_user_added_outlasts_scoring_again(tmp_path, monkeypatch, long)
         ]
     finally:
         coherence.query("DROP CONSTRAINT mine", write=True)
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="needs bind mounts")
+def test_two_folders_that_are_mounted_at_one_path_are_two_corpora(tmp_path):
+    data = folder(tmp_path / "data")
+    for name, text in ("class a", BOAT), ("class b", GATES), ("class a", RAIN):
+        if subprocess.run(
+            ["mount", "--bind", folder(tmp_path / name, ana=text), data], capture_output=True
+        ).returncode:
+            pytest.skip("no right to mount")
+        try:
+            score(data)
+        finally:
+            subprocess.run(["umount", data], check=True)
+    assert stored() == [("data", "ana.txt", "Rain"), (f"{tmp_path.name}/class b", "ana.txt", "Gates")]

@@ -7,7 +7,7 @@ from handmade import GATES, rows_of, write_facts
 import coherence
 import kb_loaders
 from coherence import folders
-from coherence.store import schema
+from coherence.store import schema, versions
 
 pytestmark = pytest.mark.usefixtures("database")
 FOUNDED = ("Bill Gates", "founded", "Microsoft")
@@ -168,3 +168,12 @@ def test_extracted_facts_load_with_their_counts(tmp_path, run):
     assert coherence.extract_kb(notes, output=tmp_path / "mine.tsv.gz").facts == 2
     coherence.ingest_kb(tmp_path / "mine.tsv.gz")
     assert facts() == [("Ana Roe", "founded", "Altdorf", "mine", 2), ("bees", "make", "honey", "mine", 1)]
+
+
+def test_an_open_scorer_comes_to_see_another_tools_edit(founders, database, monkeypatch):
+    monkeypatch.setattr(versions, "_FRESH_SECONDS", 0)
+    coherence.ingest_kb(founders)
+    with coherence.Scorer(method="entity-graph", store=False) as scorer:
+        assert [scorer.score(texts=GATES)[0].knowledge_edges for _ in range(2)] == [1, 1]
+        database.execute("MATCH (e:Entity {name: 'Bill Gates'}) SET e.name = 'Bill Yates'")
+        assert scorer.score(texts=GATES)[0].knowledge_edges == 0
