@@ -10,8 +10,8 @@ from safetensors.torch import load_file
 from torch import Tensor
 
 from coherence.graph import DocumentGraph
-from coherence.methods.base import Score
-from coherence.methods.reading.judge import Clues, Judge
+from coherence.models.base import Score
+from coherence.models.reading.judge import Clues, Judge
 
 # The judge learns this many relations first, and coreference in a stage of its own.
 BEFORE_PRONOUNS = 8

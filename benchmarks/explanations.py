@@ -18,10 +18,10 @@ import torch
 from scipy.stats import kendalltau
 
 import coherence
-from coherence.explanation.search import best_order
+from coherence.explain.search import best_order
+from coherence.models.load import choose
 from coherence.options import RunOptions
-from coherence.run.choosing import choose
-from coherence.run.exporting import gather_all
+from coherence.scoring.exporting import gather_all
 
 SHORTEST, LONGEST, TIMED = 3, 60, 50
 

@@ -20,8 +20,8 @@ import openpyxl
 import pyarrow.parquet
 from PIL import Image
 
-from coherence.text.parser import Parser
-from coherence.text.readers import Passage, read_texts
+from coherence.nlp.parser import Parser
+from coherence.readers import Passage, read_texts
 
 SECTIONS = {
     "The wall": [

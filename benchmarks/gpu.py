@@ -20,11 +20,11 @@ import torch
 
 import coherence
 from coherence.options import RunOptions
-from coherence.run import inputs
-from coherence.run.engine import Engine
-from coherence.run.gpus import Gpus
-from coherence.run.spreading import NO_GPU, cores
-from coherence.text.readers import Passage, ReadOptions, read_texts
+from coherence.readers import Passage, ReadOptions, read_texts
+from coherence.scoring import inputs
+from coherence.scoring.engine import Engine
+from coherence.scoring.gpus import Gpus
+from coherence.scoring.parallel import NO_GPU, cores
 
 MODELS = ("standard", "fast")
 TOLERANCE = 0.01

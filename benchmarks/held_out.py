@@ -7,9 +7,9 @@ from pathlib import Path
 
 from coherence.evaluation import faults
 from coherence.graph import Document
-from coherence.methods.reading.planting import FAULTS
-from coherence.text.parser import Parser
-from coherence.text.readers import Passage
+from coherence.models.reading.planting import FAULTS
+from coherence.nlp.parser import Parser
+from coherence.readers import Passage
 
 # Of a long document, only the start: its passages are not independent.
 _SENTENCES = 11

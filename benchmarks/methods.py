@@ -10,16 +10,16 @@ import numpy as np
 from scipy.stats import spearmanr
 from workspace import Workspace, arguments, publish
 
-from coherence import process
 from coherence.evaluation import summary
 from coherence.evaluation.trials import Task, Trial, trial
 from coherence.graph import DocumentGraph
 from coherence.graph.built import Built
-from coherence.methods.base import Method
-from coherence.methods.orders import generator, shuffles
+from coherence.models.base import Method
+from coherence.models.load import choose
+from coherence.models.orders import generator, shuffles
+from coherence.nlp.spacy_model import model_path
 from coherence.options import MethodOptions
-from coherence.run.choosing import choose
-from coherence.text.spacy_model import model_path
+from coherence.runtime import process
 
 SECTIONS, NEWS = ("wikipedia_sections/test",), ("wikinews/dev", "wikinews/test")
 SHUFFLE, FIXED = Task("shuffle"), Task("shuffle", fix_first=True)

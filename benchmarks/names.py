@@ -8,13 +8,13 @@ from readings import Readings
 from workspace import Workspace, arguments, publish
 
 import kb_loaders
-from coherence import process
-from coherence.knowledge.index import LinkIndex
-from coherence.knowledge.linking import Linker
-from coherence.knowledge.table import TableBuilder
+from coherence.linking.index import LinkIndex
+from coherence.linking.linking import Linker
+from coherence.linking.table import TableBuilder
+from coherence.models.load import choose
+from coherence.nlp.aliases import resolved
 from coherence.options import MethodOptions
-from coherence.resolve import resolved
-from coherence.run.choosing import choose
+from coherence.runtime import process
 
 # The share of the set's own facts that is loaded, and the other facts.
 BASES = {

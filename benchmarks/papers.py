@@ -13,10 +13,10 @@ import torch
 from workspace import Workspace, arguments, publish
 
 import coherence
-from coherence.methods.examples import SHUFFLES
-from coherence.methods.model_file import read_model
-from coherence.methods.orders import shuffles
-from coherence.methods.rgcn.method import load_network
+from coherence.models.examples import SHUFFLES
+from coherence.models.model_file import read_model
+from coherence.models.orders import shuffles
+from coherence.models.rgcn.method import load_network
 
 # No starter facts: they come from the training texts, and would make knowledge look better there.
 KNOWLEDGE = "samples"

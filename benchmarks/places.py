@@ -14,14 +14,14 @@ from typing import NamedTuple
 
 from workspace import Workspace, arguments, publish
 
-from coherence.explanation import trials
-from coherence.explanation.analysis import tried
+from coherence.explain import trials
+from coherence.explain.analysis import tried
 from coherence.graph import DocumentGraph
-from coherence.methods.base import Method
-from coherence.methods.orders import moved
+from coherence.models.base import Method
+from coherence.models.load import choose
+from coherence.models.orders import moved
 from coherence.options import MethodOptions
-from coherence.run.choosing import choose
-from coherence.text.readers import Passage, read_texts
+from coherence.readers import Passage, read_texts
 
 PROSE = (
     "blog",

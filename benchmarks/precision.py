@@ -9,8 +9,8 @@ import time
 import numpy as np
 from workspace import Workspace, arguments, publish
 
+from coherence.models.load import choose
 from coherence.options import MethodOptions
-from coherence.run.choosing import choose
 
 CORPORA = {
     "Wikinews": "wikinews/dev",

@@ -16,9 +16,9 @@ from coherence.graph import Document
 from coherence.graph.coreference import Reference, references
 from coherence.graph.names import normalise
 from coherence.graph.referents import Function, Kind, Mark
-from coherence.resolve import resolved
-from coherence.text.parser import Parser
-from coherence.text.readers import Passage
+from coherence.nlp.aliases import resolved
+from coherence.nlp.parser import Parser
+from coherence.readers import Passage
 
 GAP_FILES = {"train": "development", "dev": "validation", "test": "test"}
 LITBANK_PARTS = {"train": slice(80), "dev": slice(80, 90), "test": slice(90, 100)}

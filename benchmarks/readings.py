@@ -11,11 +11,11 @@ from xxhash import xxh3_64_hexdigest, xxh3_128_digest
 from coherence.evaluation import faults
 from coherence.graph import DocumentGraph
 from coherence.graph.record import to_json
-from coherence.methods.base import Score
-from coherence.methods.reading.method import Reading, Section, part
-from coherence.methods.reading.reader import Window
-from coherence.run import planted
-from coherence.writing import replacing
+from coherence.models.base import Score
+from coherence.models.reading.method import Reading, Section, part
+from coherence.models.reading.reader import Window
+from coherence.runtime.files import replacing
+from coherence.training import planted
 
 _AT_ONCE = 10
 

@@ -21,15 +21,16 @@ import psutil
 from workspace import Workspace, arguments, publish
 
 import coherence
-from coherence import folders, server
+from coherence.db import server
 from coherence.graph import Document
-from coherence.knowledge.linking import Linker
-from coherence.knowledge.snapshot import read_snapshot, write_snapshot
-from coherence.knowledge.table import FactTable, TableBuilder
-from coherence.resolve import resolved
-from coherence.run.spreading import pool
-from coherence.text.parser import Parser
-from coherence.text.readers import Passage, read_texts
+from coherence.linking.linking import Linker
+from coherence.linking.snapshot import read_snapshot, write_snapshot
+from coherence.linking.table import FactTable, TableBuilder
+from coherence.nlp.aliases import resolved
+from coherence.nlp.parser import Parser
+from coherence.readers import Passage, read_texts
+from coherence.runtime import files as folders
+from coherence.scoring.parallel import pool
 
 STEP = 100_000
 YAGO_RELATIONS = 100

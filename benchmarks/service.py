@@ -24,7 +24,7 @@ from playwright.sync_api import sync_playwright
 from workspace import Workspace, arguments, publish
 
 import coherence
-from coherence.text.readers import read_texts
+from coherence.readers import read_texts
 
 COHERENCE = Path(sys.executable).with_name("coherence")
 CLIENTS, WORDS = 32, 1_000

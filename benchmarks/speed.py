@@ -25,8 +25,8 @@ from matplotlib.figure import Figure
 from workspace import ROOT, Workspace, arguments, publish
 
 import coherence
-from coherence.run.spreading import cores
-from coherence.text.spacy_model import model_path
+from coherence.nlp.spacy_model import model_path
+from coherence.scoring.parallel import cores
 
 COHERENCE = Path(sys.executable).with_name("coherence")
 SHORT = ROOT / "examples" / "lighthouse.txt"

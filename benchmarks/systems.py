@@ -11,15 +11,15 @@ import numpy as np
 from readings import Readings
 from workspace import Workspace, arguments, publish
 
-from coherence import process
-from coherence.assessment import FEWEST_SENTENCES, Assessment
-from coherence.comparing.outputs import Output, Outputs
-from coherence.comparing.systems import compared
+from coherence.compare.outputs import Output, Outputs
+from coherence.compare.systems import compared
 from coherence.evaluation.statistics import kendall
 from coherence.graph.built import Built
-from coherence.methods.reading.method import Reading
+from coherence.models.load import choose
+from coherence.models.reading.method import Reading
 from coherence.options import MethodOptions
-from coherence.run.choosing import choose
+from coherence.runtime import process
+from coherence.scoring.assessment import FEWEST_SENTENCES, Assessment
 
 DEV_GROUPS = 30
 

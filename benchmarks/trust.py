@@ -17,13 +17,13 @@ from readings import Readings
 from workspace import Workspace, arguments, publish
 
 import coherence
-from coherence import process
 from coherence.evaluation import faults, statistics
 from coherence.graph import DocumentGraph
-from coherence.methods.base import Score
-from coherence.methods.orders import generator, shuffles
+from coherence.models.base import Score
+from coherence.models.load import choose
+from coherence.models.orders import generator, shuffles
 from coherence.options import MethodOptions
-from coherence.run.choosing import choose
+from coherence.runtime import process
 
 Scores = Callable[[Sequence[DocumentGraph]], list[Score]]
 RATED = {"SummEval": "summeval", "HANNA": "hanna", "LMvLM": "lmvlm"}

@@ -13,16 +13,16 @@ from xxhash import xxh3_64_hexdigest
 
 import coherence
 import kb_loaders
-from coherence.exports import npz_file
+from coherence.db.connector import STARTER
 from coherence.graph import Document, DocumentGraph
 from coherence.graph.built import Built
-from coherence.knowledge.index import LinkIndex
-from coherence.knowledge.linking import Linker
-from coherence.knowledge.table import FactTable, TableBuilder
-from coherence.release import built_by
-from coherence.resolve import resolved
-from coherence.run.connector import STARTER
-from coherence.text.parser import Parser
+from coherence.graph.exports import npz_file
+from coherence.linking.index import LinkIndex
+from coherence.linking.linking import Linker
+from coherence.linking.table import FactTable, TableBuilder
+from coherence.nlp.aliases import resolved
+from coherence.nlp.parser import Parser
+from coherence.runtime.release import built_by
 
 ROOT = Path(__file__).parent.parent
 # Files under kb/ that hold no triples, or the same ones as a derived file beside them or as the starter.

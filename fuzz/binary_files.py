@@ -11,10 +11,10 @@ from safetensors.numpy import save
 from target import Target
 
 from coherence.errors import InputError
-from coherence.exports import npz_file  # noqa: F401
-from coherence.exports.reading import is_export, read_export
-from coherence.methods.model_file import read_model
-from coherence.methods.rgcn.word_vectors import read_word2vec
+from coherence.graph.exports import npz_file  # noqa: F401
+from coherence.graph.exports.reading import is_export, read_export
+from coherence.models.model_file import read_model
+from coherence.models.rgcn.word_vectors import read_word2vec
 
 VECTORS = b"2 2\nboat 1 2.5\nsea -3 0\n"
 HEADER = b'{"format": 1, "method": "grid"}'

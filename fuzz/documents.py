@@ -11,18 +11,13 @@ from pathlib import Path
 from target import Target, numbered
 
 from coherence.errors import InputError
-from coherence.language import looks_english
-from coherence.text.prose import blocks
-from coherence.text.readers import (
-    Passage,
-    ReadOptions,
-    Unreadable,
-    read_texts,
-)
-from coherence.text.readers.grid import plain, rows_of
-from coherence.text.readers.records import Origin, texts_of
-from coherence.text.rewriting import movable, rewritten
-from coherence.text.sentences import sentence_spans
+from coherence.nlp.rewriting import movable, rewritten
+from coherence.nlp.sentences import sentence_spans
+from coherence.readers import Passage, ReadOptions, Unreadable, read_texts
+from coherence.readers.grid import plain, rows_of
+from coherence.readers.language import looks_english
+from coherence.readers.prose import blocks
+from coherence.readers.records import Origin, texts_of
 
 OPTIONS = [
     ReadOptions(),

@@ -12,11 +12,11 @@ from xml.sax.saxutils import escape
 from target import Target
 
 from coherence.errors import InputError
-from coherence.text.readers import pdf_layout
-from coherence.text.readers.pdf import read_pdf
-from coherence.text.readers.pdf_lines import Line
-from coherence.text.readers.source import InputFile
-from coherence.text.readers.word import read_word
+from coherence.readers import pdf_layout
+from coherence.readers.pdf import read_pdf
+from coherence.readers.pdf_lines import Line
+from coherence.readers.source import InputFile
+from coherence.readers.word import read_word
 
 _OFFICE = "http://schemas.openxmlformats.org"
 _WORD_TYPE = "application/vnd.openxmlformats-officedocument.wordprocessingml"

@@ -26,9 +26,9 @@ from .api import (
     to_py2neo,
     train,
 )
-from .comparing.results import Revision, System
+from .compare.results import Revision, System
 from .errors import CoherenceError, DatabaseError, DownloadError, InputError, UsageError
-from .explanation.results import Evidence, ExplainedSentence, Explanation, Reordering
+from .explain.results import Evidence, ExplainedSentence, Explanation, Reordering
 from .results import (
     Accuracy,
     Corpus,
@@ -45,7 +45,7 @@ from .results import (
     Source,
     Trained,
 )
-from .scorer import Scorer
+from .scoring.scorer import Scorer
 
 __all__ = [
     "Accuracy",

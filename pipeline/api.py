@@ -9,9 +9,10 @@ from contextlib import AbstractContextManager
 from pathlib import Path
 from typing import Any, Unpack
 
-from .comparing.results import Revision, System
+from .check.findings import Outcome
+from .compare.results import Revision, System
 from .errors import InputError, UsageError
-from .explanation.results import ExplainedSentence, Explanation, Reordering
+from .explain.results import ExplainedSentence, Explanation, Reordering
 from .options import (
     DeviceKeywords,
     File,
@@ -40,7 +41,7 @@ from .results import (
     Source,
     Trained,
 )
-from .scorer import Scorer
+from .scoring.scorer import Scorer
 
 
 def iter_scores(
@@ -120,9 +121,9 @@ def check(
     **options: Unpack[MethodKeywords],
 ) -> list[ExplainedSentence]:
     """The marked sentences. InputError if a document failed or none could be judged, so that [] is a pass."""
-    from .run import checking
+    from .check import run
 
-    outcome = checking.check(
+    outcome: Outcome = run.check(
         listed(files),
         texts,
         strictness=strictness,
@@ -150,7 +151,7 @@ def compare(
     **options: Unpack[MethodKeywords],
 ) -> list[System] | list[Revision]:
     """A row for each system, tested against the first; or one row for two drafts. Nothing is stored."""
-    from .run import comparing
+    from .compare import run as comparing
 
     paths, page = [path for given in files for path in listed(given)], Path(html) if html else None
     return comparing.compare(
@@ -160,7 +161,7 @@ def compare(
 
 def serve(*, host: str = "127.0.0.1", port: int = 8000, **options: Unpack[MethodKeywords]) -> None:
     """Serve the page for writers and the HTTP API until Ctrl-C. Any host but loopback needs COHERENCE_TOKEN."""
-    from .service import serving
+    from .web import serving
 
     serving.serve(host, port, RunOptions(**options))
 
@@ -186,7 +187,7 @@ def ingest_kb(
     """
     import kb_loaders
 
-    from .run import knowledge
+    from .db import knowledge
 
     if kb_format not in (None, *kb_loaders.FORMATS):
         raise UsageError(f"kb_format is {kb_format!r}. Choose from: {', '.join(kb_loaders.FORMATS)}.")
@@ -204,21 +205,21 @@ def extract_kb(
     files: Files, /, *, output: File, min_count: int = 1, **options: Unpack[ReadKeywords]
 ) -> Extracted:
     """Write the facts that the texts state to `output`, in ReVerb's ten columns."""
-    from .run import extracting
+    from .scoring import extracting
 
     return extracting.extract(listed(files), Path(output), min_count, RunOptions(**options))
 
 
 def kb_list() -> list[Source]:
     """The loaded sources of facts."""
-    from .run import knowledge
+    from .db import knowledge
 
     return knowledge.sources()
 
 
 def kb_drop(source: str, /) -> Source:
     """Remove a source's facts and the entities left without any. Stored documents stay."""
-    from .run import knowledge
+    from .db import knowledge
 
     return knowledge.drop(source)
 
@@ -227,7 +228,7 @@ def kb_lookup(
     phrase: str, other: str | None = None, /, *, match: str = "partial", relatedness: str = "specific"
 ) -> Lookup:
     """What a phrase matches, and the facts between it and another."""
-    from .run import knowledge
+    from .db import knowledge
 
     check_choice("match", match)
     check_choice("relatedness", relatedness)
@@ -243,7 +244,7 @@ def query(
     write: bool = False,
 ) -> list[dict[str, Any]]:
     """Run Cypher, or a named query. The columns are the query's own, so each row is a dict."""
-    from .run import knowledge
+    from .db import knowledge
 
     if (cypher is None) == (named is None):
         raise UsageError("Give either a Cypher statement or the name of a query (--named).")
@@ -252,8 +253,8 @@ def query(
 
 def corpus_list() -> list[Corpus]:
     """The stored corpora."""
-    from .run.knowledge import opened
-    from .store import corpora
+    from .db import corpora
+    from .db.knowledge import opened
 
     with opened(set_up=False) as database:
         return [Corpus(**row) for row in corpora.listed(database)]
@@ -261,8 +262,8 @@ def corpus_list() -> list[Corpus]:
 
 def corpus_drop(corpus: str, /) -> Corpus:
     """Remove a corpus's documents, graphs and scores. Facts stay."""
-    from .run.knowledge import opened
-    from .store import corpora
+    from .db import corpora
+    from .db.knowledge import opened
 
     with opened(set_up=False) as database:
         return Corpus(**corpora.drop(database, corpus))
@@ -279,7 +280,7 @@ def export(
     **options: Unpack[GraphKeywords],
 ) -> Exported:
     """Write the graphs of texts, or of a stored corpus, as `dgl`, `npz` or `graphml`."""
-    from .run import exporting
+    from .scoring import exporting
 
     check_choice("to", to)
     return exporting.export(listed(files), texts, corpus, to, Path(output), RunOptions(**options))
@@ -294,8 +295,8 @@ def to_dgl(
     **options: Unpack[GraphKeywords],
 ) -> tuple[dict[str, Any], list[str]]:
     """A DGL heterograph for each document, by id, and the vocabulary that their token numbers index."""
-    from .exports import arrays, dgl_file
-    from .run import exporting
+    from .graph.exports import arrays, dgl_file
+    from .scoring import exporting
 
     documents = exporting.gather_all(listed(files), texts, corpus, RunOptions(**options))
     numbers = arrays.vocabulary(built.graph for built in documents)
@@ -311,8 +312,8 @@ def to_py2neo(
     **options: Unpack[GraphKeywords],
 ) -> dict[str, Any]:
     """An unbound py2neo Subgraph for each document, by id."""
-    from .exports.py2neo_graph import subgraph
-    from .run import exporting
+    from .graph.exports.py2neo_graph import subgraph
+    from .scoring import exporting
 
     return {
         b.id: subgraph(b.graph, b.stale)
@@ -340,7 +341,7 @@ def train(
     **options: Unpack[DeviceKeywords],
 ) -> Trained:
     """Train on coherent documents, rated texts or rated pairs. `from_model` is `--from`: a model to adapt."""
-    from .run import training
+    from .training import run as training
 
     check_choice("architecture", architecture)
     for relation in listed(without):
@@ -382,8 +383,8 @@ def evaluate(
     **options: Unpack[TuningKeywords],
 ) -> list[Accuracy] | list[Correlation] | list[Detection]:
     """Test methods and models on `shuffle`, `insertion`, `pairs`, `ratings` or planted `faults`."""
+    from .evaluation import run as evaluating
     from .evaluation.trials import Task
-    from .run import evaluating
 
     check_choice("task", task)
     asked = Task(task, shuffles, fix_first, block, permutations, seed, rating_field, group_field, exhaustive)
@@ -401,8 +402,8 @@ def evaluate(
 
 def db_start() -> ServerStatus:
     """Start the managed Neo4j, unless it is up."""
-    from . import server
-    from .run.knowledge import opened
+    from .db import server
+    from .db.knowledge import opened
 
     server.Settings.read().require_managed("start")
     with opened():
@@ -411,20 +412,20 @@ def db_start() -> ServerStatus:
 
 def db_browser(*, port: int | None = None) -> AbstractContextManager[str]:
     """Serve Neo4j Browser for the managed database on loopback, inside `with db_browser() as address:`."""
-    from .run import knowledge
+    from .db import knowledge
 
     return knowledge.browser(port)
 
 
 def db_stop() -> ServerStatus:
     """Stop the managed Neo4j."""
-    from . import server
+    from .db import server
 
     return server.stop()
 
 
 def db_status() -> ServerStatus:
     """Whether the server is up, and how to connect to it."""
-    from . import server
+    from .db import server
 
     return server.status()

@@ -13,7 +13,7 @@ from spacy.util import minibatch
 from .options import RunOptions
 
 if TYPE_CHECKING:
-    from .assessment import Assessment
+    from .scoring.assessment import Assessment
 
 _SETTINGS = (
     "method",
@@ -69,7 +69,7 @@ class Component:
     """Scores `doc.text` with the project's own parser, so that no number depends on the host pipeline."""
 
     def __init__(self, options: RunOptions) -> None:
-        from .run.engine import Engine
+        from .scoring.engine import Engine
 
         self._options, self._engine = options, Engine(options)
         for name in _ON_DOC:
@@ -81,8 +81,8 @@ class Component:
         return Component, (self._options,)
 
     def pipe(self, docs: Iterable[Doc], *, batch_size: int = 64) -> Iterator[Doc]:
-        from .run.inputs import Input
-        from .text.readers import Passage
+        from .readers import Passage
+        from .scoring.inputs import Input
 
         for batch in minibatch(docs, batch_size):  # type: ignore[no-untyped-call]
             assessments = list(

@@ -14,8 +14,8 @@ from functools import cache
 from pathlib import Path
 
 from coherence.graph.names import normalise, singular
-from coherence.knowledge.generic import GENERIC
-from coherence.text.readers import Passage, read_texts
+from coherence.linking.generic import GENERIC
+from coherence.readers import Passage, read_texts
 from kb_loaders import Alias, Fact
 from kb_loaders.wordnet import KIND, SYNONYM, USAGE, Wordnet
 from kb_loaders.wordnet_files import gather

@@ -9,13 +9,13 @@ import torch
 from torch.nn.functional import mse_loss
 
 from coherence.graph import DocumentGraph
-from coherence.methods.examples import Examples
-from coherence.methods.model_file import ModelFile, read_model, write_model
-from coherence.methods.rgcn import faults
-from coherence.methods.rgcn.edge_aware import EdgeAwareNetwork
-from coherence.methods.rgcn.method import Rgcn, load_network
-from coherence.methods.rgcn.training import Plan, Trainer
-from coherence.methods.rgcn.trimming import trim
+from coherence.models.examples import Examples
+from coherence.models.model_file import ModelFile, read_model, write_model
+from coherence.models.rgcn import faults
+from coherence.models.rgcn.edge_aware import EdgeAwareNetwork
+from coherence.models.rgcn.method import Rgcn, load_network
+from coherence.models.rgcn.training import Plan, Trainer
+from coherence.models.rgcn.trimming import trim
 
 HEADS, INNER = 6, 256
 DOCUMENTS, BATCH_SIZE, LEARNING_RATE, SEED = 8_000, 4, 8e-4, 1

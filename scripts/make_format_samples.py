@@ -14,12 +14,12 @@ import numpy as np
 import torch
 
 import coherence
-from coherence import server
-from coherence.methods.model_file import ModelFile, write_model
-from coherence.methods.rgcn.edge_aware import EdgeAwareNetwork
-from coherence.methods.rgcn.network import RELATIONS
-from coherence.methods.rgcn.paper import PaperNetwork
-from coherence.methods.rgcn.word_vectors import WordVectors
+from coherence.db import server
+from coherence.models.model_file import ModelFile, write_model
+from coherence.models.rgcn.edge_aware import EdgeAwareNetwork
+from coherence.models.rgcn.network import RELATIONS
+from coherence.models.rgcn.paper import PaperNetwork
+from coherence.models.rgcn.word_vectors import WordVectors
 
 TEXTS = {
     "boat": "Ana bought a boat. The boat left the harbour. Ana sold the boat.",

@@ -11,7 +11,7 @@ from playwright.sync_api import Page, sync_playwright
 
 import coherence
 from coherence.options import RunOptions
-from coherence.service import serving
+from coherence.web import serving
 
 DOCS = Path(__file__).parents[1] / "docs"
 DRAFT = """\

@@ -24,7 +24,7 @@ from pronouns import FORMS, Labelled, gap, litbank, rows
 from coherence.graph import coreference, persons
 from coherence.graph.candidates import Lexicon, Sort, candidates
 from coherence.graph.names import normalise, singular
-from coherence.text.parser import Parser
+from coherence.nlp.parser import Parser
 
 ACROSS, WITHIN = 0.7, 0.85
 FOLDS, NETWORKS, UNITS, EPOCHS, BATCHES, SCALE = 5, 6, 12, 16, 20, 200

@@ -30,13 +30,13 @@ from safetensors.torch import load_file, save_file
 from workspace import ROOT, Workspace, arguments
 
 import coherence
-from coherence import process
-from coherence.exports import npz_file
-from coherence.methods.examples import Examples
-from coherence.methods.model_file import write_model
-from coherence.methods.reading.adapting import with_weights
-from coherence.methods.reading.judge import Judge
-from coherence.methods.reading.method import Reading
+from coherence.graph.exports import npz_file
+from coherence.models.examples import Examples
+from coherence.models.model_file import write_model
+from coherence.models.reading.adapting import with_weights
+from coherence.models.reading.judge import Judge
+from coherence.models.reading.method import Reading
+from coherence.runtime import process
 
 # News is scarce, so each of its documents counts three times.
 NEWS_WEIGHT = 3

@@ -11,10 +11,11 @@ from click.testing import CliRunner
 from hypothesis import settings
 from web_server import web  # noqa: F401
 
-from coherence import folders, server
 from coherence.cli import cli
-from coherence.server import locks
-from coherence.store.database import Database
+from coherence.db import server
+from coherence.db.database import Database
+from coherence.db.server import locks
+from coherence.runtime import files
 
 # The networks here are tiny, and a second thread only competes with Neo4j.
 os.environ.setdefault("OMP_NUM_THREADS", "1")
@@ -31,7 +32,7 @@ SHARED = Path(__file__).parents[2] / "shared"
 
 def pytest_configure(config):
     """The downloads are shared with the user, but the tests' databases should leave no index behind."""
-    indexes = folders.cache() / "knowledge"
+    indexes = files.cache() / "knowledge"
     theirs = set(indexes.glob("*"))
 
     def remove_ours():

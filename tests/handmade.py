@@ -3,14 +3,14 @@
 import json
 import random
 
-from coherence.assessment import Assessment
-from coherence.explanation import analysis
+from coherence.explain import analysis
 from coherence.graph import Document, DocumentGraph, Link, Mention, Phrase, Sentence
 from coherence.graph.names import phrase_key
-from coherence.knowledge.index import LinkIndex
-from coherence.knowledge.linking import Linker
-from coherence.knowledge.table import TableBuilder
-from coherence.text.parser import Parser
+from coherence.linking.index import LinkIndex
+from coherence.linking.linking import Linker
+from coherence.linking.table import TableBuilder
+from coherence.nlp.parser import Parser
+from coherence.scoring.assessment import Assessment
 from kb_loaders import Alias, Fact
 
 parser = Parser()

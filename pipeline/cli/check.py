@@ -6,10 +6,10 @@ from typing import Any
 import click
 from click.core import ParameterSource
 
-from ..checking import formats
-from ..checking.findings import FAULTS, Outcome
+from ..check import formats
+from ..check.findings import FAULTS, Outcome
 from ..options import CHOICES
-from ..writing import replacing
+from ..runtime.files import replacing
 from . import shared
 from .printing import harmless, print_rows
 from .score import GATE_FAILED
@@ -77,8 +77,8 @@ def command(
     coherence check README.md docs/
     coherence check docs/ --since origin/main --format github
     """
-    from ..run.checking import check
-    from ..run.inputs import check_output
+    from ..check.run import check
+    from ..scoring.inputs import check_output
 
     if output:
         check_output(output, files, options["model"], options["config"])

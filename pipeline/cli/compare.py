@@ -6,7 +6,7 @@ from typing import Any
 import click
 
 from .. import api
-from ..comparing.results import Revision, System
+from ..compare.results import Revision, System
 from ..options import UNNAMED
 from . import shared
 from .explain import wrapped
@@ -26,7 +26,7 @@ def _table(title: str, rows: Sequence[dict[str, object]]) -> None:
 
 
 def _show_systems(rows: Sequence[System]) -> None:
-    from ..comparing.systems import fault_shares
+    from ..compare.systems import fault_shares
 
     print_rows([{name: getattr(row, name) for name in _COLUMNS.split()} for row in rows], "table")
     click.echo()

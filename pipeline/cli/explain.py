@@ -7,7 +7,7 @@ from typing import Any
 import click
 
 from .. import api
-from ..explanation.results import Explanation
+from ..explain.results import Explanation
 from . import shared
 from .printing import harmless, print_rows
 
@@ -25,7 +25,7 @@ def wrapped(lead: str, text: str) -> str:
 
 def _show(explanation: Explanation) -> None:
     name = click.style(harmless(explanation.id), bold=True)
-    from ..explanation.advice import bridge
+    from ..explain.advice import bridge
 
     if explanation.score is None:
         click.echo(f"{name}: {harmless(explanation.reason or '')}")

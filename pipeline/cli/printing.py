@@ -12,7 +12,7 @@ from itertools import chain, islice
 from pathlib import Path
 from typing import Any, TextIO
 
-from ..writing import replacing
+from ..runtime.files import replacing
 
 Row = Mapping[str, Any]
 # Control characters could drive the terminal, and direction marks could reorder what it shows.

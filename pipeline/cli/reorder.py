@@ -5,7 +5,7 @@ from typing import Any
 import click
 
 from .. import api
-from ..explanation.results import Reordering
+from ..explain.results import Reordering
 from . import shared
 from .explain import wrapped
 from .printing import harmless, print_rows

@@ -12,8 +12,8 @@ from typing import Any
 
 import click
 
-from .. import process, progress
 from ..errors import CoherenceError, UsageError
+from ..runtime import process, progress
 from . import (
     check,
     compare,

@@ -8,7 +8,7 @@ from typing import Any
 import click
 
 from .. import api
-from ..pipes import is_pipe
+from ..readers.pipes import is_pipe
 from ..results import ScoreRow
 from . import shared
 from .printing import Row, harmless, print_rows
@@ -47,7 +47,7 @@ def command(
     coherence score corpus/ --format jsonl
     """
     if output:
-        from ..run.inputs import check_output
+        from ..scoring.inputs import check_output
 
         check_output(output, files, options["model"])
     if fail_under is not None and math.isnan(fail_under):

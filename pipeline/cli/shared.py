@@ -6,8 +6,8 @@ from typing import Any, TypeVar
 
 import click
 
-from .. import process
 from ..options import CHOICES, RunOptions
+from ..runtime import process
 
 Command = TypeVar("Command", bound=Callable[..., Any])
 FILE = click.Path(dir_okay=False, path_type=Path)

@@ -8,9 +8,9 @@ import numpy as np
 from scipy import stats
 
 from ..graph import Break, Document
-from ..methods.base import Score
-from ..methods.orders import generator
-from ..methods.reading.planting import FAULTS, Draft, plant
+from ..models.base import Score
+from ..models.orders import generator
+from ..models.reading.planting import FAULTS, Draft, plant
 from ..results import Detection
 
 NONE, ALL = "none", "all"

@@ -6,7 +6,7 @@ from pathlib import Path
 from matplotlib.figure import Figure
 
 from ..results import Accuracy, Correlation
-from ..writing import replacing
+from ..runtime.files import replacing
 
 
 def _value(row: Accuracy | Correlation) -> float:

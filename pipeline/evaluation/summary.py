@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from ..methods.orders import compare
+from ..models.orders import compare
 from ..results import Accuracy, Correlation
 from . import statistics
 from .trials import Outcome, Trial

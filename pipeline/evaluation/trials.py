@@ -10,8 +10,8 @@ import numpy as np
 from ..errors import InputError
 from ..graph import DocumentGraph
 from ..graph.built import Built
-from ..methods.base import Method, Order
-from ..methods.orders import compare, generator, moved, shuffles
+from ..models.base import Method, Order
+from ..models.orders import compare, generator, moved, shuffles
 
 # Unless a task is exhaustive, a document is tried in as many orders as hold about this many words.
 _WORDS = 2_000

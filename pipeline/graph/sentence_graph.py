@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from .. import cancellation
+from ..runtime import cancellation
 from .coreference import Reference, references
 from .document import Document, Known, Link, Mention, Sentence
 

@@ -11,12 +11,12 @@ from judging import balanced
 from workspace import Workspace
 
 from coherence.graph import DocumentGraph
-from coherence.methods.reading import lessons
-from coherence.methods.reading.adapting import Lesson, Schedule, learn, lessons_of
-from coherence.methods.reading.judge import Judge
-from coherence.methods.reading.method import Reading
-from coherence.methods.reading.planting import Draft
-from coherence.run import planted
+from coherence.models.reading import lessons
+from coherence.models.reading.adapting import Lesson, Schedule, learn, lessons_of
+from coherence.models.reading.judge import Judge
+from coherence.models.reading.method import Reading
+from coherence.models.reading.planting import Draft
+from coherence.training import planted
 
 DOCUMENTS, DRAFTS = 30, 170
 SCHEDULE = Schedule(epochs=6, batch_size=32, learning_rate=1e-3)

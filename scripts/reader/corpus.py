@@ -7,9 +7,9 @@ from held_out import records
 
 from coherence.graph import Document, DocumentGraph
 from coherence.graph.record import from_json, to_json
-from coherence.text.parser import Parser
-from coherence.text.readers import Passage
-from coherence.writing import replacing
+from coherence.nlp.parser import Parser
+from coherence.readers import Passage
+from coherence.runtime.files import replacing
 
 PROSE = "blog essays fiction health_qa short_stories speeches summaries technical textbook"
 GENRES = [*(f"prose/{name}" for name in PROSE.split())]

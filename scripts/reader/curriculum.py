@@ -8,12 +8,11 @@ from random import Random
 from corpus import GENRES, parsed
 
 from coherence.graph import Break, Document
-from coherence.methods.orders import shuffles
-from coherence.methods.reading import cues, lessons
-from coherence.methods.reading.planting import DRIFT, Draft, Line, plant
-from coherence.text import prose
-from coherence.text.parser import Parser
-from coherence.text.readers import Passage
+from coherence.models.orders import shuffles
+from coherence.models.reading import cues, lessons
+from coherence.models.reading.planting import DRIFT, Draft, Line, plant
+from coherence.nlp.parser import Parser
+from coherence.readers import Passage, prose
 
 
 def source(document: Document) -> str:

@@ -12,14 +12,14 @@ from safetensors.numpy import load_file
 from workspace import ROOT, Workspace
 
 from coherence.graph import Break, DocumentGraph
-from coherence.methods.model_file import ModelFile, read_model
-from coherence.methods.reading.adapting import Lesson, Schedule, learn, with_weights
-from coherence.methods.reading.judge import Judge
-from coherence.methods.reading.method import Reading
-from coherence.methods.reading.planting import KINDS, Draft, Line
-from coherence.methods.reading.verdicts import Thresholds
-from coherence.run import planted
-from coherence.writing import replacing
+from coherence.models.model_file import ModelFile, read_model
+from coherence.models.reading.adapting import Lesson, Schedule, learn, with_weights
+from coherence.models.reading.judge import Judge
+from coherence.models.reading.method import Reading
+from coherence.models.reading.planting import KINDS, Draft, Line
+from coherence.models.reading.verdicts import Thresholds
+from coherence.runtime.files import replacing
+from coherence.training import planted
 
 SCHEDULE = Schedule(epochs=8, batch_size=64, learning_rate=3e-3)
 _LONG = 8

@@ -10,7 +10,7 @@ from swaps import Base, Case
 from workspace import Workspace
 
 from coherence.graph import DocumentGraph
-from coherence.methods.reading.naming import NameNetwork, Names, names_of
+from coherence.models.reading.naming import NameNetwork, Names, names_of
 
 FULL, HALF, NONE = 0.9, 0.45, 0.0
 TRAIN = [

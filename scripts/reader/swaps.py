@@ -17,14 +17,14 @@ from workspace import Workspace
 
 import kb_loaders
 from coherence.graph import Document, DocumentGraph, Phrase, Sentence
-from coherence.knowledge.index import LinkIndex
-from coherence.knowledge.linking import Linker
-from coherence.knowledge.spotting import with_spotted_names
-from coherence.knowledge.table import FactTable, TableBuilder
-from coherence.resolve import resolved
-from coherence.text.extraction import Extraction
-from coherence.text.readers import Passage
-from coherence.writing import replacing
+from coherence.linking.index import LinkIndex
+from coherence.linking.linking import Linker
+from coherence.linking.spotting import with_spotted_names
+from coherence.linking.table import FactTable, TableBuilder
+from coherence.nlp.aliases import resolved
+from coherence.nlp.extraction import Extraction
+from coherence.readers import Passage
+from coherence.runtime.files import replacing
 
 # How many train and dev texts each corpus gives.
 CORPORA = {

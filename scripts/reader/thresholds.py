@@ -7,10 +7,10 @@ from readings import Readings
 from workspace import Workspace
 
 from coherence.evaluation import faults
-from coherence.methods.model_file import ModelFile
-from coherence.methods.reading.method import Reading
-from coherence.methods.reading.planting import KINDS
-from coherence.methods.reading.verdicts import Thresholds
+from coherence.models.model_file import ModelFile
+from coherence.models.reading.method import Reading
+from coherence.models.reading.planting import KINDS
+from coherence.models.reading.verdicts import Thresholds
 
 # Chosen from about twenty settings on the dev files. Sound passages often open as a mid-story start does.
 WEIGHTS = dict(zip(KINDS, (6, 2, 1.5, 4, 1.5, 2, 0.4, 1), strict=True))

@@ -12,10 +12,10 @@ from curriculum import Curriculum
 from safetensors.torch import save_file
 from torch.nn.functional import softplus
 
-from coherence.methods.devices import choose_device
-from coherence.methods.reading.planting import KINDS, Draft
-from coherence.methods.reading.reader import Reader, fault_loss
-from coherence.writing import replacing
+from coherence.models.devices import choose_device
+from coherence.models.reading.planting import KINDS, Draft
+from coherence.models.reading.reader import Reader, fault_loss
+from coherence.runtime.files import replacing
 
 BATCH, RATE, WARM_UP = 8, 1e-3, 40
 # Once the plain faults are known, each step has this many pairs of twins, which teach the subtle ones.

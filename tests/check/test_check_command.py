@@ -13,9 +13,9 @@ from handmade import BOAT, parser, rows_of, write_facts
 from reportlab.pdfgen.canvas import Canvas
 
 import coherence
-from coherence.checking.findings import FAULTS
-from coherence.methods.reading import planting
-from coherence.run import workshop
+from coherence.check.findings import FAULTS
+from coherence.models.reading import planting
+from coherence.scoring import workshop
 
 ROOT = Path(__file__).parents[2]
 QUICK = ["--method", "entity-graph"]

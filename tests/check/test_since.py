@@ -6,7 +6,7 @@ import pytest
 from handmade import parser
 
 import coherence
-from coherence.run import workshop
+from coherence.scoring import workshop
 
 # The second line has a mark.
 OLD = "Ana bought a boat.\nSnow fell.\n"

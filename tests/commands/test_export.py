@@ -10,8 +10,8 @@ import pytest
 from handmade import BOAT, GATES, story, write_facts
 
 import coherence
-from coherence.exports.reading import read_export
-from coherence.methods.dgl_import import dgl
+from coherence.graph.exports.reading import read_export
+from coherence.models.dgl_import import dgl
 from coherence.options import CHOICES
 
 needs_dgl = pytest.mark.skipif(not find_spec("dgl"), reason="DGL has no build for this Python")

@@ -10,12 +10,12 @@ import torch
 from handmade import story, write_facts
 
 import coherence
-from coherence.methods.devices import choose_device, fault_of
+from coherence.models.devices import choose_device, fault_of
 from coherence.options import RunOptions
-from coherence.run import gpus, inputs
-from coherence.run.engine import Engine
-from coherence.run.gpus import Gpus
-from coherence.text.readers import ReadOptions
+from coherence.readers import ReadOptions
+from coherence.scoring import gpus, inputs
+from coherence.scoring.engine import Engine
+from coherence.scoring.gpus import Gpus
 
 no_gpu = pytest.mark.skipif(torch.cuda.is_available(), reason="there is a GPU here")
 

@@ -2,11 +2,11 @@ import pytest
 from handmade import NOUNS, document, linker, story, write_facts
 
 import coherence
+from coherence.db import drafts
+from coherence.db.database import Database
 from coherence.errors import DatabaseError
-from coherence.exports.reading import read_export
 from coherence.graph import WINDOW
-from coherence.store import drafts
-from coherence.store.database import Database
+from coherence.graph.exports.reading import read_export
 
 NODES = "MATCH (n) WHERE NOT n:CoherenceStore RETURN labels(n) AS a, properties(n) AS b"
 EDGES = (

@@ -14,10 +14,10 @@ from handmade import story, write_facts, write_stories
 
 import coherence
 from coherence.options import RunOptions
-from coherence.run import inputs, ray_data
-from coherence.run.engine import Engine
-from coherence.run.gpus import Gpus
-from coherence.text.readers import ReadOptions
+from coherence.readers import ReadOptions
+from coherence.scoring import inputs, ray_data
+from coherence.scoring.engine import Engine
+from coherence.scoring.gpus import Gpus
 
 # Read when Ray is imported. It keeps every node on loopback.
 os.environ["RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER"] = "0"

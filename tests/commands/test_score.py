@@ -12,9 +12,9 @@ import pytest
 from handmade import BOAT, GATES, rows_of, story, write_facts, write_jsonl, write_stories
 
 import coherence
-from coherence.methods.entity_graph import EntityGraph
+from coherence.models.entity_graph import EntityGraph
 from coherence.options import CHOICES
-from coherence.run import inputs
+from coherence.scoring import inputs
 
 OFFLINE = ("--no-knowledge", "--no-store")
 ALONE = {"knowledge": False, "store": False}

@@ -12,9 +12,9 @@ import torch
 from handmade import BOAT, GATES, story, write_facts
 
 import coherence
-from coherence.methods.model_file import ModelFile, read_model, write_model
+from coherence.models.load import choose
+from coherence.models.model_file import ModelFile, read_model, write_model
 from coherence.options import MethodOptions
-from coherence.run.choosing import choose
 
 ALONE = {"knowledge": False, "store": False}
 
@@ -110,7 +110,7 @@ def test_too_many_sentences_are_refused_before_the_parser_is_loaded(command, cou
         f"given: {count:,}",
         f"plain: more than {count - 1:,}",
     ]
-    assert "coherence.text.parser" in done.stderr and " spacy" not in done.stderr
+    assert "coherence.nlp.parser" in done.stderr and " spacy" not in done.stderr
 
 
 def test_each_piped_record_comes_out_before_the_next_goes_in():

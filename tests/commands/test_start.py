@@ -12,8 +12,8 @@ from pathlib import Path
 import pytest
 
 import coherence
-from coherence.lazy import Lazy
-from coherence.run import starting
+from coherence.runtime.lazy import Lazy
+from coherence.scoring import starting
 
 BREAD = Path(__file__).parents[2] / "examples" / "bread-interrupted.txt"
 # Inner modules stand for the libraries that are hidden, since a refused import is listed too.
@@ -70,7 +70,7 @@ def test_a_failed_start_does_not_wait_for_the_model():
 
 def test_scikit_learn_leaves_the_environment_alone():
     code = (
-        "import os, sys; from coherence.comparing.alignment import aligned; before = dict(os.environ); "
+        "import os, sys; from coherence.compare.alignment import aligned; before = dict(os.environ); "
         "aligned(['The dam burst.'], ['The old dam burst.']); print('sklearn' in sys.modules, os.environ == before)"
     )
     clean = {name: value for name, value in os.environ.items() if not name.startswith("KMP_")}

@@ -11,7 +11,7 @@ import pytest
 from handmade import BOAT, GATES, story, write_facts, write_jsonl
 
 import coherence
-from coherence.store import drafts, queries
+from coherence.db import drafts, queries
 
 pytestmark = pytest.mark.usefixtures("database")
 RAIN = "Rain fell all day. The rain filled the ditch."

@@ -6,8 +6,8 @@ from handmade import BOAT, NOUNS, rows_of, story, write_jsonl, write_stories
 from safetensors.numpy import save_file
 
 import coherence
-from coherence.methods.model_file import read_model
-from coherence.methods.rgcn import training
+from coherence.models.model_file import read_model
+from coherence.models.rgcn import training
 
 
 @pytest.fixture(scope="module")

@@ -8,10 +8,10 @@ import pytest
 from handmade import BOAT, rows_of, story, write_jsonl
 
 import coherence
+from coherence.compare.run import compare_items
 from coherence.options import RunOptions
-from coherence.run.comparing import compare_items
-from coherence.run.engine import Engine
-from coherence.text.readers import Passage
+from coherence.readers import Passage
+from coherence.scoring.engine import Engine
 
 QUICK = ["--method", "entity-graph", "--no-knowledge"]
 OPTIONS = {"method": "entity-graph", "knowledge": False}

@@ -3,8 +3,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from coherence import ExplainedSentence, Explanation
-from coherence.comparing.alignment import aligned
-from coherence.comparing.drafts import revised
+from coherence.compare.alignment import aligned
+from coherence.compare.drafts import revised
 
 A, B, C, D = (
     "The dam burst at dawn.",

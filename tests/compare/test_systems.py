@@ -3,9 +3,9 @@
 import numpy as np
 import pytest
 
-from coherence.assessment import Judged
-from coherence.comparing.outputs import Output, Outputs
-from coherence.comparing.systems import compared, fault_shares
+from coherence.compare.outputs import Output, Outputs
+from coherence.compare.systems import compared, fault_shares
+from coherence.scoring.assessment import Judged
 
 
 def output(key, score, *faults):

@@ -8,11 +8,11 @@ import pandas
 import pytest
 from handmade import document, explained, link, random_graph
 
-from coherence.explanation import trials
+from coherence.explain import trials
 from coherence.graph import DocumentGraph
-from coherence.methods.base import Mark, Score
-from coherence.methods.entity_graph import EntityGraph
-from coherence.methods.reachability import Reachability
+from coherence.models.base import Mark, Score
+from coherence.models.entity_graph import EntityGraph
+from coherence.models.reachability import Reachability
 
 
 def graph_of(*sentences, links=()):

@@ -104,7 +104,7 @@ def test_facts_come_with_their_source_and_an_export_needs_no_database(database, 
     assert nlp(GATES)._.coherence_score == coherence.score(texts=GATES, method="reachability")[0].score > 0
 
     coherence.export(texts=GATES, to="npz", output=tmp_path / "g.npz")
-    monkeypatch.setattr("coherence.server.connection", lambda: pytest.fail("The database was opened."))
+    monkeypatch.setattr("coherence.db.server.connection", lambda: pytest.fail("The database was opened."))
     [bare] = coherence.explain(tmp_path / "g.npz", method="reachability")[0].sentences[1].facts
     assert (bare.subject, bare.predicate, bare.object) == ("Bill Gates", None, "Microsoft")
 

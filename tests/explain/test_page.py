@@ -16,13 +16,13 @@ from selenium.webdriver import Keys
 
 import coherence
 from coherence import Explanation
-from coherence.assessment import Assessment
-from coherence.explanation import analysis
-from coherence.explanation.page import page
+from coherence.explain import analysis
+from coherence.explain.page import page
 from coherence.graph import DocumentGraph, Known, Link
-from coherence.methods.base import Mark, Score
-from coherence.methods.entity_graph import EntityGraph
-from coherence.text.readers import read_texts
+from coherence.models.base import Mark, Score
+from coherence.models.entity_graph import EntityGraph
+from coherence.readers import read_texts
+from coherence.scoring.assessment import Assessment
 
 MARKUP = '</script><img src="x.png"><b>$style & "more"</b>'
 GUIDE = """# The mill

@@ -5,14 +5,14 @@ import numpy as np
 import pytest
 from handmade import document, random_graph
 
-from coherence.explanation import search
-from coherence.explanation.search import _follows
+from coherence.explain import search
+from coherence.explain.search import _follows
 from coherence.graph import DocumentGraph
-from coherence.methods.entity_graph import EntityGraph
-from coherence.methods.grid import TRANSITIONS, Grid
-from coherence.methods.reachability import Reachability
+from coherence.models.entity_graph import EntityGraph
+from coherence.models.grid import TRANSITIONS, Grid
+from coherence.models.load import choose
+from coherence.models.reachability import Reachability
 from coherence.options import MethodOptions
-from coherence.run.choosing import choose
 
 
 def best_order(method, graph):

@@ -17,8 +17,8 @@ FACTS = 4000
 # The real command, but in small steps: a small input then has many moments at which to be interrupted.
 COMMAND = """
 from coherence.cli import main
-from coherence.run import inputs
-from coherence.store import facts
+from coherence.scoring import inputs
+from coherence.db import facts
 inputs._CHUNK_DOCUMENTS //= 20
 facts._BATCH //= 1000
 main()

@@ -1,4 +1,4 @@
-"""Real commands, killed and refused. What befalls the managed server is in tests/server/."""
+"""Real commands, killed and refused. What befalls the managed server is in tests/db/."""
 
 import os
 import signal
@@ -24,8 +24,8 @@ from faults.aftermath import (
 from handmade import BOAT, GATES, write_facts
 
 import coherence
-from coherence.store import schema
-from coherence.store.database import Transaction
+from coherence.db import schema
+from coherence.db.database import Transaction
 
 
 @posix

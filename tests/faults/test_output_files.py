@@ -12,7 +12,7 @@ from faults.aftermath import posix
 from handmade import BOAT
 
 from coherence.errors import InputError
-from coherence.writing import check_writable, replacing
+from coherence.runtime.files import check_writable, replacing
 
 
 def write(path, text):

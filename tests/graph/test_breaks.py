@@ -3,7 +3,7 @@ import pytest
 from handmade import parser
 
 from coherence.graph import Break, DocumentGraph, record
-from coherence.text.readers import ReadOptions, read_texts
+from coherence.readers import ReadOptions, read_texts
 
 SIGNS = {Break.NONE: ".", Break.PARAGRAPH: "P", Break.SECTION: "S", Break.LABEL: "L"}
 

@@ -6,8 +6,8 @@ from handmade import document, parser
 
 from coherence.graph import DocumentGraph, record
 from coherence.graph.coreference import Reference, references
-from coherence.resolve import resolved
-from coherence.text.readers import Passage
+from coherence.nlp.aliases import resolved
+from coherence.readers import Passage
 
 STORY = (
     "Mira Voss founded Tolvane.",

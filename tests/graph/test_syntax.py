@@ -4,9 +4,9 @@ from spacy.tokens import Doc
 from spacy.vocab import Vocab
 
 from coherence.errors import InputError
-from coherence.text import syntax
-from coherence.text.extraction import extractions
-from coherence.text.readers import Passage
+from coherence.nlp import syntax
+from coherence.nlp.extraction import extractions
+from coherence.readers import Passage
 
 
 def parsed(annotated):

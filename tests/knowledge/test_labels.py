@@ -8,9 +8,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import coherence
-from coherence.knowledge.index import LinkIndex
-from coherence.knowledge.linking import Linker
-from coherence.knowledge.table import TableBuilder
+from coherence.linking.index import LinkIndex
+from coherence.linking.linking import Linker
+from coherence.linking.table import TableBuilder
 from kb_loaders import Alias, Fact, Options, Report, read
 
 FACTS = [

@@ -9,10 +9,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from coherence.graph import Document
-from coherence.knowledge import linking
-from coherence.knowledge.index import LinkIndex
-from coherence.knowledge.table import TableBuilder
-from coherence.resolve import resolved
+from coherence.linking import linking
+from coherence.linking.index import LinkIndex
+from coherence.linking.table import TableBuilder
+from coherence.nlp.aliases import resolved
 from kb_loaders import Alias, Fact
 
 FACTS = [

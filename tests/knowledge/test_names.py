@@ -3,10 +3,10 @@
 import pytest
 from handmade import linker, parser
 
-from coherence.explanation.evidence import bridges
+from coherence.explain.evidence import bridges
 from coherence.graph import record
-from coherence.resolve import resolved
-from coherence.text.readers import Passage
+from coherence.nlp.aliases import resolved
+from coherence.readers import Passage
 from kb_loaders import Alias
 
 VOSS = ("Mira Voss", "Tolvane (company)")

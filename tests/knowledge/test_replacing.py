@@ -6,7 +6,7 @@ import pytest
 from handmade import write_facts
 
 import coherence
-from coherence.store import facts, schema
+from coherence.db import facts, schema
 
 pytestmark = pytest.mark.usefixtures("database")
 OSLO, BERGEN, FIRM = (

@@ -6,8 +6,8 @@ from handmade import GATES, rows_of, write_facts
 
 import coherence
 import kb_loaders
-from coherence import folders
-from coherence.store import schema, versions
+from coherence.db import schema, versions
+from coherence.runtime import files
 
 pytestmark = pytest.mark.usefixtures("database")
 FOUNDED = ("Bill Gates", "founded", "Microsoft")
@@ -153,7 +153,7 @@ def test_a_named_release_is_shown_asked_for_and_resumed(web, run, monkeypatch):
         assert web.ranges[-1] == "bytes=1000-"
         assert coherence.kb_list() == [coherence.Source(source="yago3", facts=500, aliases=0)]
     finally:
-        for file in (folders.cache() / "releases").glob("release.tsv*"):
+        for file in (files.cache() / "releases").glob("release.tsv*"):
             file.unlink()
 
 

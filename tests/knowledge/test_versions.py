@@ -13,10 +13,10 @@ from faults.aftermath import posix
 from handmade import write_facts
 
 import coherence
+from coherence.db import facts, versions
+from coherence.db.database import Database
+from coherence.db.knowledge import Connector
 from coherence.errors import DatabaseError
-from coherence.run.knowledge import Connector
-from coherence.store import facts, versions
-from coherence.store.database import Database
 
 RENAME = "MATCH (e:Entity)-[:FACT]->() SET e.name = $name"
 

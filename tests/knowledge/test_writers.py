@@ -11,8 +11,8 @@ from handmade import document
 from xxhash import xxh3_128_hexdigest
 
 import coherence
+from coherence.db import corpora, documents, drafts, schema
 from coherence.graph import Document, DocumentGraph
-from coherence.store import corpora, documents, drafts, schema
 
 MADE = documents.Provenance("projection:weighted|distance:yes", "none", "m", "", "m|1", "weighted", True)
 
@@ -67,7 +67,7 @@ def test_a_writer_that_has_not_committed_leaves_its_corpus_open_to_others(databa
 
 
 def test_a_load_that_waits_for_another_says_so(database, monkeypatch, caplog):
-    monkeypatch.setattr("coherence.store.database._QUIET_WAIT_SECONDS", 0.1)
+    monkeypatch.setattr("coherence.db.database._QUIET_WAIT_SECONDS", 0.1)
     caplog.set_level(logging.INFO, "coherence")
     with ThreadPoolExecutor(1) as pool:
         with database.holding("knowledge", "testing"):

@@ -9,20 +9,19 @@ from importlib.util import find_spec
 from pathlib import Path
 
 import pytest
-from server.conftest import choose_home
-from server.watching import eventually
+from db.conftest import choose_home
+from db.watching import eventually
 
 import coherence
-from coherence import server
+from coherence.db import schema, server
+from coherence.db.database import Database
 from coherence.graph import record
-from coherence.store import schema
-from coherence.store.database import Database
 
 RECORDS = "MATCH (d)-[:HAS_RECORD]->(r) RETURN r.json ORDER BY d.id"
 BLOCKED = "SHOW TRANSACTIONS YIELD status WHERE status STARTS WITH 'Blocked' RETURN status"
 MIGRATE = """
 import coherence
-from coherence.store import schema
+from coherence.db import schema
 schema._BATCH = 1
 coherence.kb_list()
 """

@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from coherence.text.readers import ReadOptions, read_texts
+from coherence.readers import ReadOptions, read_texts
 
 ASKED = "Why does the old pump on the hill need priming?"
 SAID = "Air fills the pipe. Water cannot rise."

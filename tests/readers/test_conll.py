@@ -2,7 +2,7 @@ from pathlib import Path
 
 import pytest
 
-from coherence.text.readers import read_texts
+from coherence.readers import read_texts
 
 SAMPLES = Path(__file__).parents[3] / "shared" / "data" / "formats"
 

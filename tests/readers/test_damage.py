@@ -8,9 +8,9 @@ import pytest
 from safetensors.numpy import save
 
 from coherence import InputError
-from coherence.exports.reading import is_export, read_export
-from coherence.methods.model_file import read_model
-from coherence.methods.rgcn.word_vectors import read_word2vec
+from coherence.graph.exports.reading import is_export, read_export
+from coherence.models.model_file import read_model
+from coherence.models.rgcn.word_vectors import read_word2vec
 
 
 @pytest.mark.parametrize(

@@ -8,8 +8,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from coherence.text.readers import Passage, read_texts
-from coherence.text.readers.source import InputFile
+from coherence.readers import Passage, read_texts
+from coherence.readers.source import InputFile
 
 STORY = "Zoë’s boat sank.\r\nIt cost €90.\r\n"
 

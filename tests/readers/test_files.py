@@ -7,7 +7,7 @@ import sys
 import pytest
 
 from coherence.errors import InputError
-from coherence.text.readers import Passage, ReadOptions, Unreadable, read_texts
+from coherence.readers import Passage, ReadOptions, Unreadable, read_texts
 
 
 def test_a_folder_is_walked_in_order(write, tmp_path, caplog):
@@ -100,7 +100,7 @@ def test_texts_can_be_sent_to_other_processes():
 
 def test_no_format_library_is_imported_for_plain_text(write):
     program = (
-        "import sys; from coherence.text.readers import read_texts; list(read_texts(sys.argv[1:]));"
+        "import sys; from coherence.readers import read_texts; list(read_texts(sys.argv[1:]));"
         "print({'lxml', 'docx', 'pdfminer', 'openpyxl', 'pyarrow', 'markdown_it'} & set(sys.modules))"
     )
     command = [sys.executable, "-c", program, write("a.txt", "Hello.")]

@@ -9,8 +9,8 @@ from reportlab.lib.styles import getSampleStyleSheet
 from reportlab.pdfgen.canvas import Canvas
 from reportlab.platypus import Paragraph, Preformatted, SimpleDocTemplate, Spacer, Table
 
-from coherence.text.prose import blocks
-from coherence.text.readers import read_texts
+from coherence.readers import read_texts
+from coherence.readers.prose import blocks
 
 FIRST = "The harbour wall cracked in the January storms, and the council has now hired a mason to mend it."
 ITEM = "The work starts in May."

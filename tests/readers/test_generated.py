@@ -12,9 +12,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import coherence
-from coherence.text.readers import ReadOptions, read_texts
-from coherence.text.readers.generated import answers
-from coherence.text.readers.memory import read_given
+from coherence.readers import ReadOptions, read_texts
+from coherence.readers.generated import answers
+from coherence.readers.memory import read_given
 
 ASKED, MUSED = "Why does the old pump need priming?", "They want it short. I'll name the air."
 FIRST, SECOND = "Air fills the pipe.", "Water cannot rise."

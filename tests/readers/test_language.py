@@ -1,6 +1,6 @@
 import pytest
 
-from coherence.language import looks_english
+from coherence.readers.language import looks_english
 
 
 @pytest.mark.parametrize(

@@ -12,12 +12,12 @@ import openpyxl
 import pyarrow.parquet
 import pytest
 
-from coherence.text import parser
-from coherence.text.readers import Passage, limits, read_texts
+from coherence.nlp import parser
+from coherence.readers import Passage, limits, read_texts
 
 CAPPED = """
 import json, resource, sys
-from coherence.text.readers import read_texts
+from coherence.readers import read_texts
 resource.setrlimit(resource.RLIMIT_DATA, (600 << 20, 600 << 20))
 resource.setrlimit(resource.RLIMIT_CPU, (20, 20))
 print(json.dumps({text.id: getattr(text, "reason", "read") for text in read_texts(sys.argv[1:])}))

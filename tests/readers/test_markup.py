@@ -4,8 +4,8 @@ import re
 
 import pytest
 
-from coherence.text.prose import blocks
-from coherence.text.readers import Unreadable, read_texts
+from coherence.readers import Unreadable, read_texts
+from coherence.readers.prose import blocks
 
 PROSE = [
     "The pump lifts water from the old well.",

@@ -8,8 +8,8 @@ from reportlab.pdfbase.pdfmetrics import registerFont
 from reportlab.pdfbase.ttfonts import TTFont
 from reportlab.pdfgen.canvas import Canvas
 
-from coherence.text.prose import blocks
-from coherence.text.readers import read_texts
+from coherence.readers import read_texts
+from coherence.readers.prose import blocks
 
 TEXT = (
     "The pump on the hill has lifted water for the village since 1890, and it has failed only twice in "

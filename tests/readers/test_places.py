@@ -9,8 +9,8 @@ import docx
 import pytest
 from reportlab.pdfgen.canvas import Canvas
 
-from coherence.text.readers import Heading, Passage, Place, ReadOptions, read_texts
-from coherence.text.rewriting import movable, rewritten
+from coherence.nlp.rewriting import movable, rewritten
+from coherence.readers import Heading, Passage, Place, ReadOptions, read_texts
 
 SENTENCE = re.compile(r"S\d+\b.*?e\d+\.", re.DOTALL)
 WRAPS = {

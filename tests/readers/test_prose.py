@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from coherence.text.prose import blocks, clean
+from coherence.readers.prose import blocks, clean
 
 quick = settings(max_examples=200, derandomize=True, deadline=None, database=None)
 awkward = st.text("abIA1.-*•:) \n\r\t\xa0\xad\u200b\u0301\u0323é’ﬁ\u1100\u1161\u11a8\u2029\x00", max_size=40)

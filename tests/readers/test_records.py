@@ -12,9 +12,9 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from coherence.errors import InputError
-from coherence.text.readers import Passage, ReadOptions, read_records, read_texts
-from coherence.text.readers.grid import rows_of
-from coherence.text.readers.records import Origin, texts_of
+from coherence.readers import Passage, ReadOptions, read_records, read_texts
+from coherence.readers.grid import rows_of
+from coherence.readers.records import Origin, texts_of
 
 STORY = "The ferry, old and slow, left at noon; it came back at six."
 

@@ -1,7 +1,7 @@
 import pytest
 
-from coherence.text.parser import Parser
-from coherence.text.readers import Passage
+from coherence.nlp.parser import Parser
+from coherence.readers import Passage
 
 TEXTS = [
     "The mill was built by weavers.[1]|Its wheel broke in a flood.[2][3]|Masons mended it.[4, 7–9]|It turns.",

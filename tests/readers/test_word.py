@@ -4,7 +4,7 @@ import zipfile
 
 import pytest
 
-from coherence.text.readers import read_texts
+from coherence.readers import read_texts
 
 STRICT = "http://purl.oclc.org/ooxml"
 

@@ -1,0 +1,1 @@
+"""Parsing, sentences, aliases, coreference and fact extraction."""

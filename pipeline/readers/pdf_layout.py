@@ -1,0 +1,328 @@
+"""From a PDF's lines to its prose. A PDF marks no headings or tables, so type and place must tell."""
+
+import logging
+import re
+from collections import Counter, defaultdict
+from dataclasses import dataclass
+from enum import Enum, auto
+from itertools import groupby, pairwise
+
+from .model import Prose
+from .paragraphs import LOWEST_LEVEL, Paragraphs, Piece
+from .pdf_lines import Line
+from .pdf_words import Hyphens
+from .places import Trace
+from .prose import ends_sentence, starts_item
+
+log = logging.getLogger("coherence")
+
+_MARGIN = 0.1
+# As shares of the body's type size.
+_SMALL, _LARGE = 0.92, 1.25
+# In words of lower case: the least for a lead-in, for running text, and for a paragraph.
+_LEAD_IN_WORDS, _RUNNING_WORDS, _PARAGRAPH_WORDS = 2, 8, 15
+_PLAIN_WORD = re.compile(r"(?<!\S)[^\W\d_][a-z]{2,}(?![^\s.,;:!?])")
+_RELATION = re.compile("[=<>≤≥≠≈≡∼∝∈→]")
+_PAGE_NUMBER = re.compile(r"\W*(?:page )?(?:\d+|[ivx]+)(?: ?(?:of|/) ?\d+)?\W*", re.IGNORECASE)
+_CAPTION = re.compile(
+    r"(?i:(?:supplementary |extended data )?(?:fig(?:ure)?|tab(?:le)?|exhibit|chart|plate|listing|algorithm"
+    r"|scheme|box|map|photo|illustration|graph|diagram))\.? ?(?:[A-Z]?[-.]?\d+(?:[-.–]\d+)*[a-z]?|[IVX]+)"
+    r"(?:[.:](?!\d)| ?[|—–]| - |$| (?=[A-Z][a-z ]))"
+)
+_SUBSECTION = re.compile(r"(?:[0-9]{1,2}|[A-H])(?:\.[0-9]{1,2})+\.? [A-Z][a-z]")
+_LEADER = re.compile(r"(?:\. ?){6}")
+_INNER_STOP = re.compile(r"[a-z]{3}[.!?] [A-Z]")
+_LETTER = re.compile(r"[^\W\d_]")
+_REFERENCES = re.compile(r"[\dIVX. ]*(?:references|bibliography|works cited|literature cited)", re.IGNORECASE)
+_YEAR = re.compile(r"\b(?:1[89]|20)\d\d")
+
+
+class _Kind(Enum):
+    BODY = auto()
+    HEADING = auto()
+    # A caption or a footnote, which may stand in the middle of a sentence.
+    ASIDE = auto()
+    # Cells, labels and formulas.
+    OTHER = auto()
+
+
+@dataclass
+class _Block:
+    lines: list[Line]
+    kind: _Kind = _Kind.BODY
+    leads_to_formula: bool = False
+
+    @property
+    def text(self) -> str:
+        return "\n".join(line.text for line in self.lines)
+
+
+def prose_of(lines: list[Line], name: str) -> Prose:
+    paragraphs = Paragraphs(name)
+    lines = _without_furniture(lines)
+    blocks = _without_references(_Layout(lines).blocks()) if lines else []
+    hyphens = Hyphens("\n\n".join(block.text for block in blocks))
+    sizes = sorted(
+        {round(block.lines[0].size) for block in blocks if block.kind is _Kind.HEADING}, reverse=True
+    )
+    lost = []
+    for block in blocks:
+        text, first = block.text, block.lines[0]
+        if block.kind is _Kind.ASIDE or not _LETTER.search(text):
+            continue
+        if block.kind is _Kind.HEADING:
+            paragraphs.skip_heading(text, min(sizes.index(round(first.size)) + 1, LOWEST_LEVEL))
+            lost += [first] * (ends_sentence(text) and _lower_words(text) >= _RUNNING_WORDS)
+        elif _is_prose(block):
+            texts = [
+                a.text[:-1] if hyphens.is_break(a.text, b.text) else a.text + "\n"
+                for a, b in pairwise(block.lines)
+            ]
+            ends = zip([*texts, block.lines[-1].text], block.lines, strict=True)
+            paragraphs.add([Piece(text, line.page, line.page) for text, line in ends])
+        else:
+            paragraphs.skip_table(len(text))
+            lost += [first] * (_lower_words(text) >= _RUNNING_WORDS)
+    if lost:
+        log.warning(
+            "%s has %d passage(s) that were left out as headings, tables or formulas but may be prose, "
+            "from %r on page %d. If they are, give the document in another format.",
+            name,
+            len(lost),
+            lost[0].text[:60],
+            lost[0].page,
+        )
+    return paragraphs.prose(Trace(is_paged=True))
+
+
+class _Layout:
+    """The type, the line length and the line spacing of the body, by which all else is told."""
+
+    def __init__(self, lines: list[Line]) -> None:
+        weights: Counter[tuple[float, bool, bool, bool]] = Counter()
+        for line in lines:
+            weights[line.size, line.is_bold, line.is_monospaced, line.is_italic] += len(line.text)
+        [((self._size, self._is_bold, is_monospaced, self._is_italic), _)] = weights.most_common(1)
+        self._lines = [
+            line
+            for line in lines
+            if (is_monospaced or not line.is_monospaced) and not _LEADER.search(line.text)
+        ]
+        body = [line for line in lines if line.size == self._size]
+        # The width of the line that the middle character is on: short cells and labels weigh little.
+        remaining, self._measure = sum(len(line.text) for line in body) / 2, 0.0
+        for line in sorted(body, key=lambda line: line.width):
+            if remaining > 0:
+                remaining, self._measure = remaining - len(line.text), line.width
+        steps = Counter(
+            round(a.level - b.level, 3)
+            for a, b in pairwise(body)
+            if a.page == b.page and b.text[0].islower() and 0 < a.level - b.level < 0.004 * a.size
+        )
+        self._step = max(steps, key=steps.__getitem__, default=0.0018 * self._size) / (self._size or 1)
+
+    def blocks(self) -> list[_Block]:
+        blocks: list[_Block] = []
+        for line in self._lines:
+            if blocks and self._runs_on(blocks[-1].lines, line):
+                blocks[-1].lines.append(line)
+            else:
+                blocks.append(_Block([line]))
+        for block in blocks:
+            block.kind = self._kind(block)
+        self._mark_asides(blocks)
+        return self._joined(blocks)
+
+    def _is_next_below(self, last: Line, line: Line) -> bool:
+        return last.page == line.page and 0 < last.level - line.level < 1.25 * self._step * max(last.size, 1)
+
+    def _is_title(self, line: Line) -> bool:
+        is_short = not ends_sentence(line.text) and len(line.text) < 60
+        return line.size >= _LARGE * self._size or (line.is_bold and not self._is_bold and is_short)
+
+    def _runs_on(self, lines: list[Line], line: Line) -> bool:
+        """Whether `line` is the next of the same paragraph, in the same column."""
+        last = lines[-1]
+        is_close = self._is_next_below(last, line)
+        if (change := abs(last.size - line.size)) > 0.05 * last.size or last.page != line.page:
+            # An address or a run-in heading, in a slightly smaller font, may fill most of a line.
+            is_cut = last.width > 0.9 * self._measure and not ends_sentence(last.text)
+            return is_close and is_cut and change < 0.12 * last.size and line.text[0].islower()
+        if self._is_title(last) or self._is_title(line):
+            # Bold words may fill a line within a paragraph.
+            is_within = line.text[0].islower() or (
+                last.width > 0.9 * self._measure and not ends_sentence(last.text)
+            )
+            return is_close and (self._is_title(last) == self._is_title(line) or is_within)
+        if _CAPTION.match(lines[0].text) and len(lines) == 1 and len(last.text) < 15:
+            return is_close
+        if _CAPTION.match(line.text):
+            return is_close and last.width > 0.8 * self._measure and not ends_sentence(last.text)
+        if ends_sentence(last.text):
+            is_indented = (
+                line.left - min(before.left for before in lines[-2:]) > 0.8 * line.size and len(lines) > 1
+            )
+            is_indented &= abs(line.left - last.left) > 0.8 * line.size
+            return (
+                is_close
+                and last.width > 0.8 * self._measure
+                and not starts_item(line.text)
+                and not is_indented
+            )
+        if last.width > 0.7 * self._measure:
+            # Tall symbols push lines apart.
+            return -0.001 < last.level - line.level < 1.7 * self._step * last.size or _is_formula(line.text)
+        # Narrow lines beside a picture.
+        is_aligned = abs(last.left - line.left) < 3 * last.size
+        return (
+            is_close
+            and is_aligned
+            and (line.text[0].islower() or len(lines) > 1)
+            and last.text.count(" ") >= 3
+        )
+
+    def _kind(self, block: _Block) -> _Kind:
+        first = block.lines[0]
+        if _CAPTION.match(first.text) or (first.is_below_picture and self._is_set_apart(block)):
+            return _Kind.ASIDE
+        if all(map(self._is_title, block.lines)) and first.size >= _SMALL * self._size:
+            return _Kind.HEADING
+        if len(block.lines) <= 2 and _SUBSECTION.match(first.text) and not _is_prose(block):
+            return _Kind.HEADING
+        is_full = block.lines[-1].width > 0.7 * self._measure and _lower_words(block.text) >= _LEAD_IN_WORDS
+        return _Kind.BODY if is_full or _is_prose(block) else _Kind.OTHER
+
+    def _is_set_apart(self, block: _Block) -> bool:
+        is_italic = not self._is_italic and all(line.is_italic for line in block.lines)
+        return is_italic or block.lines[0].size < _SMALL * self._size
+
+    def _mark_asides(self, blocks: list[_Block]) -> None:
+        """Footnotes, which have no body text below them in their column, and the titles of tables."""
+        below: list[Line] = []
+        body = [block for block in blocks if block.kind is _Kind.BODY]
+        for _, page in groupby(body, lambda block: block.lines[0].page):
+            found, below = sorted(page, key=lambda block: block.lines[0].level), []
+            has_body = any(block.lines[0].size >= _SMALL * self._size for block in found)
+            for block in found:
+                first = block.lines[0]
+                is_small = first.size < _SMALL * self._size
+                is_last = not any(
+                    line.left < first.left + first.width and first.left < line.left + line.width
+                    for line in below
+                )
+                if is_last and ((is_small and has_body and first.level < 0.5) or first.opens_with_mark):
+                    block.kind = _Kind.ASIDE
+                elif not is_small:
+                    below.append(max(block.lines, key=lambda line: line.width))
+        for i, block in enumerate(blocks):
+            if block.kind is _Kind.BODY and len(block.lines) <= 3 and self._is_set_apart(block):
+                for cells in blocks[i + 1 : i + 3], blocks[max(i - 2, 0) : i]:
+                    if len(cells) == 2 and abs(cells[0].lines[0].level - cells[1].lines[0].level) < 0.002:
+                        block.kind = _Kind.ASIDE
+
+    def _joined(self, blocks: list[_Block]) -> list[_Block]:
+        """Joins up sentences that the end of a column, a float or a displayed formula cut in two."""
+        joined: list[_Block] = []
+        unfinished: _Block | None = None
+        for block in blocks:
+            text, first = block.text, block.lines[0]
+            if unfinished and block.kind is not _Kind.ASIDE:
+                last = unfinished.lines[-1]
+                if _is_formula(text):
+                    # A cell beside another is not a display below its lead-in.
+                    unfinished.leads_to_formula |= first.page > last.page or first.level < last.level - 0.005
+                elif self._takes_up(unfinished, block):
+                    unfinished.lines += block.lines
+                    unfinished = None if ends_sentence(text) else unfinished
+                    continue
+                elif (
+                    block.kind is _Kind.BODY and first.size < _SMALL * last.size and self._is_cut(unfinished)
+                ):
+                    block.kind = (
+                        _Kind.ASIDE if first.page > last.page or first.level > last.level else block.kind
+                    )
+                elif block.kind is not _Kind.OTHER or not self._is_cut(unfinished):
+                    unfinished = unfinished if not _PLAIN_WORD.search(text) else None
+            if not unfinished and block.kind in (_Kind.BODY, _Kind.OTHER) and _PLAIN_WORD.search(text):
+                is_open = not ends_sentence(text) and _lower_words(text) >= _LEAD_IN_WORDS
+                unfinished = block if is_open else None
+                # A full line runs on into the formula below it.
+                block.leads_to_formula = is_open and _is_formula(block.lines[-1].text)
+            joined.append(block)
+        return joined
+
+    def _is_cut(self, block: _Block) -> bool:
+        return block.lines[-1].width > 0.7 * self._measure and not block.text.endswith(":")
+
+    def _takes_up(self, unfinished: _Block, block: _Block) -> bool:
+        last, first = unfinished.lines[-1], block.lines[0]
+        if abs(last.size - first.size) > 0.05 * last.size or block.kind is _Kind.HEADING:
+            return False
+        is_cut, is_body = self._is_cut(unfinished), block.kind is _Kind.BODY
+        if not first.text[0].islower():
+            is_elsewhere = first.page > last.page or first.level > last.level
+            return is_cut and is_elsewhere and is_body and not starts_item(first.text)
+        if unfinished.leads_to_formula:
+            return bool(_PLAIN_WORD.search(block.text))
+        if not is_body:
+            return is_cut and block.text.endswith(":")
+        return is_cut or (unfinished.text.count(" ") >= 3 and not unfinished.text.endswith(":"))
+
+
+def _lower_words(text: str) -> int:
+    return sum(word[0].isalpha() and word.islower() for word in text.split())
+
+
+def _is_prose(block: _Block) -> bool:
+    """Table cells, labels and plain headings hold no sentence; a paragraph may still end in a formula."""
+    text = block.text
+    if _is_formula(text):
+        return False
+    if block.leads_to_formula or ends_sentence(text) or _INNER_STOP.search(text):
+        return True
+    words = _lower_words(text)
+    if text.endswith(":"):
+        return len(block.lines) > 1 or words >= _LEAD_IN_WORDS
+    return len(block.lines) > 1 and words >= _PARAGRAPH_WORDS
+
+
+def _is_formula(text: str) -> bool:
+    return bool(_RELATION.search(text)) and not _PLAIN_WORD.search(text)
+
+
+def _without_references(blocks: list[_Block]) -> list[_Block]:
+    """Drops a list of references: what follows such a heading, if it is full of years."""
+    starts = [i for i, b in enumerate(blocks) if b.kind is _Kind.HEADING or _REFERENCES.fullmatch(b.text)]
+    for start, end in pairwise([*starts, len(blocks)]):
+        text = " ".join(block.text for block in blocks[start:end])
+        if _REFERENCES.fullmatch(blocks[start].text) and len(_YEAR.findall(text)) > len(text) / 600:
+            for block in blocks[start + 1 : end]:
+                block.kind = _Kind.ASIDE
+    return blocks
+
+
+def _without_furniture(lines: list[Line]) -> list[Line]:
+    """Drops page numbers, and lines that come back at the head or foot of several pages."""
+    levels = defaultdict(list)
+    for line in lines:
+        levels[line.page].append(line.level)
+    spans = {page: (min(found), max(found)) for page, found in levels.items()}
+
+    def key(line: Line) -> tuple[str, int]:
+        return re.sub(r"\d+", "0", line.text), round(line.level * 50)
+
+    pages = defaultdict(set)
+    for line in lines:
+        pages[key(line)].add(line.page)
+
+    def is_furniture(line: Line) -> bool:
+        foot, head = spans[line.page]
+        in_margin = not _MARGIN < line.level < 1 - _MARGIN
+        # With wide margins, as in LaTeX, furniture shows only by being outermost; that needs more repeats.
+        if not in_margin and foot + 0.005 < line.level < head - 0.005:
+            return False
+        is_repeated = len(pages[key(line)]) > (1 if in_margin else 2)
+        is_running_text = line.text[0].islower() and _lower_words(line.text) >= 5
+        return (is_repeated and not is_running_text) or bool(_PAGE_NUMBER.fullmatch(line.text))
+
+    return [line for line in lines if not is_furniture(line)]

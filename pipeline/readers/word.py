@@ -1,0 +1,204 @@
+"""The prose of a Word document, as it reads with its tracked changes accepted.
+
+Only the text and the styles are opened, and tags go by their local names. So Strict files read as
+others do, and a broken picture or link, which Word passes over, does no harm.
+"""
+
+import posixpath
+import re
+import zipfile
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import groupby
+from urllib.parse import unquote
+
+from lxml import etree
+
+from ..errors import InputError
+from . import formulas, limits
+from .model import Prose
+from .paragraphs import Paragraphs, Piece
+from .source import InputFile, damage_reported
+
+_Element = etree._Element
+
+_NOT_PROSE = re.compile(
+    r"heading|title|caption|header|footer|\btoc\b|\bcode\b|preformatted|bibliography|table of|^author$|^date$"
+    r"|^(?:foot|end)note text$|^index \d|^figure$|^illustration$|^definition term$"
+)
+_HEADING = re.compile(r"heading ([1-9])|title")
+_LEVELS: dict[str | None, int] = {str(level): level + 1 for level in range(9)}
+_CHARACTERS = {"tab": " ", "ptab": " ", "br": "\n", "cr": "\n", "noBreakHyphen": "-"}
+_WRAPPERS = frozenset(
+    {"sdt", "sdtContent", "customXml", "ins", "moveTo", "hyperlink", "smartTag", "fldSimple", "dir", "bdo"}
+    | {"AlternateContent", "Choice", "ruby", "rubyBase"}
+)
+_ON = ("on", "true", "1")
+
+
+@dataclass(frozen=True)
+class _Style:
+    is_prose: bool = True
+    is_item: bool = False
+    level: int = 0  # of a heading
+    is_bold: bool = False
+    is_hidden: bool = False
+    is_raised: bool = False
+
+
+def read_word(source: InputFile) -> Prose:
+    with (
+        damage_reported("Word"),
+        zipfile.ZipFile(source.office_archive(xml_limit=limits.WORD_XML_BYTES)) as archive,
+    ):
+        package = _Package(archive)
+        main = package.related("", "officeDocument") or "word/document.xml"
+        document = package.xml(main)
+        body = None if document is None else document.find("{*}body")
+        if body is None:
+            raise InputError("it is not a sound Word file (it has no text part). Save or fetch it again.")
+        if body.find("{*}altChunk") is not None:
+            raise InputError("some of its text is embedded in another format. Open it in Word, and save it.")
+        reader = _Body(
+            source.name, _styles(package.xml(package.related(main, "styles") or "word/styles.xml"))
+        )
+        reader.read(body)
+    return reader.paragraphs.prose()
+
+
+class _Package:
+    def __init__(self, archive: zipfile.ZipFile) -> None:
+        self._archive = archive
+        self._parts = {self._key(member.filename): member for member in archive.infolist()}
+
+    @staticmethod
+    def _key(name: str) -> str:
+        return posixpath.normpath(unquote(name).replace("\\", "/").lstrip("/")).lower()
+
+    def xml(self, name: str) -> _Element | None:
+        if (member := self._parts.get(self._key(name))) is None:
+            return None
+        if member.file_size > limits.WORD_XML_BYTES:
+            raise InputError(f"it holds more than {limits.WORD_XML_BYTES:,} bytes of XML. Split it.")
+        parser = etree.XMLParser(resolve_entities=False, remove_comments=True, remove_pis=True)
+        return etree.fromstring(self._archive.read(member).lstrip(), parser)
+
+    def related(self, part: str, kind: str) -> str | None:
+        folder, name = posixpath.split(part)
+        links = self.xml(posixpath.join(folder, "_rels", f"{name}.rels"))
+        for link in () if links is None else links:
+            if link.get("Type", "").endswith(f"/{kind}"):
+                return posixpath.join(folder, link.get("Target", ""))
+        return None
+
+
+class _Body:
+    def __init__(self, name: str, styles: dict[str | None, _Style]) -> None:
+        self.paragraphs = Paragraphs(name)
+        self._styles = styles
+        self._runs: list[tuple[str, _Style]] = []
+
+    def read(self, parent: _Element) -> None:
+        for name, block in _children(parent):
+            if name == "p":
+                self._paragraph(block)
+            elif name == "tbl":
+                cells = block.findall("{*}tr/{*}tc")
+                # One cell with several paragraphs is a box around prose.
+                if len(cells) == 1 and len(cells[0].findall("{*}p")) > 1:
+                    self.read(cells[0])
+                else:
+                    self.paragraphs.skip_table(sum(len(text.text or "") for text in block.iter("{*}t")))
+
+    def _paragraph(self, paragraph: _Element) -> None:
+        style = _refined(self._styles.get(_value(paragraph, "pPr", "pStyle"), _Style()), paragraph)
+        for name, child in _children(paragraph):
+            if name == "r":
+                named = self._styles.get(_value(child, "rPr", "rStyle"), _Style())
+                self._runs.append((_text(child), _refined(named, child)))
+            elif name == "oMath":
+                self._runs.append((formulas.from_xml(child), _Style(is_prose=False)))
+            elif name == "oMathPara":
+                self._end(style)
+                self.paragraphs.skip_formula()
+        frame = paragraph.find("{*}pPr/{*}framePr")
+        is_initial = frame is not None and not {"drop", "margin"}.isdisjoint(frame.values())
+        # A dropped capital, and a paragraph whose end was deleted, run on into the next.
+        if not is_initial and (_value(paragraph, "pPr", "rPr", "del") is None or paragraph.getnext() is None):
+            self._end(style)
+
+    def _end(self, style: _Style) -> None:
+        runs = [(text, look) for text, look in self._runs if text and not look.is_hidden]
+        self._runs, parts = [], [""]
+        for is_raised, group in groupby(runs, lambda run: run[1].is_raised):
+            text = "".join(text for text, _ in group)
+            parts.append(formulas.raised(parts[-1], text) if is_raised else text)
+        whole, seen = "".join(parts), [look for text, look in runs if text.strip()]
+        if not style.is_prose:
+            self.paragraphs.skip_heading(whole if style.level else "", style.level)
+        elif seen and not any(look.is_prose for look in seen):
+            self.paragraphs.skip_formula()
+        elif not style.is_hidden:
+            is_bold = style.is_bold or all(look.is_bold for look in seen)
+            self.paragraphs.add([Piece(whole)], is_item=style.is_item, is_bold=is_bold)
+
+
+def _text(run: _Element) -> str:
+    return "".join(
+        part.text or "" if name == "t" else _text(part) if name == "r" else _CHARACTERS.get(name, "")
+        for name, part in _children(run)
+    )
+
+
+def _children(parent: _Element) -> Iterator[tuple[str, _Element]]:
+    """With their local names. Content controls that hold a prompt, a cover or the contents are left out."""
+    for child in parent:
+        name = str(child.tag).rpartition("}")[2]
+        if name not in _WRAPPERS:
+            yield name, child
+        elif name != "sdt" or not any(
+            _value(child, "sdtPr", kind) for kind in ("showingPlcHdr", "docPartObj", "bibliography")
+        ):
+            yield from _children(child)
+
+
+def _attribute(element: _Element, name: str) -> str | None:
+    return element.get(f"{str(element.tag).rpartition('}')[0]}}}{name}")
+
+
+def _value(element: _Element, *path: str) -> str | None:
+    found = element.find("/".join(f"{{*}}{name}" for name in path))
+    return None if found is None else _attribute(found, "val") or "on"
+
+
+def _refined(style: _Style, element: _Element) -> _Style:
+    """`style`, with what a paragraph, a run or a derived style sets."""
+    numbering = _value(element, "pPr", "numPr", "numId")
+    level = _LEVELS.get(_value(element, "pPr", "outlineLvl"), style.level)
+    bold, hidden, height = (_value(element, "rPr", name) for name in ("b", "vanish", "vertAlign"))
+    return _Style(
+        is_prose=style.is_prose and not level,
+        is_item=style.is_item if numbering is None else numbering != "0",
+        level=level,
+        is_bold=style.is_bold if bold is None else bold in _ON,
+        is_hidden=style.is_hidden if hidden is None else hidden in _ON,
+        is_raised=style.is_raised if height is None else height == "superscript",
+    )
+
+
+def _styles(sheet: _Element | None) -> dict[str | None, _Style]:
+    """By id. Ids are translated with Word, but the names of its own styles are always English."""
+    found = [] if sheet is None else sheet.findall("{*}style")
+    elements = {_attribute(element, "styleId") or "": element for element in found}
+
+    def resolve(key: str | None, depth: int) -> _Style:
+        if key is None or key not in elements or depth == 10:
+            return _Style()
+        style = _refined(resolve(_value(elements[key], "basedOn"), depth + 1), elements[key])
+        name = (_value(elements[key], "name") or "").lower()
+        if _attribute(elements[key], "type") == "character" or not _NOT_PROSE.search(name):
+            return style
+        level = int(heading[1] or 1) if (heading := _HEADING.fullmatch(name)) else style.level
+        return _Style(is_prose=False, level=level)
+
+    return {key: resolve(key, 0) for key in elements}

@@ -1,0 +1,85 @@
+"""The whole of `export`, from files or from a stored corpus."""
+
+from collections.abc import Sequence
+from contextlib import closing
+from dataclasses import replace
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from ..errors import InputError, UsageError
+from ..graph import WINDOW
+from ..graph.built import Built
+from ..models.dgl_import import dgl
+from ..options import RunOptions, Texts
+from ..readers import ReadOptions
+from ..results import Exported
+from ..runtime.files import replacing
+from . import inputs, workshop
+
+if TYPE_CHECKING:
+    from ..db.versions import Facts
+
+
+def gather(
+    paths: Sequence[str], texts: Texts | None, corpus: str | None, options: RunOptions
+) -> tuple[list[Built], list[str]]:
+    """The graphs, and the reasons why other documents have none."""
+    if (corpus is None) == (not paths and texts is None):
+        raise UsageError("Give either files or the name of a stored corpus.")
+    if corpus is None:
+        pairs = texts is None and all(map(inputs.holds_pairs, paths))
+        items = inputs.read_pairs(paths) if pairs else inputs.read(paths, options.part(ReadOptions), texts)
+        with workshop.one_run(options, parsing=inputs.has_texts(paths, texts)) as builder:
+            built = list(workshop.graphs(inputs.distinct(items), builder, options.jobs))
+        return [b for b in built if isinstance(b, Built)], [
+            b.reason for b in built if not isinstance(b, Built)
+        ]
+    from ..db import corpora
+    from ..db.connector import Connector
+
+    with closing(Connector()) as connector, connector.opened() as database:
+        if not options.knowledge:
+            return [built.without_knowledge() for built in corpora.graphs(database, corpus, None)], []
+        facts = connector.facts(database)
+        return [_whole(built, facts) for built in corpora.graphs(database, corpus, facts.digest)], []
+
+
+def _whole(built: Built, facts: "Facts") -> Built:
+    """A long graph is stored without the links between distant phrases, which its other orders need."""
+    from ..linking.linking import Linker
+
+    if len(built.graph) <= 2 * WINDOW or built.settings["knowledge"] != facts.digest:
+        return built
+    linker = Linker(
+        facts.snapshot().index, match=built.settings["match"], relatedness=built.settings["relatedness"]
+    )
+    return replace(built, graph=linker.link(built.graph.document))
+
+
+def gather_all(
+    paths: Sequence[str], texts: Texts | None, corpus: str | None, options: RunOptions
+) -> list[Built]:
+    documents, failures = gather(paths, texts, corpus, options)
+    if failures:
+        raise InputError(failures[0])
+    return documents
+
+
+def export(
+    paths: Sequence[str], texts: Texts | None, corpus: str | None, to: str, output: Path, options: RunOptions
+) -> Exported:
+    inputs.check_output(output, paths)
+    if to == "dgl":
+        dgl()
+        from ..graph.exports.dgl_file import write
+    elif to == "npz":
+        from ..graph.exports.npz_file import write
+    else:
+        from ..graph.exports.graphml_file import write
+    documents, failures = gather(paths, texts, corpus, options)
+    if not documents:
+        raise InputError(f"No document could be read, so {output} was not written. Check the input.")
+    with replacing(output) as draft:
+        write(documents, draft)
+    stale = sum(built.stale is not None for built in documents)
+    return Exported(file=str(output), documents=len(documents), failed=len(failures), stale=stale)

@@ -1,0 +1,177 @@
+"""What a command is given, as one stream of texts and ready-made graphs."""
+
+import logging
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from itertools import chain, groupby
+from pathlib import Path
+
+from xxhash import xxh3_128_intdigest
+
+from ..errors import InputError, UsageError
+from ..graph.built import Built
+from ..graph.exports.reading import is_export, read_export
+from ..options import File, Texts
+from ..readers import Passage, ReadOptions, Unreadable, read_records, read_texts
+from ..readers.files import files_in
+from ..readers.language import looks_english
+from ..readers.memory import given_text, read_given
+from ..readers.pipes import is_pipe, with_pauses
+from ..runtime.files import check_writable
+
+log = logging.getLogger("coherence")
+Item = Passage | Unreadable | Built
+# Enough text to fill the parser's batches, and little enough that rows come out as a run goes.
+_CHUNK_CHARACTERS = 80_000
+_CHUNK_DOCUMENTS = 200
+_MOST_LANGUAGE_WARNINGS = 10
+_SIDES = ("better", "worse")
+# The field that marks a text as one side of a rated pair.
+_SIDE = "pair_side"
+
+
+def has_texts(paths: Sequence[str], texts: Texts | None = None) -> bool:
+    """Whether anything needs parsing. Exported graphs need neither the parser nor the database."""
+    return texts is not None or not all(map(is_export, paths))
+
+
+def read(paths: Sequence[str], reading: ReadOptions, texts: Texts | None = None) -> Iterator[Item]:
+    """A path that is missing fails here, before any work is done."""
+    if not paths and texts is None:
+        raise UsageError("Nothing to read. Give files or folders, or in Python `texts=`.")
+    streams: list[Iterable[Item]] = []
+    for exported, group in groupby(paths, is_export):
+        alike = list(group)
+        streams += map(read_export, map(Path, alike)) if exported else [read_texts(alike, reading)]
+    return chain(*streams, () if texts is None else read_given(texts, reading))
+
+
+def check_output(output: Path, paths: Sequence[str], *others: File | None) -> None:
+    """Refuse to write over anything that the run reads: `paths`, the files in their folders, and `others`."""
+
+    def inputs() -> Iterator[str | Path]:
+        yield from (Path(other) for other in others if other)
+        for path in paths:
+            if not Path(path).is_dir():
+                yield "/dev/stdin" if path == "-" else path
+            # An empty file is what an earlier run with no marks leaves.
+            elif output.stat().st_size:
+                yield from files_in(Path(path))
+
+    check_writable(output, inputs())
+
+
+def holds_pairs(path: str) -> bool:
+    try:
+        if is_export(path):
+            return _SIDE in next(read_export(Path(path))).fields
+        return Path(path).is_file() and set(_SIDES) <= next(read_records(Path(path)), {}).keys()
+    except (InputError, StopIteration):
+        return False
+
+
+def read_pairs(paths: Sequence[str]) -> Iterator[Item]:
+    """The better and then the worse text of each rated pair."""
+    for path in paths:
+        if is_export(path):
+            sides = list(read_export(Path(path)))
+            if [built.fields.get(_SIDE) for built in sides] != [*_SIDES] * (len(sides) // 2):
+                raise InputError(
+                    f"{path} does not hold whole pairs. Export a file of `better` and `worse` texts."
+                )
+            yield from sides
+            continue
+        for number, record in enumerate(read_records(Path(path)), 1):
+            for side in _SIDES:
+                content = record.get(f"{side}_sentences") or record.get(side)
+                if content is None:
+                    raise InputError(
+                        f"{path}, record {number}, has no {side!r}. A pair needs `better` and `worse`."
+                    )
+                text = given_text(f"{Path(path).name}:{number}:{side}", content)
+                yield replace(text, fields={_SIDE: side}) if isinstance(text, Passage) else text
+
+
+def distinct(items: Iterable[Item], corpus: str | None = None) -> Iterator[Item]:
+    """The items, in `corpus` if one is named, with an error in place of any whose id has been used."""
+    seen: set[int] = set()
+    for item in items:
+        key = xxh3_128_intdigest(item.id.encode(errors="surrogatepass"))
+        if key in seen:
+            reason = (
+                f"The id {item.id!r} is repeated. Give each document its own id, or score them in two runs."
+            )
+            yield Unreadable(item.id, "", reason)
+        else:
+            yield replace(item, corpus=corpus) if corpus and isinstance(item, Passage) else item
+        seen.add(key)
+
+
+def _watched(items: Iterable[Item]) -> Iterator[Item]:
+    """The items, with a warning about those that are not English."""
+    foreign = 0
+    for item in items:
+        if isinstance(item, Passage) and not looks_english(item.content):
+            foreign += 1
+            if foreign <= _MOST_LANGUAGE_WARNINGS:
+                log.warning("%s does not look like English, so its score means little.", item.id)
+        yield item
+    if foreign > _MOST_LANGUAGE_WARNINGS:
+        log.warning("In all, %d documents do not look like English.", foreign)
+
+
+def chunks(items: Iterable[Item], *, piped: bool = False) -> Iterator[list[Item]]:
+    """From a pipe, an empty chunk says that nothing more is at hand for the moment."""
+    chunk: list[Item] = []
+    size = 0
+    for item in with_pauses(_watched(items), _CHUNK_DOCUMENTS) if piped else _watched(items):
+        if item is not None:
+            chunk.append(item)
+        if isinstance(item, Built):
+            size += sum(len(sentence.text) for sentence in item.graph.sentences)
+        elif isinstance(item, Passage):
+            size += len(item.content)
+        if chunk and (item is None or size >= _CHUNK_CHARACTERS or len(chunk) == _CHUNK_DOCUMENTS):
+            yield chunk
+            chunk, size = [], 0
+        if item is None:
+            yield []
+    if chunk:
+        yield chunk
+
+
+@dataclass(frozen=True)
+class Input:
+    """The documents of one run. `lines` says that each line of a text was taken as a sentence.
+
+    `corpus` is the name that the user gave.
+    """
+
+    items: Iterable[Item]
+    has_texts: bool = True
+    lines: bool = False
+    piped: bool = False
+    corpus: str | None = None
+
+    @classmethod
+    def of(
+        cls, paths: Sequence[str], texts: Texts | None, reading: ReadOptions, corpus: str | None = None
+    ) -> "Input":
+        items = distinct(read(paths, reading, texts), corpus)
+        return cls(
+            items, has_texts(paths, texts), reading.sentence_per_line, any(map(is_pipe, paths)), corpus
+        )
+
+    def peeked(self) -> tuple["Input", list[Passage]]:
+        """The same input, and its texts if they are sure to make one chunk."""
+        items, taken, size = iter(self.items), list[Item](), 0
+        again = replace(self, items=chain(taken, items))
+        for item in () if self.piped else items:
+            taken.append(item)
+            size += len(item.content) if isinstance(item, Passage) else 0
+            if size >= _CHUNK_CHARACTERS or len(taken) == _CHUNK_DOCUMENTS or isinstance(item, Built):
+                return again, []
+        return again, [item for item in taken if isinstance(item, Passage)]
+
+    def chunks(self) -> Iterator[list[Item]]:
+        return chunks(self.items, piped=self.piped)
