@@ -106,7 +106,7 @@ def typical(documents: Sequence[Built], scorer: Method) -> list[str]:
 
 def main() -> None:
     space = Workspace(**vars(arguments(__doc__).parse_args()))
-    process.claim()
+    process.configure()
 
     @cache
     def read(names: tuple[str, ...], knowledge: str = "starter") -> list[Built]:

@@ -65,5 +65,5 @@ def table(space: Workspace, readings: Readings) -> None:
 
 if __name__ == "__main__":
     space = Workspace(**vars(arguments(__doc__).parse_args()))
-    process.claim()
+    process.configure()
     table(space, Readings(choose(MethodOptions()).method(), space))

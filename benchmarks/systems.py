@@ -57,7 +57,7 @@ def main() -> None:
     parser.add_argument("--model", default="standard", help="another is only printed")
     parser.add_argument("--trials", type=int, default=480)
     asked = parser.parse_args()
-    process.claim()
+    process.configure()
     space = Workspace(asked.data, asked.work)
     texts = list(space.read("summeval/ratings", "starter"))
     dev = list(dict.fromkeys(text.fields["group"] for text in texts))[:DEV_GROUPS]

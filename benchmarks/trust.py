@@ -250,7 +250,7 @@ def main() -> None:
     parser = arguments(__doc__)
     parser.add_argument("tables", nargs="*", help=f"any of {', '.join(TABLES)}; by default all")
     asked = parser.parse_args()
-    process.claim()
+    process.configure()
     space = Workspace(asked.data, asked.work)
     tests = Tests(space, Readings(choose(MethodOptions()).method(), space))
     fast = choose(MethodOptions(model="fast")).method()

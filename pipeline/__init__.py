@@ -1,5 +1,7 @@
 """Measure and explain how well a text hangs together. Only what `__all__` lists is public."""
 
+from typing import TYPE_CHECKING
+
 from .api import (
     check,
     compare,
@@ -45,7 +47,9 @@ from .results import (
     Source,
     Trained,
 )
-from .scoring.scorer import Scorer
+
+if TYPE_CHECKING:
+    from .scoring.scorer import Scorer
 
 __all__ = [
     "Accuracy",
@@ -99,3 +103,12 @@ __all__ = [
     "to_py2neo",
     "train",
 ]
+
+
+def __getattr__(name: str) -> "type[Scorer]":
+    """Scorer needs NumPy, which `import coherence` and `--help` should not wait for."""
+    if name != "Scorer":
+        raise AttributeError(f"module 'coherence' has no attribute {name!r}")
+    from .scoring.scorer import Scorer
+
+    return Scorer

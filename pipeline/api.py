@@ -41,7 +41,6 @@ from .results import (
     Source,
     Trained,
 )
-from .scoring.scorer import Scorer
 
 
 def iter_scores(
@@ -57,10 +56,12 @@ def iter_scores(
     **options: Unpack[MethodKeywords],
 ) -> Iterator[ScoreRow]:
     """Like `score`, but yield each row as it is ready, in constant memory."""
-    checked = RunOptions(**options)
+    from .scoring.scorer import Scorer
+
+    RunOptions(**options)  # Bad options fail now, and not at the first row.
 
     def rows() -> Iterator[ScoreRow]:
-        with Scorer(store=store, corpus=corpus, **vars(checked)) as scorer:
+        with Scorer(store=store, corpus=corpus, **options) as scorer:
             yield from scorer.iter_scores(files, texts=texts, keep=keep, ray=ray, prune=prune)
 
     return rows()
@@ -95,6 +96,8 @@ def explain(
     **options: Unpack[MethodKeywords],
 ) -> list[Explanation]:
     """Show where each document breaks and why. `html` names a report to write. Nothing is stored."""
+    from .scoring.scorer import Scorer
+
     with Scorer(**options) as scorer:
         return scorer.explain(files, texts=texts, html=html)
 
@@ -103,6 +106,8 @@ def reorder(
     files: Files | None = None, /, *, texts: Texts | None = None, **options: Unpack[MethodKeywords]
 ) -> list[Reordering]:
     """Search for the best order of the sentences in each paragraph. Nothing is stored."""
+    from .scoring.scorer import Scorer
+
     with Scorer(**options) as scorer:
         return scorer.reorder(files, texts=texts)
 
@@ -205,9 +210,9 @@ def extract_kb(
     files: Files, /, *, output: File, min_count: int = 1, **options: Unpack[ReadKeywords]
 ) -> Extracted:
     """Write the facts that the texts state to `output`, in ReVerb's ten columns."""
-    from .scoring import extracting
+    from .scoring.extract import extract
 
-    return extracting.extract(listed(files), Path(output), min_count, RunOptions(**options))
+    return extract(listed(files), Path(output), min_count, RunOptions(**options))
 
 
 def kb_list() -> list[Source]:
@@ -280,7 +285,7 @@ def export(
     **options: Unpack[GraphKeywords],
 ) -> Exported:
     """Write the graphs of texts, or of a stored corpus, as `dgl`, `npz` or `graphml`."""
-    from .scoring import exporting
+    from .scoring import export as exporting
 
     check_choice("to", to)
     return exporting.export(listed(files), texts, corpus, to, Path(output), RunOptions(**options))
@@ -296,7 +301,7 @@ def to_dgl(
 ) -> tuple[dict[str, Any], list[str]]:
     """A DGL heterograph for each document, by id, and the vocabulary that their token numbers index."""
     from .graph.exports import arrays, dgl_file
-    from .scoring import exporting
+    from .scoring import export as exporting
 
     documents = exporting.gather_all(listed(files), texts, corpus, RunOptions(**options))
     numbers = arrays.vocabulary(built.graph for built in documents)
@@ -313,7 +318,7 @@ def to_py2neo(
 ) -> dict[str, Any]:
     """An unbound py2neo Subgraph for each document, by id."""
     from .graph.exports.py2neo_graph import subgraph
-    from .scoring import exporting
+    from .scoring import export as exporting
 
     return {
         b.id: subgraph(b.graph, b.stale)

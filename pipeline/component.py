@@ -69,9 +69,9 @@ class Component:
     """Scores `doc.text` with the project's own parser, so that no number depends on the host pipeline."""
 
     def __init__(self, options: RunOptions) -> None:
-        from .scoring.engine import Engine
+        from .scoring.scorer import Scorer
 
-        self._options, self._engine = options, Engine(options)
+        self._options, self._scorer = options, Scorer(**vars(options))
         for name in _ON_DOC:
             Doc.set_extension(f"coherence_{name}", default=None, force=True)
         Span.set_extension("coherence_strength", getter=_strength, force=True)
@@ -82,12 +82,13 @@ class Component:
 
     def pipe(self, docs: Iterable[Doc], *, batch_size: int = 64) -> Iterator[Doc]:
         from .readers import Passage
+        from .scoring.batch import assess_batch
         from .scoring.inputs import Input
+        from .scoring.scorer import map_documents
 
         for batch in minibatch(docs, batch_size):  # type: ignore[no-untyped-call]
-            assessments = list(
-                self._engine.assess(Input([Passage("doc", "texts", doc.text) for doc in batch]))
-            )
+            documents = Input([Passage("doc", "texts", doc.text) for doc in batch])
+            assessments = list(map_documents(self._scorer, assess_batch, documents))
             for doc, results in zip(batch, map(_results, assessments), strict=True):
                 for name in _ON_DOC:
                     doc._.set(f"coherence_{name}", results[name])

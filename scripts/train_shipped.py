@@ -145,7 +145,7 @@ def main() -> None:
     asked = parser.parse_args()
     if unknown := set(asked.stages) - set(ORDER):
         parser.error(f"{min(unknown)} is no stage. Choose from: {', '.join(ORDER)}.")
-    process.claim()
+    process.configure()
     stages = Stages(Workspace(asked.data, asked.work), asked.target)
     for name in asked.stages or ORDER:
         getattr(stages, name)()

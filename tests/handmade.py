@@ -1,6 +1,7 @@
 """Documents and knowledge bases built by hand, so that tests of the arithmetic need no parser."""
 
 import json
+import os
 import random
 
 from coherence.explain import analysis
@@ -109,3 +110,8 @@ def has_steady_digits():
 
     has, wide = torch.cpu.get_capabilities(), torch.backends.cpu.get_cpu_capability() == "AVX512"
     return wide and has.get("avx512_vbmi2") and not has.get("avx512_bf16")
+
+
+def with_visible_gpu(batch):
+    """Here, so that a worker can import it."""
+    return [(item, os.environ["CUDA_VISIBLE_DEVICES"]) for item in batch]

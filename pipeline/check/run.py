@@ -3,8 +3,9 @@
 import logging
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import ExitStack, closing
+from contextlib import ExitStack
 from dataclasses import replace
+from functools import partial
 from itertools import groupby, tee
 from pathlib import Path
 from typing import Any
@@ -12,13 +13,14 @@ from typing import Any
 from ..db.connector import Connector
 from ..errors import InputError, UsageError
 from ..explain.results import ExplainedSentence, Explanation
+from ..explain.run import explain_batch
 from ..options import UNNAMED, File, RunOptions, Texts, listed
 from ..readers import Passage, ReadOptions, Unreadable, read_texts
 from ..readers.formats import kind_by_name
 from ..readers.pipes import is_pipe
 from ..scoring import inputs
-from ..scoring.engine import Engine
 from ..scoring.inputs import Input, Item
+from ..scoring.scorer import Scorer, map_documents
 from .changes import Changes, Edits
 from .findings import Finding, Outcome, unwrapped
 from .settings import Rules
@@ -163,7 +165,7 @@ def check(
     rules = Rules(flags, Path(config) if config else None)
     selection = _Selection(paths, rules, since)
     # A change to a one-line file is no reason to stop a commit.
-    outcome, engines = Outcome(allow_empty=allow_empty or since is not None), dict[RunOptions, Engine]()
+    outcome, scorers = Outcome(allow_empty=allow_empty or since is not None), dict[RunOptions, Scorer]()
     items: Iterable[Item] = ()
     if selection.paths or texts is not None or not paths:
         reading = replace(asked.part(ReadOptions), skip=selection.skip)
@@ -177,12 +179,16 @@ def check(
             options = RunOptions(**given, **settings)
             if has_texts and options.knowledge and not Connector().has_facts():
                 options = replace(options, knowledge=False)
-            if options not in engines:
-                engines[options] = stack.enter_context(closing(Engine(options)))
+            if options not in scorers:
+                scorers[options] = stack.enter_context(Scorer(**vars(options)))
             ahead, behind = tee(group)
             documents = Input((item for item, _ in ahead), has_texts, asked.sentence_per_line)
             for found, (item, edits) in zip(
-                engines[options].explain(documents, shuffling=False), behind, strict=True
+                map_documents(
+                    scorers[options], partial(explain_batch, shuffling=False), documents, "Checking"
+                ),
+                behind,
+                strict=True,
             ):
                 _note(outcome, found, item, edits, rules, seen)
     return replace(outcome, excluded=len(selection.excluded), unchanged=len(selection.unchanged))

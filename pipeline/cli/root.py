@@ -83,16 +83,13 @@ class _Group(click.Group):
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )
 @click.version_option(package_name="text-coherence")
-@click.pass_context
-def cli(context: click.Context) -> None:
+def cli() -> None:
     """Measure and explain how well a text hangs together.
 
     \b
     coherence score corpus/
     coherence explain draft.md --html report.html
     """
-    if context.invoked_subcommand in ("score", "explain", "check", "reorder"):
-        process.score_once()
 
 
 for _module in (
@@ -131,7 +128,7 @@ def main() -> None:
     status = [1]
     # Handlers run last to first, so the libraries' own come before this one.
     atexit.register(_leave, status)
-    process.claim()
+    process.configure()
     signal.signal(signal.SIGTERM, _terminate)
     for stream in sys.stdout, sys.stderr:
         if isinstance(stream, TextIOWrapper):

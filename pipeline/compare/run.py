@@ -3,8 +3,8 @@
 import logging
 import re
 from collections.abc import Iterable, Mapping, Sequence
-from contextlib import closing
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
@@ -17,8 +17,9 @@ from ..readers.prose import ends_sentence
 from ..readers.records import fold
 from ..runtime.files import replacing
 from ..scoring import inputs
-from ..scoring.engine import Engine
+from ..scoring.batch import assess_batch
 from ..scoring.inputs import Input, Item
+from ..scoring.scorer import Scorer, map_documents
 from .outputs import Output, Outputs
 from .results import Revision, System
 from .systems import compared
@@ -85,7 +86,7 @@ def _input(items: Sequence[Item], lines: bool) -> Input:
     return Input(items, any(isinstance(item, Passage) for item in items), lines)
 
 
-def _assessed(engine: Engine, systems: Sequence[_Given], pair_by: str | None, lines: bool) -> list[Outputs]:
+def _assessed(scorer: Scorer, systems: Sequence[_Given], pair_by: str | None, lines: bool) -> list[Outputs]:
     if empty := [system.name for system in systems if not system.items]:
         raise InputError(f"{empty[0]} has no documents. Give each system at least one.")
     if pair_by:
@@ -98,7 +99,7 @@ def _assessed(engine: Engine, systems: Sequence[_Given], pair_by: str | None, li
         for item in ([_lacking(item, pair_by) for item in items] if pair_by else inputs.distinct(items))
     ]
     members: list[list[Output]] = [[] for _ in systems]
-    assessments = engine.assess(_input([item for _, item in owned], lines))
+    assessments = map_documents(scorer, assess_batch, _input([item for _, item in owned], lines))
     for (number, item), assessment in zip(owned, assessments, strict=True):
         members[number].append(Output.of(assessment, only or (_value(item, pair_by) if pair_by else item.id)))
     if len({output.signature for outputs in members for output in outputs if output.score is not None}) > 1:
@@ -109,17 +110,19 @@ def _assessed(engine: Engine, systems: Sequence[_Given], pair_by: str | None, li
 
 
 def compare_items(
-    engine: Engine, items: Iterable[Item], by: str, pair_by: str | None = None, *, lines: bool = False
+    scorer: Scorer, items: Iterable[Item], by: str, pair_by: str | None = None, *, lines: bool = False
 ) -> list[System]:
     """The systems that the field `by` names. They may share ids, so do not pass the items through `distinct`."""
-    return compared(_assessed(engine, _split(list(items), by), pair_by, lines))
+    return compared(_assessed(scorer, _split(list(items), by), pair_by, lines))
 
 
-def compare_drafts(engine: Engine, before: Item, after: Item, *, lines: bool = False) -> list[Revision]:
+def compare_drafts(scorer: Scorer, before: Item, after: Item, *, lines: bool = False) -> list[Revision]:
     """One row. A draft that cannot be read or scored raises InputError."""
+    from ..explain.run import explain_batch
     from .drafts import revised
 
-    drafts = list(engine.explain(_input([before, after], lines), shuffling=False, unfolding=True))
+    explain = partial(explain_batch, shuffling=False, unfolding=True)
+    drafts = list(map_documents(scorer, explain, _input([before, after], lines), "Explaining"))
     if failures := [draft.reason or "" for draft in drafts if draft.status == "error"]:
         raise InputError("\n".join(failures))
     return [revised(*drafts)]
@@ -210,7 +213,7 @@ def compare(
     if html:
         inputs.check_output(html, paths, options.model)
     rows: list[System] | list[Revision]
-    with closing(Engine(options)) as engine:
+    with Scorer(**vars(options)) as scorer:
         systems, lines = _gathered(paths, texts, by, options.part(ReadOptions)), options.sentence_per_line
         if baseline is not None:
             if baseline not in (names := [system.name for system in systems]):
@@ -219,10 +222,10 @@ def compare(
                 )
             systems.insert(0, systems.pop(names.index(baseline)))
         if len(systems) == 2 and not pair_by and all(system.whole for system in systems):
-            rows = compare_drafts(engine, systems[0].items[0], systems[1].items[0], lines=lines)
+            rows = compare_drafts(scorer, systems[0].items[0], systems[1].items[0], lines=lines)
             drawn = html and page.of_drafts(rows[0])
         else:
-            outputs = _assessed(engine, systems, pair_by, lines)
+            outputs = _assessed(scorer, systems, pair_by, lines)
             rows = compared(outputs)
             drawn = html and page.of_systems(rows, outputs)
     if html and drawn:

@@ -2,21 +2,20 @@
 
 import logging
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 from ..errors import InputError, UsageError
-from ..graph.built import Built
 from ..models.load import Choice, check_device, choose
 from ..options import MethodOptions, RunOptions, check_choice
 from ..readers import ReadOptions, Unreadable
 from ..results import Accuracy, Correlation, Detection
 from ..runtime import progress
 from ..scoring import inputs
-from ..scoring.building import Builder
-from ..scoring.gpus import Gpus
-from ..scoring.parallel import Steps, spread
-from ..scoring.workshop import one_run
+from ..scoring.batch import Pipeline, parse_and_link
+from ..scoring.parallel import local_gpus, map_batches
+from ..scoring.scorer import open_pipeline
 from . import summary
 from .trials import Task, Trial, trial
 
@@ -24,20 +23,12 @@ log = logging.getLogger("coherence")
 _PLOTS = (".png", ".svg", ".pdf")
 
 
-@dataclass(frozen=True)
-class _Trials(Steps[Trial | Unreadable]):
-    builder: Builder
-    choices: Sequence[Choice]
-    task: Task
-
-    def prepare(self, chunk: Sequence[inputs.Item]) -> list[Built | Unreadable]:
-        return self.builder(chunk)
-
-    def judge(self, prepared: list[Built | Unreadable]) -> list[Trial | Unreadable]:
-        methods = [choice.method() for choice in self.choices]
-        return [
-            built if isinstance(built, Unreadable) else trial(built, methods, self.task) for built in prepared
-        ]
+def _trials(
+    pipeline: Pipeline, choices: Sequence[Choice], task: Task, batch: Sequence[inputs.Item]
+) -> list[Trial | Unreadable]:
+    methods = [choice.method() for choice in choices]
+    graphs = parse_and_link(pipeline, batch)
+    return [built if isinstance(built, Unreadable) else trial(built, methods, task) for built in graphs]
 
 
 def _choices(names: Sequence[str], models: Sequence[str], options: MethodOptions) -> dict[str, Choice]:
@@ -78,6 +69,8 @@ def evaluate(
     if plot:
         inputs.check_output(plot, paths)
     methods = _choices(names, models, options.part(MethodOptions))
+    device = options.device if any(choice.name == "rgcn" for choice in methods.values()) else "cpu"
+    gpus = partial(local_gpus, device, options.backend)
     if task.name == "faults":
         if by_length or plot:
             raise UsageError(
@@ -85,7 +78,7 @@ def evaluate(
             )
         from . import fault_trials
 
-        return fault_trials.evaluate(paths, methods, options, task.seed)
+        return fault_trials.evaluate(paths, methods, options, task.seed, gpus)
     task = replace(task, exhaustive=task.exhaustive or not any(choice.reads for choice in methods.values()))
     if task.name in ("shuffle", "insertion") and not task.exhaustive and not task.permutations:
         log.info("This model reads each order in full, so long texts get fewer. --exhaustive tries them all.")
@@ -93,11 +86,9 @@ def evaluate(
         inputs.read_pairs(paths) if task.name == "pairs" else inputs.read(paths, options.part(ReadOptions))
     )
     results: list[Trial | Unreadable] = []
-    with one_run(options, parsing=inputs.has_texts(paths)) as builder:
-        stage = _Trials(builder, list(methods.values()), task)
-        found = spread(
-            stage, inputs.chunks(items), options.jobs, Gpus.for_models(stage.choices, options).usable
-        )
+    with open_pipeline(options, parsing=inputs.has_texts(paths)) as pipeline:
+        function = partial(_trials, pipeline, list(methods.values()), task)
+        found = map_batches(function, inputs.batches(items), options.jobs, gpus)
         for result in progress.counted("Evaluating", found):
             if isinstance(result, Unreadable):
                 log.error("%s", result.reason)

@@ -7,9 +7,9 @@ from itertools import pairwise
 
 from ..graph import Break
 from ..models.base import Method
-from ..nlp import rewriting
 from ..readers import Passage
 from ..scoring.assessment import Assessment
+from . import rewriting
 from .results import Reordering
 from .search import best_order
 

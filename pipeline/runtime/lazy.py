@@ -24,7 +24,6 @@ class Lazy(Generic[Thing]):
         return bool(self._made)
 
     def forget(self) -> None:
-        """This does not wait for a thread that is making it."""
         self._made = []
 
     def __reduce__(self) -> tuple[Any, ...]:

@@ -22,8 +22,8 @@ from ..runtime.files import check_writable
 log = logging.getLogger("coherence")
 Item = Passage | Unreadable | Built
 # Enough text to fill the parser's batches, and little enough that rows come out as a run goes.
-_CHUNK_CHARACTERS = 80_000
-_CHUNK_DOCUMENTS = 200
+_BATCH_CHARACTERS = 80_000
+_BATCH_DOCUMENTS = 200
 _MOST_LANGUAGE_WARNINGS = 10
 _SIDES = ("better", "worse")
 # The field that marks a text as one side of a rated pair.
@@ -107,7 +107,7 @@ def distinct(items: Iterable[Item], corpus: str | None = None) -> Iterator[Item]
         seen.add(key)
 
 
-def _watched(items: Iterable[Item]) -> Iterator[Item]:
+def _warn_of_language(items: Iterable[Item]) -> Iterator[Item]:
     """The items, with a warning about those that are not English."""
     foreign = 0
     for item in items:
@@ -120,24 +120,26 @@ def _watched(items: Iterable[Item]) -> Iterator[Item]:
         log.warning("In all, %d documents do not look like English.", foreign)
 
 
-def chunks(items: Iterable[Item], *, piped: bool = False) -> Iterator[list[Item]]:
-    """From a pipe, an empty chunk says that nothing more is at hand for the moment."""
-    chunk: list[Item] = []
+def batches(items: Iterable[Item], *, piped: bool = False) -> Iterator[list[Item]]:
+    """From a pipe, an empty batch says that nothing more is at hand for the moment."""
+    batch: list[Item] = []
     size = 0
-    for item in with_pauses(_watched(items), _CHUNK_DOCUMENTS) if piped else _watched(items):
+    for item in (
+        with_pauses(_warn_of_language(items), _BATCH_DOCUMENTS) if piped else _warn_of_language(items)
+    ):
         if item is not None:
-            chunk.append(item)
+            batch.append(item)
         if isinstance(item, Built):
             size += sum(len(sentence.text) for sentence in item.graph.sentences)
         elif isinstance(item, Passage):
             size += len(item.content)
-        if chunk and (item is None or size >= _CHUNK_CHARACTERS or len(chunk) == _CHUNK_DOCUMENTS):
-            yield chunk
-            chunk, size = [], 0
+        if batch and (item is None or size >= _BATCH_CHARACTERS or len(batch) == _BATCH_DOCUMENTS):
+            yield batch
+            batch, size = [], 0
         if item is None:
             yield []
-    if chunk:
-        yield chunk
+    if batch:
+        yield batch
 
 
 @dataclass(frozen=True)
@@ -162,16 +164,5 @@ class Input:
             items, has_texts(paths, texts), reading.sentence_per_line, any(map(is_pipe, paths)), corpus
         )
 
-    def peeked(self) -> tuple["Input", list[Passage]]:
-        """The same input, and its texts if they are sure to make one chunk."""
-        items, taken, size = iter(self.items), list[Item](), 0
-        again = replace(self, items=chain(taken, items))
-        for item in () if self.piped else items:
-            taken.append(item)
-            size += len(item.content) if isinstance(item, Passage) else 0
-            if size >= _CHUNK_CHARACTERS or len(taken) == _CHUNK_DOCUMENTS or isinstance(item, Built):
-                return again, []
-        return again, [item for item in taken if isinstance(item, Passage)]
-
-    def chunks(self) -> Iterator[list[Item]]:
-        return chunks(self.items, piped=self.piped)
+    def batches(self) -> Iterator[list[Item]]:
+        return batches(self.items, piped=self.piped)

@@ -20,8 +20,9 @@ from ..options import CHOICES, File, MethodOptions, RunOptions
 from ..readers import ReadOptions
 from ..results import Trained
 from ..runtime.files import check_writable
-from ..scoring import inputs, workshop
-from ..scoring.building import Builder
+from ..scoring import inputs
+from ..scoring.batch import Pipeline
+from ..scoring.scorer import build_graphs, open_pipeline
 from . import material
 from .material import Side
 
@@ -102,7 +103,7 @@ def _agreement(method: Method, dev: Side, asked: Training) -> tuple[float, float
     return 100 * float(np.mean(right)), float(np.mean(rhos))
 
 
-def _adapt_reader(start: Choice, train: Side, dev: Side, asked: Training, builder: Builder) -> _Fitted:
+def _adapt_reader(start: Choice, train: Side, dev: Side, asked: Training, pipeline: Pipeline) -> _Fitted:
     from ..models.reading import adapting
     from ..models.reading.method import Reading
     from . import planted
@@ -118,7 +119,7 @@ def _adapt_reader(start: Choice, train: Side, dev: Side, asked: Training, builde
         return _Fitted(method.model, None, accuracy, before, after)
     given = {name: getattr(asked, name) for name in ("epochs", "batch_size", "learning_rate", "seed")}
     schedule = adapting.Schedule(**{name: value for name, value in given.items() if value is not None})
-    realise = partial(planted.graphs, parser=builder.parser, link=builder.graph)
+    realise = partial(planted.graphs, parser=pipeline.parser, link=pipeline.link)
     model, epoch, before, after = adapting.to_texts(
         method, train.examples.documents, dev.examples.documents, realise, schedule
     )
@@ -176,8 +177,8 @@ def train(
     _check(paths, dev_paths, output, asked, options)
     start, checkpoint = _start(asked, options, output), output.with_name(f"{output.name}.checkpoint")
     parsing = inputs.has_texts([*paths, *dev_paths]) or bool(start and start.reads)
-    with workshop.one_run(options, parsing=parsing) as builder:
-        build = partial(workshop.graphs, builder=builder, jobs=options.jobs)
+    with open_pipeline(options, parsing=parsing) as pipeline:
+        build = partial(build_graphs, pipeline, jobs=options.jobs)
         taught, dev, failed = material.gather(
             paths,
             dev_paths,
@@ -187,7 +188,7 @@ def train(
             asked.group_field,
             asked.seed,
         )
-        adapted = _adapt_reader(start, taught, dev, asked, builder) if start and start.reads else None
+        adapted = _adapt_reader(start, taught, dev, asked, pipeline) if start and start.reads else None
     fitted = adapted or _fit(start, taught, dev, asked, options, checkpoint)
     if fitted.before is not None and fitted.after <= fitted.before:
         log.warning(

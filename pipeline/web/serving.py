@@ -7,14 +7,14 @@ import socket
 import threading
 import time
 from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from contextlib import contextmanager
 from dataclasses import replace
 
 import uvicorn
 
 from ..errors import CoherenceError, UsageError
 from ..options import RunOptions
-from ..scoring.engine import Engine
+from ..scoring.scorer import Scorer
 from .app import application
 from .batching import Queue
 from .guard import is_loopback
@@ -63,9 +63,9 @@ def _listen(host: str, port: int, token: str | None) -> socket.socket:
 def running(host: str, port: int, options: RunOptions) -> Iterator[str]:
     """Yields the address once the service is warm. Requests that come before then wait."""
     token, queue, host = _token(), Queue(), host.strip("[]").lower()
-    with _listen(host, port, token) as listener, closing(Engine(replace(options, jobs=1))) as engine:
+    with _listen(host, port, token) as listener, Scorer(**vars(replace(options, jobs=1))) as scorer:
         name = "127.0.0.1" if host in ("", "0.0.0.0") else f"[{host}]" if ":" in host else host
-        address, views = f"http://{name}:{listener.getsockname()[1]}", Views(engine, options)
+        address, views = f"http://{name}:{listener.getsockname()[1]}", Views(scorer, options)
         server = uvicorn.Server(
             uvicorn.Config(
                 StopsClock(application(views, queue, token)),

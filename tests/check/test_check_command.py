@@ -15,7 +15,7 @@ from reportlab.pdfgen.canvas import Canvas
 import coherence
 from coherence.check.findings import FAULTS
 from coherence.models.reading import planting
-from coherence.scoring import workshop
+from coherence.scoring import scorer
 
 ROOT = Path(__file__).parents[2]
 QUICK = ["--method", "entity-graph"]
@@ -24,7 +24,7 @@ SNOW = "Ana bought a boat. Snow fell on Oslo."
 
 @pytest.fixture(autouse=True)
 def _one_parser_and_no_database(monkeypatch, tmp_path):
-    monkeypatch.setattr(workshop, "Parser", lambda: parser)
+    monkeypatch.setattr(scorer, "Parser", lambda: parser)
     monkeypatch.setenv("COHERENCE_HOME", str(tmp_path / ".home"))
 
 

@@ -6,7 +6,7 @@ import pytest
 from handmade import parser
 
 import coherence
-from coherence.scoring import workshop
+from coherence.scoring import scorer
 
 # The second line has a mark.
 OLD = "Ana bought a boat.\nSnow fell.\n"
@@ -15,7 +15,7 @@ NEW = OLD + "Cheese melts.\n"
 
 @pytest.fixture(autouse=True)
 def _one_parser(monkeypatch):
-    monkeypatch.setattr(workshop, "Parser", lambda: parser)
+    monkeypatch.setattr(scorer, "Parser", lambda: parser)
 
 
 def places(*files, since="main"):

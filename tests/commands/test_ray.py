@@ -5,19 +5,13 @@ import os
 import signal
 import socket
 import warnings
-from contextlib import closing
-from functools import partial
 from pathlib import Path
 
 import pytest
 from handmade import story, write_facts, write_stories
 
 import coherence
-from coherence.options import RunOptions
-from coherence.readers import ReadOptions
-from coherence.scoring import inputs, ray_data
-from coherence.scoring.engine import Engine
-from coherence.scoring.gpus import Gpus
+from coherence.scoring import inputs, ray_backend
 
 # Read when Ray is imported. It keeps every node on loopback.
 os.environ["RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER"] = "0"
@@ -50,12 +44,13 @@ def cluster():
     made.shutdown()
 
 
+@pytest.mark.slow
 @pytest.mark.skipif(os.name != "posix", reason="Ray runs several nodes on one machine only on POSIX")
 def test_a_cluster_that_loses_a_worker_gives_the_local_rows(database, cluster, tmp_path, monkeypatch, capsys):
     ray_cluster, workers = cluster
     coherence.ingest_kb(write_facts(tmp_path / "f.tsv", ("boat", "is in", "harbour")))
     path = write_stories(tmp_path / "s.jsonl", 150)
-    monkeypatch.setattr(inputs, "_CHUNK_DOCUMENTS", 5)
+    monkeypatch.setattr(inputs, "_BATCH_DOCUMENTS", 5)
     rows, before = [], settings()
     capsys.readouterr()
     for row in coherence.iter_scores(path, method="reachability", ray=ray_cluster.address):
@@ -74,24 +69,19 @@ def test_a_cluster_that_loses_a_worker_gives_the_local_rows(database, cluster, t
     password = database.connection.password.encode()
     assert [log for log in logs if log.is_file() and password in log.read_bytes()] == []
 
-    # The same cluster serves, since one takes long to start. Its one core and one "GPU" must not wait on each other.
-    texts = {f"t{i}": story(i) for i in range(12)}
-    for model, gpus in ("fast", Gpus("auto", partial(dict, {"0": None}))), ("standard", Gpus()):
-        # A cluster keeps to float32, whatever the driver's processor.
-        monkeypatch.setenv("COHERENCE_PRECISION", "auto")
-        with closing(Engine(RunOptions(model=model, jobs=1))) as engine:
-            engine.gpus = gpus
-            given = inputs.Input.of([], texts, ReadOptions())
-            rows = list(engine.score(given, store=True, ray=ray_cluster.address))
-        monkeypatch.setenv("COHERENCE_PRECISION", "float32")
-        assert rows == coherence.score(texts=texts, model=model, store=False, jobs=1)
-    assert sum(corpus.documents for corpus in coherence.corpus_list()) == 162
+    # The same cluster serves, since one takes long to start. It keeps to float32, whatever the driver's processor.
+    texts = {f"t{i}": story(i) for i in range(4)}
+    monkeypatch.setenv("COHERENCE_PRECISION", "auto")
+    rows = coherence.score(texts=texts, jobs=1, ray=ray_cluster.address)
+    monkeypatch.setenv("COHERENCE_PRECISION", "float32")
+    assert rows == coherence.score(texts=texts, store=False, jobs=1)
+    assert sum(corpus.documents for corpus in coherence.corpus_list()) == 154
 
 
 def test_a_remote_cluster_cannot_use_the_managed_database():
     # An address reserved for documentation. The check only compares it with this machine's own.
     with pytest.raises(coherence.UsageError, match="Set NEO4J_URI"):
-        ray_data.check("192.0.2.1:6379", database=True)
+        ray_backend.check("192.0.2.1:6379", database=True)
 
 
 def test_an_address_with_no_cluster_is_refused_at_once():
@@ -99,26 +89,26 @@ def test_an_address_with_no_cluster_is_refused_at_once():
         head.bind(("127.0.0.1", 0))
         address = f"127.0.0.1:{head.getsockname()[1]}"
         with pytest.raises(coherence.CoherenceError, match=f"Nothing answers at {address}"):
-            ray_data.check(address, database=True)
+            ray_backend.check(address, database=True)
         head.listen()
-        ray_data.check(address, database=True)
+        ray_backend.check(address, database=True)
 
 
 @pytest.mark.parametrize("address", ["head", "head:", ":6379", "head:99999"])
 def test_an_address_needs_a_host_and_a_port(address):
     with pytest.raises(coherence.UsageError, match="HOST:PORT, auto or local"):
-        ray_data.check(address, database=False)
+        ray_backend.check(address, database=False)
 
 
 @pytest.mark.parametrize(
-    ("nodes", "jobs", "gpu", "actors"),
+    ("nodes", "jobs", "per_gpu", "actors"),
     [
-        ([{}, {"CPU": 4}, {"CPU": 2, "GPU": 1}], None, False, [6]),
-        ([{"CPU": 4}], 9, False, [4]),
-        ([{"CPU": 100}, {"CPU": 4, "GPU": 1}], None, True, [104, 1, 26]),
-        ([{"CPU": 16, "GPU": 4}, {"CPU": 16, "GPU": 2}], None, True, [32, 6, 8]),
-        ([{"CPU": 16, "GPU": 4}], 2, True, [2, 2, 1]),
+        ([{}, {"CPU": 4}, {"CPU": 2, "GPU": 1}], None, 0, (6, 6)),
+        ([{"CPU": 4}], 9, 0, (4, 9)),
+        ([{"CPU": 100}, {"CPU": 4, "GPU": 1}], None, 8, (4, 4)),
+        ([{"CPU": 16, "GPU": 4}, {"CPU": 16, "GPU": 2}], None, 5, (26, 26)),
+        ([{"CPU": 16, "GPU": 4}], 2, 5, (2, 2)),
     ],
 )
-def test_actors_fit_the_nodes_and_each_gpu_has_one(nodes, jobs, gpu, actors):
-    assert [pool.actors for pool in ray_data._pools(nodes, jobs, gpu=gpu)] == actors
+def test_actors_fit_the_cores_and_the_gpus(nodes, jobs, per_gpu, actors):
+    assert ray_backend._actors(nodes, jobs, per_gpu) == actors

@@ -190,7 +190,7 @@ def test_two_thousand_sentences_get_a_finite_score_from_every_method(tmp_path):
 def test_workers_give_the_same_rows_in_order_and_store_them(database, tmp_path, monkeypatch):
     coherence.ingest_kb(write_facts(tmp_path / "f.tsv", ("boat", "is in", "harbour")))
     path = write_stories(tmp_path / "s.jsonl", 30)
-    monkeypatch.setattr(inputs, "_CHUNK_DOCUMENTS", 3)
+    monkeypatch.setattr(inputs, "_BATCH_DOCUMENTS", 3)
     spread = coherence.score(path, method="reachability", jobs=2)
     assert spread == coherence.score(path, method="reachability", jobs=1, store=False)
     assert counted("(:Document)-[:SCORED]->()") == 30 and any(row.knowledge_edges for row in spread)

@@ -1,6 +1,5 @@
 import csv
 import io
-from contextlib import closing
 
 import docx
 import lxml.html
@@ -9,9 +8,7 @@ from handmade import BOAT, rows_of, story, write_jsonl
 
 import coherence
 from coherence.compare.run import compare_items
-from coherence.options import RunOptions
 from coherence.readers import Passage
-from coherence.scoring.engine import Engine
 
 QUICK = ["--method", "entity-graph", "--no-knowledge"]
 OPTIONS = {"method": "entity-graph", "knowledge": False}
@@ -61,8 +58,8 @@ def test_items_pair_by_a_field():
         for name, texts, kind in (("a", GOOD, str), ("b", BAD, float))
         for i, sentences in enumerate(texts.values())
     ]
-    with closing(Engine(RunOptions(**OPTIONS))) as engine:
-        assert [compare_items(engine, items, "system", by)[1].pairs for by in ("prompt", None)] == [7, 0]
+    with coherence.Scorer(**OPTIONS) as scorer:
+        assert [compare_items(scorer, items, "system", by)[1].pairs for by in ("prompt", None)] == [7, 0]
 
 
 def test_folders_pair_by_file_name(tmp_path):

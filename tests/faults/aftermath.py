@@ -19,7 +19,7 @@ COMMAND = """
 from coherence.cli import main
 from coherence.scoring import inputs
 from coherence.db import facts
-inputs._CHUNK_DOCUMENTS //= 20
+inputs._BATCH_DOCUMENTS //= 20
 facts._BATCH //= 1000
 main()
 """

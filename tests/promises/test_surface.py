@@ -1,6 +1,7 @@
 """The public surface. Lines may be added to surface.txt, and never changed or removed."""
 
 import dataclasses
+import importlib
 import inspect
 import typing
 from pathlib import Path
@@ -62,3 +63,11 @@ def test_every_command_and_flag_is_in_the_manual():
         assert name.removeprefix("coherence ") in manual
         flags = [p.opts + p.secondary_opts for p in command.params if isinstance(p, click.Option)]
         assert [names for names in flags if not any(flag in manual for flag in names)] == []
+
+
+def test_the_folders_of_features_do_not_hide_their_functions():
+    for name in "check", "compare", "explain":
+        importlib.import_module(
+            f"coherence.{name}.results" if name != "check" else "coherence.check.findings"
+        )
+        assert inspect.isfunction(getattr(coherence, name))

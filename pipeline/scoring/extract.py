@@ -16,20 +16,20 @@ from ..results import Extracted
 from ..runtime import progress
 from . import inputs
 from .assessment import reason_for
-from .building import separately
-from .parallel import spread
+from .batch import isolate_errors
+from .parallel import map_batches
 
 log = logging.getLogger("coherence")
 
 
 def _extracted(
-    parser: Parser, chunk: Sequence[Passage | Unreadable]
+    parser: Parser, batch: Sequence[Passage | Unreadable]
 ) -> list[tuple[str, list[Extraction] | str]]:
     """Each document's id, with its facts or the reason why it has none."""
-    passages = [item for item in chunk if isinstance(item, Passage)]
-    found = zip((passage.id for passage in passages), separately(parser.extract, passages), strict=True)
+    passages = [item for item in batch if isinstance(item, Passage)]
+    found = zip((passage.id for passage in passages), isolate_errors(parser.extract, passages), strict=True)
     return [
-        *((item.id, item.reason) for item in chunk if isinstance(item, Unreadable)),
+        *((item.id, item.reason) for item in batch if isinstance(item, Unreadable)),
         *((id, reason_for(id, facts) if isinstance(facts, Exception) else facts) for id, facts in found),
     ]
 
@@ -38,10 +38,10 @@ def extract(paths: Sequence[str], output: Path, min_count: int, options: RunOpti
     inputs.check_output(output, paths)
     for path in filter(is_export, paths):
         raise UsageError(f"{path} holds graphs, and facts are extracted from texts. Give the texts.")
-    chunks = inputs.chunks(inputs.read(paths, options.part(ReadOptions)))
+    batches = inputs.batches(inputs.read(paths, options.part(ReadOptions)))
     tally, documents, failed = Tally(), 0, 0
     for id, found in progress.counted(
-        "Extracting", spread(partial(_extracted, Parser()), chunks, options.jobs)
+        "Extracting", map_batches(partial(_extracted, Parser()), batches, options.jobs)
     ):
         if isinstance(found, str):
             log.error("%s", found)

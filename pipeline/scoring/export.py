@@ -14,7 +14,8 @@ from ..options import RunOptions, Texts
 from ..readers import ReadOptions
 from ..results import Exported
 from ..runtime.files import replacing
-from . import inputs, workshop
+from . import inputs
+from .scorer import build_graphs, open_pipeline
 
 if TYPE_CHECKING:
     from ..db.versions import Facts
@@ -29,8 +30,8 @@ def gather(
     if corpus is None:
         pairs = texts is None and all(map(inputs.holds_pairs, paths))
         items = inputs.read_pairs(paths) if pairs else inputs.read(paths, options.part(ReadOptions), texts)
-        with workshop.one_run(options, parsing=inputs.has_texts(paths, texts)) as builder:
-            built = list(workshop.graphs(inputs.distinct(items), builder, options.jobs))
+        with open_pipeline(options, parsing=inputs.has_texts(paths, texts)) as pipeline:
+            built = list(build_graphs(pipeline, inputs.distinct(items), options.jobs))
         return [b for b in built if isinstance(b, Built)], [
             b.reason for b in built if not isinstance(b, Built)
         ]

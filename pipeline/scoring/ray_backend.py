@@ -1,4 +1,4 @@
-"""Running a stage through Ray Data. Ray places the actors, and retries a chunk whose worker dies."""
+"""Mapping a function over batches with Ray Data. Ray places the actors, and retries a batch whose worker dies."""
 
 import logging
 import os
@@ -12,19 +12,17 @@ from importlib.util import find_spec
 from ipaddress import ip_address
 from itertools import islice
 from socket import getaddrinfo
-from typing import Any, NamedTuple
+from typing import Any
 
 from ..db.server.lifecycle import is_listening
 from ..db.server.settings import is_managed
 from ..errors import CoherenceError, UsageError
+from ..options import RunOptions
 from ..runtime import process
-from .gpus import Gpus
-from .parallel import NO_GPU, Result, Steps, cores
+from .parallel import NO_GPU, BatchFunction, Result, cores, gpu_slots, probe_gpus
 
-# One Ray Data job is this many chunks for each actor, which bounds the driver's memory on any corpus.
-_CHUNKS_AN_ACTOR = 500
-# Beside GPUs, one actor stores what this many parse. It mostly waits, and so asks for no core.
-_PARSERS_A_WRITER = 4
+# One Ray Data job is this many batches for each actor, which bounds the driver's memory on any corpus.
+_BATCHES_PER_ACTOR = 500
 # Ray's default has no end, so a document that exhausts a worker's memory would be tried for ever.
 _RESTARTS = 3
 
@@ -68,53 +66,37 @@ def _is_here(host: str) -> bool:
     return any(address in local or ip_address(address).is_loopback for address in found)
 
 
-class _Pool(NamedTuple):
-    """Actors that take one step of a stage: how many to start with and to grow to, and what each asks for."""
-
-    step: str
-    actors: int
-    most: int
-    cores: int = 0
-    gpus: int = 0
-
-
-def _pools(nodes: Sequence[Mapping[str, float]], jobs: int | None, *, gpu: bool) -> list[_Pool]:
-    room = max(1, sum(int(node.get("CPU", 0)) for node in nodes))
+def _actors(nodes: Sequence[Mapping[str, float]], jobs: int | None, per_gpu: int) -> tuple[int, int]:
+    """How many to start with, and how many to grow to. Each takes a core, and with `per_gpu` a share of a GPU."""
+    room = [int(node.get("CPU", 0)) for node in nodes]
+    if per_gpu:
+        room = [min(cpus, per_gpu * int(node.get("GPU", 0))) for cpus, node in zip(room, nodes, strict=True)]
+    fitting = max(1, sum(room))
     # A cluster that can add nodes does so only when more actors are asked for than fit.
-    actors, most = min(room, jobs or room), jobs or room
-    if not gpu:
-        return [_Pool("__call__", actors, most, cores=1)]
-    judges = min(most, sum(int(node.get("GPU", 0)) for node in nodes))
-    writers = max(1, actors // _PARSERS_A_WRITER)
-    return [
-        _Pool("prepare", actors, most, cores=1),
-        _Pool("judge", judges, judges, gpus=1),
-        _Pool("finish", writers, writers),
-    ]
+    return min(fitting, jobs or fitting), jobs or fitting
 
 
 class _Actor:
-    def __init__(self, pickled: bytes, pool: _Pool) -> None:
-        process.claim(threads=1)
-        if not pool.gpus:
+    def __init__(self, function: bytes, gpu: bool) -> None:
+        process.configure("worker")
+        if not gpu:
             os.environ["CUDA_VISIBLE_DEVICES"] = NO_GPU
-        self._step = getattr(pickle.loads(pickled), pool.step)
+        self._function = pickle.loads(function)
 
     def __call__(self, row: dict[str, Any]) -> dict[str, bytes]:
-        given = pickle.loads(row["chunk"])
         try:
-            return row if isinstance(given, CoherenceError) else {"chunk": pickle.dumps(self._step(given))}
+            return {"batch": pickle.dumps(self._function(pickle.loads(row["batch"])))}
         except CoherenceError as error:
             # As a value, it reaches the user without Ray's traceback around it.
-            return {"chunk": pickle.dumps(error)}
+            return {"batch": pickle.dumps(error)}
 
 
-def _has_gpus(ray: Any, nodes: Sequence[Mapping[str, float]], gpus: Gpus) -> bool:
-    """One of the cluster's GPUs is tried, and stands for all."""
-    if gpus.device == "cpu" or not any(node.get("GPU", 0) >= 1 for node in nodes):
-        return False
-    survey = ray.remote(num_cpus=0, num_gpus=1)(lambda: gpus.survey())
-    return bool(gpus.usable(ray.get(survey.remote())))
+def _actors_per_gpu(ray: Any, nodes: Sequence[Mapping[str, float]], options: RunOptions) -> int:
+    """One of the cluster's GPUs is probed, and stands for all."""
+    if options.device == "cpu" or not any(node.get("GPU", 0) >= 1 and node.get("CPU") for node in nodes):
+        return 0
+    probe = ray.remote(num_cpus=0, num_gpus=1)(probe_gpus)
+    return len(gpu_slots(ray.get(probe.remote(options.backend)), options.device))
 
 
 def _last_line(error: Exception) -> str:
@@ -179,47 +161,45 @@ def _connected(address: str) -> Iterator[Any]:
             restore()
 
 
-def spread(
-    stage: Steps[Result],
-    chunks: Iterable[object],
+def map_batches(
+    function: BatchFunction[Result],
+    batches: Iterable[object],
     address: str,
+    options: RunOptions,
     *,
-    jobs: int | None,
-    gpus: Gpus,
     database: bool,
 ) -> Iterator[Result]:
-    """The stage's results for each chunk, in order."""
+    """Each batch's results, in order."""
     with _connected(address) as ray:
         nodes = [node for node in ray.nodes() if node["Alive"]]
         if database and is_managed() and not all(_is_here(node["NodeManagerAddress"]) for node in nodes):
             raise _loopback_only(address)
         resources = [node["Resources"] for node in nodes]
-        pools = _pools(resources, jobs, gpu=_has_gpus(ray, resources, gpus))
-        chunks, size = filter(None, chunks), _CHUNKS_AN_ACTOR * pools[0].most
-        while rows := [{"chunk": pickle.dumps(chunk)} for chunk in islice(chunks, size)]:
+        per_gpu = _actors_per_gpu(ray, resources, options)
+        initial, most = _actors(resources, options.jobs, per_gpu)
+        batches, size = filter(None, batches), _BATCHES_PER_ACTOR * most
+        while rows := [{"batch": pickle.dumps(batch)} for batch in islice(batches, size)]:
             dataset = ray.data.from_items(rows, override_num_blocks=len(rows))
             # The dataset's own copy of the settings: the global ones belong to the user's program.
             dataset.context.execution_options.preserve_order = True
             dataset.context.enable_progress_bars = False
             dataset.context.print_on_execution_start = False
-            for pool in pools:
-                with warnings.catch_warnings():
-                    # `max_restarts` has no named parameter to take its place.
-                    warnings.filterwarnings("ignore", "`ray_remote_args` is deprecated")
-                    dataset = dataset.map(
-                        _Actor,
-                        fn_constructor_args=(pickle.dumps(stage), pool),
-                        compute=ray.data.ActorPoolStrategy(
-                            min_size=1,
-                            initial_size=min(pool.actors, len(rows)),
-                            max_size=min(pool.most, len(rows)),
-                        ),
-                        num_cpus=pool.cores,
-                        num_gpus=pool.gpus,
-                        max_restarts=_RESTARTS,
-                    )
-            for batch in dataset.iter_batches(batch_size=None, prefetch_batches=0):
-                for results in map(pickle.loads, batch["chunk"]):
+            actors = ray.data.ActorPoolStrategy(
+                min_size=1, initial_size=min(initial, len(rows)), max_size=min(most, len(rows))
+            )
+            with warnings.catch_warnings():
+                # `max_restarts` has no named parameter to take its place.
+                warnings.filterwarnings("ignore", "`ray_remote_args` is deprecated")
+                dataset = dataset.map(
+                    _Actor,
+                    fn_constructor_args=(pickle.dumps(function), bool(per_gpu)),
+                    compute=actors,
+                    num_cpus=1,
+                    num_gpus=1 / per_gpu if per_gpu else 0,
+                    max_restarts=_RESTARTS,
+                )
+            for block in dataset.iter_batches(batch_size=None, prefetch_batches=0):
+                for results in map(pickle.loads, block["batch"]):
                     if isinstance(results, CoherenceError):
                         raise results
                     yield from results
