@@ -1,3 +1,5 @@
+"""`check`."""
+
 import logging
 from collections.abc import Iterator
 from pathlib import Path
@@ -11,8 +13,7 @@ from ..check.findings import FAULTS, Outcome
 from ..options import CHOICES
 from ..runtime.files import replacing
 from . import shared
-from .printing import harmless, print_rows
-from .score import GATE_FAILED
+from .printing import escaped, print_rows
 
 log = logging.getLogger("coherence")
 
@@ -25,9 +26,9 @@ def _text(outcome: Outcome) -> Iterator[str]:
         else:
             place = ": ".join(filter(None, (row.path, finding.where)))
         fault = click.style(finding.fault, fg="red")
-        yield f"{click.style(harmless(place), bold=True)}: {fault}: {harmless(row.note or '')}"
+        yield f"{click.style(escaped(place), bold=True)}: {fault}: {escaped(row.note or '')}"
         # With the bar, no sentence can pass for a finding or a workflow command.
-        yield f"  | {harmless(finding.sentence)}"
+        yield f"  | {escaped(finding.sentence)}"
 
 
 def _print(outcome: Outcome, form: str, output: Path | None) -> None:
@@ -43,11 +44,11 @@ def _print(outcome: Outcome, form: str, output: Path | None) -> None:
     if output is None:
         click.echo(text, nl=False)
         return
-    with replacing(output) as draft:
-        draft.write_text(click.unstyle(text), encoding="utf-8", errors="backslashreplace", newline="\n")
+    with replacing(output) as temporary:
+        temporary.write_text(click.unstyle(text), encoding="utf-8", errors="backslashreplace", newline="\n")
 
 
-@click.command("check")
+@click.command()
 @shared.files()
 @click.option(
     "--format",
@@ -68,7 +69,7 @@ def _print(outcome: Outcome, form: str, output: Path | None) -> None:
 @shared.output("Write the marks to a file.", required=False)
 @shared.method
 @click.pass_context
-def command(
+def check(
     context: click.Context, /, files: tuple[str, ...], form: str | None, output: Path | None, **options: Any
 ) -> None:
     """Find the sentences that break a text, by file and line.
@@ -77,13 +78,13 @@ def command(
     coherence check README.md docs/
     coherence check docs/ --since origin/main --format github
     """
-    from ..check.run import check
+    from ..check.run import check as run_check
     from ..scoring.inputs import check_output
 
     if output:
         check_output(output, files, options["model"], options["config"])
     source = context.get_parameter_source
-    outcome = check(
+    outcome = run_check(
         files, **{name: options[name] for name in options if source(name) != ParameterSource.DEFAULT}
     )
     suffix = output.suffix.lower()[1:] if output else ""
@@ -92,4 +93,4 @@ def command(
     for problem in outcome.problems():
         log.error("%s", problem)
     if outcome.problems() or outcome.findings:
-        context.exit(1 if outcome.problems() else GATE_FAILED)
+        context.exit(1 if outcome.problems() else shared.GATE_FAILED)

@@ -1,3 +1,5 @@
+"""`compare`."""
+
 import logging
 from collections.abc import Sequence
 from pathlib import Path
@@ -9,9 +11,8 @@ from .. import api
 from ..compare.results import Revision, System
 from ..options import UNNAMED
 from . import shared
-from .explain import wrapped
-from .printing import harmless, print_rows
-from .score import GATE_FAILED
+from .explain import wrap
+from .printing import escaped, print_rows
 
 log = logging.getLogger("coherence")
 _COLUMNS = "name documents mean low high difference p_value wins ties losses missing unscorable failed"
@@ -31,7 +32,7 @@ def _show_systems(rows: Sequence[System]) -> None:
     print_rows([{name: getattr(row, name) for name in _COLUMNS.split()} for row in rows], "table")
     click.echo()
     for row in rows[1:]:
-        click.secho(harmless(row.summary or ""), fg="red" if row.worse else None)
+        click.secho(escaped(row.summary or ""), fg="red" if row.worse else None)
     if shares := fault_shares(rows):
         _table(
             "Documents with each kind of mark",
@@ -47,7 +48,7 @@ def _show_systems(rows: Sequence[System]) -> None:
         f"Outputs with no score (up to {_MOST_NAMED} of each system; --format jsonl lists all)",
         [{"name": row.name, **vars(output)} for row in rows for output in row.left_out[:_MOST_NAMED]],
     )
-    click.echo(f"\nsignature: {harmless(rows[0].signature)}")
+    click.echo(f"\nsignature: {escaped(rows[0].signature)}")
 
 
 def _show_drafts(row: Revision) -> None:
@@ -56,7 +57,7 @@ def _show_drafts(row: Revision) -> None:
         (row.after, row.after_score, row.after_verdict),
     )
     print_rows([dict(zip(("draft", "score", "verdict"), draft, strict=True)) for draft in drafts], "table")
-    click.echo("\n" + wrapped("", row.summary))
+    click.echo("\n" + wrap("", row.summary))
     for mark, colour in _COLOURS.items():
         for s in (sentence for sentence in row.sentences if sentence.mark == mark):
             earlier = row.before, s.before_line, s.before_index, s.before_text
@@ -65,13 +66,13 @@ def _show_drafts(row: Revision) -> None:
             )
             place = f"{name}:{line}" if line else f"{name}, sentence {(index or 0) + 1}"
             change = "" if s.change == "same" else f" ({s.change})"
-            click.echo(f"\n{harmless(place)}: {click.style(mark, fg=colour)}: {s.fault or UNNAMED}{change}")
-            click.echo(wrapped("    ", " ".join((text or "").split())))
+            click.echo(f"\n{escaped(place)}: {click.style(mark, fg=colour)}: {s.fault or UNNAMED}{change}")
+            click.echo(wrap("    ", " ".join((text or "").split())))
             if mark != "fixed":
-                click.echo(wrapped("    ^ ", s.note or ""))
+                click.echo(wrap("    ^ ", s.note or ""))
 
 
-@click.command("compare")
+@click.command()
 @shared.files()
 @click.option("--by", metavar="FIELD", help="The field that names each record's system.")
 @click.option(
@@ -88,7 +89,7 @@ def _show_drafts(row: Revision) -> None:
 @click.option("--html", type=shared.FILE, help="Write a page that opens in a browser, offline.")
 @shared.method
 @shared.rows
-def command(
+def compare(
     files: tuple[str, ...], fail_if_worse: bool, html: Path | None, form: str | None, **options: Any
 ) -> None:
     """Compare systems' outputs, or two drafts of one text.
@@ -111,15 +112,15 @@ def command(
     failures = [(row.name, output) for row in systems for output in row.left_out if output.status == "error"]
     for name, output in failures:
         log.error("%s: %s", name, output.reason)
-    shared.end(len(failures))
+    shared.exit_if_failed(len(failures))
     judged = rows[1:] if systems else rows
     if fail_if_worse and (worse := [row for row in judged if row.worse]):
         for row in worse:
             log.info("Worse: %s", row.summary)
-        raise click.exceptions.Exit(GATE_FAILED)
+        raise click.exceptions.Exit(shared.GATE_FAILED)
     if all(row.difference is None for row in judged):
-        raise click.ClickException(f"Nothing could be compared. {harmless(judged[0].summary or '')}")
+        raise click.ClickException(f"Nothing could be compared. {escaped(judged[0].summary or '')}")
     if fail_if_worse and (unsure := [row for row in judged if row.worse is None]):
         raise click.ClickException(
-            f"There is too little evidence to pass. {harmless(unsure[0].summary or '')}"
+            f"There is too little evidence to pass. {escaped(unsure[0].summary or '')}"
         )

@@ -21,7 +21,7 @@ _FORMULA = re.compile(r"[\t\r]|\s*[=+\-@]")
 _ROWS_THAT_SET_WIDTHS = 50
 
 
-def harmless(text: str, *, lines: bool = False) -> str:
+def escaped(text: str, *, lines: bool = False) -> str:
     return _UNSAFE.sub(lambda found: "\n" if lines and found[0] == "\n" else ascii(found[0])[1:-1], text)
 
 
@@ -36,7 +36,7 @@ def _csv_cell(value: object) -> object:
         return _json(value)
     if isinstance(value, str):
         # A spreadsheet would run a cell that starts like a formula; the apostrophe marks it as text.
-        text = harmless(value, lines=True)
+        text = escaped(value, lines=True)
         return f"'{text}" if _FORMULA.match(text) else text
     return value
 
@@ -46,24 +46,22 @@ def _table_cell(value: object) -> str:
         return "-"
     if isinstance(value, float):
         return f"{value:.3f}"
-    return _json(value) if isinstance(value, dict | list | tuple) else harmless(str(value))
+    return _json(value) if isinstance(value, dict | list | tuple) else escaped(str(value))
 
 
 def _width(text: str) -> int:
     return sum(0 if unicodedata.combining(c) else 1 + (unicodedata.east_asian_width(c) in "WF") for c in text)
 
 
-def _table(rows: Iterator[Row], out: TextIO, prompt: bool) -> None:
+def _table(rows: Iterator[Row], out: TextIO, streaming: bool) -> None:
     """Signatures are long and mostly alike, so they go under the table."""
-    first = list(islice(rows, 1 if prompt else _ROWS_THAT_SET_WIDTHS))
+    first = list(islice(rows, 1 if streaming else _ROWS_THAT_SET_WIDTHS))
     if not first:
         print("(no rows)", file=out)
         return
     signed = {"method", "signature"} <= first[0].keys()
     names = [name for name in first[0] if not (signed and name == "signature")]
-    widths = [
-        max(map(_width, (harmless(name), *(_table_cell(row[name]) for row in first)))) for name in names
-    ]
+    widths = [max(map(_width, (escaped(name), *(_table_cell(row[name]) for row in first)))) for name in names]
     numeric = [any(type(row[name]) in (int, float) for row in first) for name in names]
     signatures: dict[str, None] = {}
     for row in chain([dict(zip(names, names, strict=True))], first, rows):
@@ -85,16 +83,16 @@ def _destination(path: Path | None) -> Iterator[TextIO]:
         yield sys.stdout
         return
     with (
-        replacing(path) as draft,
-        draft.open("w", encoding="utf-8", errors="backslashreplace", newline="") as file,
+        replacing(path) as temporary,
+        temporary.open("w", encoding="utf-8", errors="backslashreplace", newline="") as file,
     ):
         yield file
 
 
 def print_rows(
-    results: Iterable[Any], form: str | None, path: Path | None = None, *, prompt: bool = False
+    results: Iterable[Any], form: str | None, path: Path | None = None, *, streaming: bool = False
 ) -> None:
-    """With no format named, a file's suffix chooses it. A `prompt` table does not wait to see its widths."""
+    """With no format named, a file's suffix chooses it. A `streaming` table does not wait to see its widths."""
     form = form or {".jsonl": "jsonl", ".json": "jsonl", ".csv": "csv"}.get(
         path.suffix.lower() if path else ""
     )
@@ -113,4 +111,4 @@ def print_rows(
                 writer.writerow(map(_csv_cell, row.values()))
                 out.flush()
         else:
-            _table(rows, out, prompt)
+            _table(rows, out, streaming)

@@ -1,3 +1,5 @@
+"""`score`."""
+
 import math
 from collections import Counter
 from collections.abc import Iterable, Iterator
@@ -11,13 +13,12 @@ from .. import api
 from ..readers.pipes import is_pipe
 from ..results import ScoreRow
 from . import shared
-from .printing import Row, harmless, print_rows
+from .printing import Row, escaped, print_rows
 
-GATE_FAILED = 3
 _MOST_NAMED = 3
 
 
-@click.command("score")
+@click.command()
 @shared.files()
 @shared.method
 @click.option("--store/--no-store", default=True, help="Keep the graphs and scores in Neo4j, or not.")
@@ -33,7 +34,7 @@ _MOST_NAMED = 3
 @click.option("--ray", metavar="ADDRESS", help="Run on a Ray cluster: HOST:PORT, auto or local.")
 @shared.output("Write the rows to a file.", required=False)
 @shared.rows
-def command(
+def score(
     files: tuple[str, ...],
     fail_under: float | None,
     allow_empty: bool,
@@ -68,7 +69,7 @@ def command(
             later = {name: fields.pop(name) for name in ("verdict", "weak_sentences")}
             yield fields | kept | later | kept
 
-    print_rows(flat(api.iter_scores(files, **options)), form, output, prompt=any(map(is_pipe, files)))
+    print_rows(flat(api.iter_scores(files, **options)), form, output, streaming=any(map(is_pipe, files)))
     if seen["error"]:
         raise click.ClickException(f"{seen['error']} of the documents failed; each row gives its reason.")
     if fail_under is not None and seen["unjudged"] == seen["ok"] + seen["unscorable"]:
@@ -77,9 +78,9 @@ def command(
         )
     if seen["under"]:
         click.echo(f"{seen['under']} of {seen['ok']} scores fell below {fail_under}.", err=True)
-        raise click.exceptions.Exit(GATE_FAILED)
+        raise click.exceptions.Exit(shared.GATE_FAILED)
     if fail_under is not None and unjudged and not allow_empty:
         raise click.ClickException(
             f"--fail-under cannot pass {seen['unjudged']} document(s) that were not judged, such as "
-            f"{harmless(', '.join(unjudged))}. Each row gives its reason. Add --allow-empty to pass over them."
+            f"{escaped(', '.join(unjudged))}. Each row gives its reason. Add --allow-empty to pass over them."
         )

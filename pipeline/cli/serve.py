@@ -1,3 +1,5 @@
+"""`serve`."""
+
 import logging
 from typing import Any
 
@@ -9,7 +11,7 @@ from . import shared
 log = logging.getLogger("coherence")
 
 
-@click.command("serve")
+@click.command()
 @click.option(
     "--host", default="127.0.0.1", show_default=True, help="Any but loopback needs COHERENCE_TOKEN."
 )
@@ -17,7 +19,7 @@ log = logging.getLogger("coherence")
     "--port", type=click.IntRange(0, 65_535), default=8000, show_default=True, help="0 takes any free one."
 )
 @shared.method
-def command(**options: Any) -> None:
+def serve(**options: Any) -> None:
     """Serve a page for writers, and an HTTP API.
 
     It is one process, so --jobs limits only the model's threads.

@@ -1,4 +1,4 @@
-"""Groups of options that several commands take."""
+"""The options and exit statuses that several commands share."""
 
 from collections.abc import Callable
 from pathlib import Path
@@ -11,6 +11,7 @@ from ..runtime import process
 
 Command = TypeVar("Command", bound=Callable[..., Any])
 FILE = click.Path(dir_okay=False, path_type=Path)
+GATE_FAILED = 3
 MODEL = "standard|careful|fast|FILE"
 
 
@@ -50,7 +51,7 @@ def output(about: str, *, required: bool = True) -> Callable[[Command], Command]
     return click.option("-o", "--output", type=FILE, required=required, help=about)
 
 
-def end(failed: int) -> None:
+def exit_if_failed(failed: int) -> None:
     if failed:
         raise click.ClickException(
             f"{failed} document{'s' if failed > 1 else ''} failed; the reasons are given above."

@@ -39,36 +39,36 @@ def check_writable(path: Path, inputs: Iterable[str | Path] = ()) -> None:
                     f"{path} is also an input, and would be overwritten. Write the result to another file."
                 )
             path.open("ab").close()
-        draft = _draft(path.resolve())
+        temporary = _temporary(path.resolve())
         try:
-            draft.touch()
+            temporary.touch()
         except (FileNotFoundError, NotADirectoryError, PermissionError):
             raise InputError(
                 f"Cannot write {path}: its folder is missing or read-only. Choose another place."
             ) from None
-        draft.unlink()
+        temporary.unlink()
 
 
 @contextmanager
 def replacing(path: Path) -> Iterator[Path]:
-    """Yield a draft to write, which takes the place of `path` once the block has succeeded."""
+    """Yield a temporary file to write, which takes the place of `path` once the block has succeeded."""
     check_writable(path)
     if _is_stream(path):
         with _explained(path):
             yield path
         return
     target = path.resolve()
-    draft = _draft(target)
+    temporary = _temporary(target)
     try:
         with _explained(path):
-            yield draft
+            yield temporary
             # A private file stays private. There may be none yet, and some disks have no modes.
             with suppress(OSError):
-                shutil.copymode(target, draft)
-            move(draft, target)
+                shutil.copymode(target, temporary)
+            move(temporary, target)
     finally:
         with suppress(OSError):
-            draft.unlink()
+            temporary.unlink()
 
 
 def _is_stream(path: Path) -> bool:
@@ -77,7 +77,7 @@ def _is_stream(path: Path) -> bool:
     return descriptor or (path.exists() and not path.is_file())
 
 
-def _draft(target: Path) -> Path:
+def _temporary(target: Path) -> Path:
     # The end of the name, because writers go by the suffix and a whole name may already be as long as allowed.
     return target.with_name(f".{os.urandom(4).hex()}.{target.name[-40:]}")
 

@@ -80,7 +80,7 @@ def export(
     documents, failures = gather(paths, texts, corpus, options)
     if not documents:
         raise InputError(f"No document could be read, so {output} was not written. Check the input.")
-    with replacing(output) as draft:
-        write(documents, draft)
+    with replacing(output) as temporary:
+        write(documents, temporary)
     stale = sum(built.stale is not None for built in documents)
     return Exported(file=str(output), documents=len(documents), failed=len(failures), stale=stale)
