@@ -14,10 +14,9 @@ from coherence.errors import InputError
 from coherence.explain.rewriting import movable, rewritten
 from coherence.nlp.sentences import sentence_spans
 from coherence.readers import Passage, ReadOptions, Unreadable, read_texts
-from coherence.readers.grid import plain, rows_of
-from coherence.readers.language import looks_english
-from coherence.readers.prose import blocks
-from coherence.readers.records import Origin, texts_of
+from coherence.readers.records import Origin, to_json_value, to_passages
+from coherence.readers.tables import grid_rows
+from coherence.readers.text import blocks, looks_english
 
 OPTIONS = [
     ReadOptions(),
@@ -43,11 +42,10 @@ def check_places(text: Passage) -> None:
     spans = [found.span() for found in re.finditer(r"\S+", text.content)][:20]
     for span in spans:
         text.ignored(span[0])
-        start, end = text.way_back.span(*span)
+        start, end = text.source_map.span(*span)
         assert text.source is None or 0 <= start <= end <= len(text.source)
         assert text.source is None or text.place(*span)[:2] <= text.place(*span)[2:4]
-    if movable(text, spans):
-        same = rewritten(text, spans, range(len(spans)))
+    if movable(text, spans) and (same := rewritten(text, spans, range(len(spans)))) is not None:
         assert sorted(rewritten(text, spans, range(len(spans))[::-1])) == sorted(same)
 
 
@@ -81,10 +79,14 @@ def check_table(data: bytes, folder: Path) -> None:
         reader(".csv", ".tsv")(data, folder)
         return
     lines = data[1:].decode(errors="replace").split("\n")
-    grid = enumerate(([plain(CELLS.get(cell, cell)) for cell in line.split(",")] for line in lines), 1)
+    grid = enumerate(
+        ([to_json_value(CELLS.get(cell, cell)) for cell in line.split(",")] for line in lines), 1
+    )
     options = OPTIONS[data[0] % len(OPTIONS)]
     with suppress(InputError):
-        check_texts(texts_of(rows_of(grid, "row", options, is_sheet=True), Origin("a", "a", "a"), options))
+        check_texts(
+            to_passages(grid_rows(grid, "row", options, is_sheet=True), Origin("a", "a", "a"), options)
+        )
 
 
 PROSE = "Kit:\n- oars\n1. We ro\xad\nwed.Then the cafe\u0301’s ﬁre died.\r\n\r\nEnd \x1b[1mder das und \u1100\u1161"

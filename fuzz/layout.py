@@ -14,8 +14,8 @@ from target import Target
 from coherence.errors import InputError
 from coherence.readers import pdf_layout
 from coherence.readers.pdf import read_pdf
-from coherence.readers.pdf_lines import Line
-from coherence.readers.source import InputFile
+from coherence.readers.pdf_layout import Line
+from coherence.readers.streams import InputFile
 from coherence.readers.word import read_word
 
 _OFFICE = "http://schemas.openxmlformats.org"
@@ -113,11 +113,11 @@ def pdf_lines(data: bytes) -> list[Line]:
         page += font > 200
         if text := " ".join(text.split()):
             points = abs(pick(SIZES, size))
-            place = {"page": page, "left": 2 * x, "width": len(text) * points / 2, "level": y / 255}
+            place = {"page": page, "left": 2 * x, "width": len(text) * points / 2, "y": y / 255}
             type_ = {"size": points, "is_bold": font % 4 == 1, "is_monospaced": font % 4 == 2}
             type_ |= {
                 "is_italic": font % 5 == 1,
-                "opens_with_mark": font % 7 == 1,
+                "has_footnote_mark": font % 7 == 1,
                 "is_below_picture": font % 3 == 1,
             }
             lines.append(Line(text, **place, **type_))
@@ -132,7 +132,7 @@ def check(data: bytes, folder: Path) -> None:
         elif kind == 1:
             read_pdf(InputFile("a", io.BytesIO(pdf_file(data[:300])))).content.encode()
         else:
-            pdf_layout.prose_of(pdf_lines(data), "a").content.encode()
+            pdf_layout.analyze_layout(pdf_lines(data), "a").content.encode()
     except InputError as error:
         # The readers take any failure for damage, and these files have none.
         if error.__cause__:

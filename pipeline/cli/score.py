@@ -10,7 +10,7 @@ from typing import Any
 import click
 
 from .. import api
-from ..readers.pipes import is_pipe
+from ..readers.streams import is_pipe
 from ..results import ScoreRow
 from . import shared
 from .printing import Row, escaped, print_rows

@@ -11,10 +11,9 @@ from typing import NamedTuple
 from ..errors import InputError, UsageError
 from ..options import RunOptions, Systems
 from ..readers import Passage, ReadOptions, Unreadable
-from ..readers.formats import kind_by_name
-from ..readers.memory import is_one_text
-from ..readers.prose import ends_sentence
-from ..readers.records import fold
+from ..readers.files import format_by_name
+from ..readers.records import fold, is_one_text
+from ..readers.text import ends_sentence
 from ..runtime.files import replacing
 from ..scoring import inputs
 from ..scoring.batch import assess_batch
@@ -136,7 +135,9 @@ def _from_path(path: str, reading: ReadOptions) -> _Given:
     if isinstance(item, Unreadable):
         raise InputError(item.reason)
     # A record has no source of its own.
-    if isinstance(item, Passage) and (item.source is not None or kind_by_name(Path(path)) in ("word", "pdf")):
+    if isinstance(item, Passage) and (
+        item.source is not None or format_by_name(Path(path)) in ("word", "pdf")
+    ):
         return _Given(path, [replace(item, id=path)], whole=True)
     return _Given(path, items)
 
@@ -181,7 +182,7 @@ def _may_be_lines(systems: Sequence[_Given]) -> bool:
         if system.whole
         and isinstance(item := system.items[0], Passage)
         and item.path
-        and not item.way_back.maps
+        and not item.source_map.maps
     ]
     if len(files) < len(systems):
         return False

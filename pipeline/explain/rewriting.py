@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from itertools import pairwise
 
 from ..readers import Passage
-from ..readers.places import Span, Trace
+from ..readers.passage import SourceMap, Span
 
 # First on a line, these would open a list, a quotation or a heading.
 _OPENS_BLOCK = re.compile(r"(?:[-+*]|#{1,6}|[0-9]{1,9}[.)])\s|>|```|~~~")
@@ -26,7 +26,7 @@ def rewritten(passage: Passage, spans: Sequence[Span], order: Sequence[int]) -> 
 
     None for a format whose other parts cannot be put back. Sentences may move only within `movable` paragraphs.
     """
-    if passage.way_back.markup is None or (passage.way_back.source is None and passage.way_back.maps):
+    if passage.source_map.markup is None or (passage.source_map.source is None and passage.source_map.maps):
         return None
     trace = _trace(passage)
     source, pieces, done = trace.source or "", [], 0
@@ -47,12 +47,12 @@ def rewritten(passage: Passage, spans: Sequence[Span], order: Sequence[int]) -> 
     return "".join([*pieces, source[done:]])
 
 
-def _trace(passage: Passage) -> Trace:
-    trace = passage.way_back
-    return Trace(passage.content) if trace.source is None or trace.markup is None else trace
+def _trace(passage: Passage) -> SourceMap:
+    trace = passage.source_map
+    return SourceMap(passage.content) if trace.source is None or trace.markup is None else trace
 
 
-def _slots(trace: Trace, spans: Sequence[Span]) -> list[Span] | None:
+def _slots(trace: SourceMap, spans: Sequence[Span]) -> list[Span] | None:
     """The sentences' spans in the source, each with its own markup. None if some markup is shared."""
     bare = [trace.span(*span) for span in spans]
     if not bare:

@@ -7,7 +7,7 @@ from itertools import pairwise
 
 from ..graph import Break, Sentence
 from ..readers import Passage
-from ..readers.prose import ends_sentence
+from ..readers.text import ends_sentence
 
 _LINE_BREAK = re.compile(r"[\r\n\v\x85\u2028]")
 _HEADING_WORDS = 12

@@ -10,7 +10,8 @@ from typing import Any, NamedTuple
 
 from ..errors import InputError
 from ..graph import Document, Sentence
-from ..readers import Passage, prose
+from ..readers import Passage
+from ..readers.text import Block, blocks, clean
 from ..runtime import cancellation, process
 from ..runtime.lazy import Lazy
 from . import syntax
@@ -37,7 +38,7 @@ class _Piece(NamedTuple):
     text: str
     start: int
     end: int
-    block: prose.Block | None
+    block: Block | None
 
 
 _Parsed = list[tuple[_Piece, syntax.Parse]]
@@ -89,11 +90,11 @@ def _pieces(text: Passage) -> Iterator[_Piece]:
     if text.sentences is not None:
         start = 0
         for given in text.sentences:
-            if cleaned := prose.clean(given):
+            if cleaned := clean(given):
                 yield _Piece(cleaned, start, start + len(given), None)
             start += len(given) + 1
         return
-    for block in prose.blocks(text.content):
+    for block in blocks(text.content):
         start = 0
         while start < len(block.text):
             cut = _SENTENCE_END.search(block.text, start + _PIECE_CHARACTERS)

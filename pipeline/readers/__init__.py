@@ -1,7 +1,6 @@
-"""Files to texts. Each format's library is imported only when such a file is met."""
+"""Read files into passages. A format's library is imported only when a file needs it."""
 
 from .files import read_records, read_texts
-from .model import Heading, Passage, ReadOptions, Unreadable
-from .places import Place
+from .passage import Heading, Passage, Place, ReadOptions, Unreadable
 
 __all__ = ["Heading", "Passage", "Place", "ReadOptions", "Unreadable", "read_records", "read_texts"]

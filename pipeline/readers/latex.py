@@ -1,4 +1,4 @@
-"""The prose of a LaTeX file. pylatexenc parses it; nothing is run, and no other file is opened."""
+"""LaTeX. pylatexenc parses it; nothing is run, and no other file is opened."""
 
 import re
 from collections.abc import Sequence
@@ -9,32 +9,38 @@ from pylatexenc import latexwalker as tex
 from pylatexenc.macrospec import LatexContextDb, std_environment, std_macro
 
 from ..errors import InputError
-from . import formulas
-from .marked_up import braced, write_plain
-from .marking import Marked, names
-from .source import damage_reported
+from .builder import tex_to_text
+from .html import extract_prose
+from .markup import HtmlWriter, braced, unix_newlines
+from .passage import Prose
+from .streams import parse_errors
+from .text import word_set
 
 _HEADINGS = {"part": 1, "chapter": 1, "section": 2, "subsection": 3, "subsubsection": 4, "paragraph": 5}
 _HEADINGS |= {"subparagraph": 6, "title": 1, "frametitle": 2}
-# With the arguments that each takes. The last one is read.
+# Commands, with their argument specifications. The last argument is read.
 _READ = {
     **dict.fromkeys(_HEADINGS, "*[{"),
     **dict.fromkeys(
-        names("textbf emph textit textsl textsc texttt textrm textsf textup underline mbox text"), "{"
+        word_set("textbf emph textit textsl textsc texttt textrm textsf textup underline mbox text"), "{"
     ),
-    **dict.fromkeys(names("href textcolor foreignlanguage hypertarget hyperlink colorbox"), "[{{"),
-    **dict.fromkeys(names("hyperref url"), "[{"),
+    **dict.fromkeys(word_set("href textcolor foreignlanguage hypertarget hyperlink colorbox"), "[{{"),
+    **dict.fromkeys(word_set("hyperref url"), "[{"),
     "texorpdfstring": "{{",
 }
 # These stand for a name or a number that only TeX knows. Their key is read in its place.
-_NAMED = dict.fromkeys(names("citet Citet textcite Textcite citeauthor newcite gls Gls ac acs acl"), "*[[{")
-_NUMBERED = dict.fromkeys(names("ref eqref pageref cref Cref autoref vref nameref"), "*{")
+_NAMED = dict.fromkeys(
+    word_set("citet Citet textcite Textcite citeauthor newcite gls Gls ac acs acl"), "*[[{"
+)
+_NUMBERED = dict.fromkeys(word_set("ref eqref pageref cref Cref autoref vref nameref"), "*{")
 _KINDS = {"fig": "Figure", "tab": "Table", "sec": "Section", "eq": "Equation", "app": "Appendix"}
 _KIND = re.compile(rf"\{{({'|'.join(_KINDS)})")
 _LEFT_OUT = {
-    **dict.fromkeys(names("cite citep citealp citealt citeyear parencite autocite footcite nocite"), "*[[{"),
     **dict.fromkeys(
-        names(
+        word_set("cite citep citealp citealt citeyear parencite autocite footcite nocite"), "*[[{"
+    ),
+    **dict.fromkeys(
+        word_set(
             "footnote footnotetext thanks marginpar todo index label caption includegraphics input include",
             "author date affiliation affil address institute email keywords bibliography bibliographystyle",
             "addbibresource usepackage documentclass vspace hspace color pagestyle thispagestyle pagenumbering",
@@ -43,19 +49,19 @@ _LEFT_OUT = {
         "*[{",
     ),
     **dict.fromkeys(
-        names("setlength addtolength setcounter addtocounter markboth rule captionof setkeys"), "[{{"
+        word_set("setlength addtolength setcounter addtocounter markboth rule captionof setkeys"), "[{{"
     ),
-    **dict.fromkeys(names("newcommand renewcommand providecommand DeclareMathOperator"), "*{[[{"),
-    **dict.fromkeys(names("newenvironment renewenvironment"), "*{[[{{"),
-    **dict.fromkeys(names("addcontentsline definecolor"), "{{{"),
-    **dict.fromkeys(names("maketitle today footnotemark printbibliography"), ""),
+    **dict.fromkeys(word_set("newcommand renewcommand providecommand DeclareMathOperator"), "*{[[{"),
+    **dict.fromkeys(word_set("newenvironment renewenvironment"), "*{[[{{"),
+    **dict.fromkeys(word_set("addcontentsline definecolor"), "{{{"),
+    **dict.fromkeys(word_set("maketitle today footnotemark printbibliography"), ""),
 }
-_FORMULAS = names("equation align alignat flalign gather multline eqnarray displaymath")
-_FLOATS = names(
+_FORMULAS = word_set("equation align alignat flalign gather multline eqnarray displaymath")
+_FLOATS = word_set(
     "figure table wrapfigure wraptable sidewaysfigure sidewaystable tabular tabularx tabulary longtable tabbing",
     "thebibliography algorithm algorithmic tikzpicture picture titlepage keywords keyword IEEEkeywords CCSXML",
 )
-_LISTS = names("itemize enumerate description compactitem compactenum")
+_LISTS = word_set("itemize enumerate description compactitem compactenum")
 _ARGUMENTS = {"minipage": "[[[{", "multicols": "{", "otherlanguage": "{", "spacing": "{", "list": "{{"}
 _LOGOS = {"TeX": "TeX", "LaTeX": "LaTeX", "LaTeXe": "LaTeX2e", "BibTeX": "BibTeX"}
 _SPECIALS = {"~": " ", "``": "“", "''": "”", "--": "–", "---": "—", "&": " "}
@@ -63,9 +69,9 @@ _CODE = (
     r"(?i:[a-z]{0,20}(?:verbatim|listing|code|chunk)|lst[a-z]{1,20}|minted|highlighting|comment|alltt"
     r"|filecontents|(?:s|code)(?:in|out)put|knitrout)\*?"
 )
-# What the parser is better without. The first alternative keeps the others from starting in a comment or a
+# What is masked before parsing. The first alternative keeps the others from starting in a comment or a
 # formula. A `$` that its paragraph does not close would make a formula of the rest of the file.
-_VERBATIM = re.compile(
+_MASKED = re.compile(
     r"(?P<kept>\\[\\%$]|%[^\r\n]*+|\$\$|\$(?:[^$\\%\n]|\\.|%[^\n]*+|\n(?![ \t]*\n)){1,3000}+\$)"
     rf"|\\begin\{{(?P<name>{_CODE})\}}.*?(?:\\end\{{(?P=name)\}}|\Z)"
     r"|(?P<inline>\\(?:verb\*?|lstinline(?:\[[^\]\n]{0,200}\])?))(?P<mark>[^\w\s{\[*])[^\n]{0,500}?(?P=mark)"
@@ -83,30 +89,29 @@ _COMMAND = re.compile(r"\\([A-Za-z]+)")
 # Stands for a `$` that opens no formula.
 _DOLLAR = "＄"
 _AS_A_WORD = re.compile(r"\\[A-Za-z]+(?:\{\}|\\ )|(?<=\w[ \n])\\[A-Za-z]+[,.;:?!)]")
-_GOVERNING = re.compile(r"\b(?:of|in|by|to|from|with|see|and|following|than)[\s~]+\Z", re.IGNORECASE)
-_OPENING = re.compile(r"(?:(?<!al)[.!?]\s|\n\s*\n|\\item|\A)\s*\Z")
+_PREPOSITION = re.compile(r"\b(?:of|in|by|to|from|with|see|and|following|than)[\s~]+\Z", re.IGNORECASE)
+_SENTENCE_START = re.compile(r"(?:(?<!al)[.!?]\s|\n\s*\n|\\item|\A)\s*\Z")
 _BLANK_LINE = re.compile(r"\n[ \t]*\n")
 
 
-def write_latex(source: str) -> Marked:
+def read_latex(source: str, name: str) -> Prose:
     if re.search(r"^\\start(?:text|component|product)\b", source, re.MULTILINE):
         raise InputError("it is ConTeXt, which is not read. Give the PDF that it makes.")
-    # Each change keeps the length, so that offsets hold.
-    text = source.replace("\r\r\n", "  \n").replace("\r\n", " \n").replace("\r", "\n")
+    text = unix_newlines(source)
     definitions = {name: body for name, body in _DEFINITION.findall(text) if len(body) <= _LONGEST_DEFINITION}
-    parsed = _VERBATIM.sub(_hidden, text)
-    writer = _Writer(source, parsed.replace(_DOLLAR, "$"), _LOGOS | definitions)
+    parsed = _MASKED.sub(_mask, text)
     start = body.end() if (body := _BODY.search(parsed)) else 0
+    writer = _Writer(source, parsed.replace(_DOLLAR, "$"), start, _LOGOS | definitions)
     for comment in re.finditer(r"%+([^\n]*)", text[:start]):
-        writer.marked.comment(comment[1], comment.start())
-    with damage_reported("LaTeX"):
+        writer.html.comment(comment[1], comment.start())
+    with parse_errors("LaTeX"):
         walker = tex.LatexWalker(parsed[start:].partition("\\end{document}")[0], _context())
-        writer.shift = start
         writer.write(walker.get_latex_nodes()[0])
-    return writer.marked
+    return extract_prose(writer.html, name)
 
 
-def _hidden(found: re.Match[str]) -> str:
+def _mask(found: re.Match[str]) -> str:
+    """A harmless replacement of the same length, so that offsets hold."""
     if found[0] == "`":
         return "‘"
     if found["address"] is not None:
@@ -131,40 +136,40 @@ def _context() -> LatexContextDb:
 
 
 class _Writer:
-    def __init__(self, source: str, text: str, definitions: dict[str, str]) -> None:
-        self.marked = Marked(source, notes_markup=False)
+    def __init__(self, source: str, text: str, body_start: int, definitions: dict[str, str]) -> None:
+        self.html = HtmlWriter(source, tracks_markup=False)
         self.text = text
-        self.shift = 0
+        self._body_start = body_start
         self._definitions = definitions
 
     def write(self, nodes: Sequence[Any]) -> None:
         for node in filter(None, nodes):
-            start = self.shift + node.pos
+            start = self._body_start + node.pos
             end = start + node.len
             if isinstance(node, tex.LatexCharsNode):
                 for gap in _BLANK_LINE.finditer(self.text, start, end):
-                    write_plain(self.marked, self.text, start, gap.start())
+                    self.html.lines(self.text, start, gap.start())
                     self._end_paragraph()
                     start = gap.end()
-                write_plain(self.marked, self.text, start, end)
+                self.html.lines(self.text, start, end)
             elif isinstance(node, tex.LatexGroupNode):
                 self.write(node.nodelist)
             elif isinstance(node, tex.LatexSpecialsNode):
-                self.marked.text(_SPECIALS.get(node.specials_chars, node.specials_chars), start, end)
+                self.html.text(_SPECIALS.get(node.specials_chars, node.specials_chars), start, end)
             elif isinstance(node, tex.LatexCommentNode):
-                self.marked.comment(node.comment.lstrip("%"), start)
+                self.html.comment(node.comment.lstrip("%"), start)
                 self._space(node.comment_post_space, end)
             elif isinstance(node, tex.LatexMathNode) and node.displaytype == "inline":
                 self._formula(start + len(node.delimiters[0]), end - len(node.delimiters[1]))
             elif isinstance(node, tex.LatexMathNode):
-                self.marked.formula()
+                self.html.display_math()
             elif isinstance(node, tex.LatexEnvironmentNode):
                 self._environment(node.environmentname.rstrip("*"), node.nodelist)
             else:
                 self._macro(node, start, end)
 
     def _end_paragraph(self) -> None:
-        self.marked.raw("<div></div>")
+        self.html.raw("<div></div>")
 
     def _space(self, swallowed: str, end: int) -> None:
         """The white space that a comment or a command takes with it may hold a paragraph's end."""
@@ -173,31 +178,25 @@ class _Writer:
 
     def _formula(self, start: int, end: int) -> None:
         written = self.text[start:end]
-        expanded = _COMMAND.sub(
-            lambda found: self._definitions.get(found[1], found[0]),
-            written,
-        )
+        expanded = _COMMAND.sub(lambda found: self._definitions.get(found[1], found[0]), written)
         # A symbol that another file defines reads as its name.
-        self.marked.text(
-            formulas.from_tex(expanded) or "".join(_COMMAND.findall(written)) * ("{" not in written),
-            start,
-            end,
-        )
+        symbols = "" if "{" in written else "".join(_COMMAND.findall(written))
+        self.html.text(tex_to_text(expanded) or symbols, start, end)
 
     def _environment(self, name: str, nodes: Sequence[Any]) -> None:
         if name in _FORMULAS:
-            self.marked.formula()
+            self.html.display_math()
         elif name not in _FLOATS:
             tag = "li" if name in _LISTS else "div"
-            self.marked.raw(f"<div><{tag}>")
+            self.html.raw(f"<div><{tag}>")
             self.write(nodes)
-            self.marked.raw(f"</{tag}></div>")
+            self.html.raw(f"</{tag}></div>")
 
     def _is_noun(self, start: int, end: int) -> bool:
         """Whether the sentence needs a citation, as in `shown in [1]` and `[1] shows`."""
         before, after = self.text[max(start - 20, 0) : start], self.text[end : end + 20]
-        opens = _OPENING.search(before) and after.lstrip()[:1].islower()
-        return bool(opens or _GOVERNING.search(before))
+        opens = _SENTENCE_START.search(before) and after.lstrip()[:1].islower()
+        return bool(opens or _PREPOSITION.search(before))
 
     def _macro(self, node: Any, start: int, end: int) -> None:
         name = node.macroname
@@ -206,30 +205,30 @@ class _Writer:
             self._end_paragraph()
         elif name in _READ:
             tag = f"h{_HEADINGS[name]}" if name in _HEADINGS else "b" if name == "textbf" else "span"
-            self.marked.raw(f"<{tag}>")
+            self.html.raw(f"<{tag}>")
             self.write(arguments[-1:])
-            self.marked.raw(f"</{tag}>")
+            self.html.raw(f"</{tag}>")
         elif name in _NAMED:
             self.write(arguments[-1:])
         elif name in _NUMBERED:
             kind = _KIND.search(self.text, start, end) if name not in ("ref", "eqref", "pageref") else None
-            self.marked.text(f"{_KINDS[kind[1]]} 1" if kind else "1", start, end)
+            self.html.text(f"{_KINDS[kind[1]]} 1" if kind else "1", start, end)
         elif name in ("cite", "citealp", "citealt") and self._is_noun(start, end):
-            self.marked.text("[1]", start, end)
+            self.html.text("[1]", start, end)
         elif name in _LEFT_OUT:
-            self.marked.omit()
+            self.html.omit()
         elif name == "verb":
             self.write(arguments)
         elif name in ("\\", " ", "\n", "newline"):
-            self.marked.raw(" ")
+            self.html.raw(" ")
         else:
             # Accents, symbols and the writer's own abbreviations.
             written = self.text[start:end].rstrip()
-            text = formulas.from_tex(self._definitions.get(name, written))
+            text = tex_to_text(self._definitions.get(name, written))
             # An unknown command gives nothing, unless it is set off as a word.
             is_word = _AS_A_WORD.match(self.text, start) is not None
-            self.marked.text(text or name * is_word, start, start + len(written))
+            self.html.text(text or name * is_word, start, start + len(written))
             if name in self._definitions and node.macro_post_space:
-                self.marked.raw(" ")
+                self.html.raw(" ")
         if not arguments:
             self._space(node.macro_post_space, end)

@@ -1,45 +1,39 @@
-"""From rows to texts: which column is the text, and which the id."""
+"""From records, in a file or in memory, to passages: find the text column and the id column."""
 
+import datetime
+import math
 import re
 from bisect import bisect_left
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
+from decimal import Decimal
 from functools import lru_cache
-from itertools import chain, islice
+from itertools import chain, groupby, islice
+from typing import Any
 
-from ..errors import InputError
-from . import generated, limits
-from .chats import check_whole, from_cell, is_chat, replies
-from .model import File, Passage, ReadOptions, Row, Unreadable
-from .places import NOWHERE, OffsetMap
+from ..errors import InputError, UsageError
+from .chats import is_chat, is_turn, parse_cell, read_answers, replies, split_sentences, strip_template
+from .passage import File, OffsetMap, Passage, ReadOptions, Row, SourceMap, Unreadable
+from .streams import check_document
 
+CORPUS = "texts"
 TEXT_NAMES = ("sentences", "text")
-# A batch's results come back in any order, under the caller's `custom_id` and perhaps an `id` of the service's.
-_ID_NAMES = (
-    "customid",
-    "id",
-    "docid",
-    "documentid",
-    "textid",
-    "essayid",
-    "articleid",
-    "uid",
-    "uuid",
-    "recordid",
-)
+# `custom_id` is first, as a batch's results have the caller's id there and the service's own in `id`.
+_ID_NAMES = "customid id docid documentid textid essayid articleid uid uuid recordid".split()  # noqa: SIM905
 _REPLY_NAMES = ("response", "output", "completion", "answer", "generation", "reply")
-_STEP = re.compile(r"[^.\[\]/]+")
-_INDEX = re.compile(r"-?[0-9]{1,9}")
+_PATH_STEP = re.compile(r"[^.\[\]/]+")
+_LIST_INDEX = re.compile(r"-?[0-9]{1,9}")
 _MISSING = object()
 _SAMPLE_ROWS = 20
 _PROSE_WORDS = 6
 _PHRASE_WORDS = 3
 _LINE_END = re.compile(r"[\r\n\x85\u2028\u2029]")
+_CHAT_START = re.compile(r"""\s*\[\s*\{\s*["'](?:role|from|content)["']""")
 
 
 @dataclass(frozen=True)
 class Origin:
-    """A file as the user knows it. `prefix` keeps apart the row numbers of files that share a corpus."""
+    """A file as the user knows it. `prefix` tells apart the row numbers of files that share a corpus."""
 
     name: str
     id: str
@@ -48,15 +42,13 @@ class Origin:
     path: str | None = None
     file: File | None = None
 
-    def passage(
-        self, id: str | None, position: str, content: str, sentences: tuple[str, ...] | None
-    ) -> Passage:
-        """One of the file's many documents, which goes by `position` if it has no id."""
-        passage = Passage(id or position, self.corpus, content, sentences, named=bool(id), trace=NOWHERE)
-        return replace(passage, path=self.path, file=self.file)
+    def passage(self, id: str, content: str = "", **attributes: Any) -> Passage:
+        """One of the file's many documents. These have no line numbers."""
+        attributes |= {"path": self.path, "file": self.file, "source_map": SourceMap(is_field=True)}
+        return Passage(id, self.corpus, content, **attributes)
 
 
-def texts_of(rows: Iterable[Row], origin: Origin, options: ReadOptions) -> Iterator[Passage | Unreadable]:
+def to_passages(rows: Iterable[Row], origin: Origin, options: ReadOptions) -> Iterator[Passage | Unreadable]:
     """Raises InputError if the file as a whole has no usable column."""
     rows = iter(rows)
     sample, failure = _sample(rows, TEXT_NAMES if options.text_column is None else (options.text_column,))
@@ -65,47 +57,112 @@ def texts_of(rows: Iterable[Row], origin: Origin, options: ReadOptions) -> Itera
     if records and options.id_column is not None:
         _require(options.id_column, records, "--id-column")
     for position, row in enumerate(chain(sample, rows), 1):
-        identifier, numbered = "", row.label or f"{origin.prefix}{position}"
+        id, place = row.label or f"{origin.prefix}{position}", f"{origin.name}, {row.unit} {row.number}"
         try:
             if row.problem is not None:
                 raise InputError(row.problem)
             id_key = _id_column(row.values, options)
-            if id_key is not None:
-                identifier = _identifier(_value(row.values, id_key))
-            text_key = _find(row.values, text_columns)
+            own_id = "" if id_key is None else _identifier(_value(row.values, id_key))
+            id, text_key = own_id or id, _find(row.values, text_columns)
             if text_key is None and options.text_column is None:
                 text_key = _chat_column(row.values)
             if text_key is None:
                 wanted = " or ".join(map(repr, text_columns))
                 raise InputError(f"it has no {wanted}. Add one, or remove the {row.unit}.")
             fields = {key: value for key, value in row.values.items() if key not in (id_key, text_key)}
-            blank = replace(origin.passage(identifier, numbered, "", None), fields=fields)
-            place = f"{origin.name}, {row.unit} {row.number}"
-            passage = filled(blank, text_key, _value(row.values, text_key), options.sentence_per_line, place)
+            blank = origin.passage(id, fields=fields, named=bool(own_id))
+            yield _with_text(blank, text_key, _value(row.values, text_key), options.sentence_per_line, place)
         except InputError as error:
-            reason = f"{origin.name}, {row.unit} {row.number}: {error}"
-            yield Unreadable(identifier or numbered, origin.corpus, reason)
-        else:
-            yield passage
+            yield Unreadable(id, origin.corpus, f"{place}: {error}")
     if failure:
         raise failure
 
 
-def filled(blank: Passage, key: str, value: object, lines: bool, name: str) -> Passage:
-    """With the text, the sentences or the chat that the field `key` holds. A text and a turn are read alike."""
-    value = from_cell(value)
-    if isinstance(value, str) and fold(key) == "sentences" and len(given_lines(value)) > 1:
-        value = list(given_lines(value))
-    if isinstance(value, str):
-        check_whole(value)
+def given_text(id: str, value: object, *, lines: bool = False, named: bool = True) -> Passage | Unreadable:
+    """A string, a list of sentences or a chat that is in memory."""
+    try:
+        text = to_json_value(value) if hasattr(value, "__len__") else value
+        return _with_text(Passage(id, CORPUS, "", named=named), "text", text, lines, f"text {id}")
+    except InputError as error:
+        return Unreadable(id, CORPUS, f"{id} ({type(value).__name__}): {error}")
+
+
+def is_one_text(texts: object) -> bool:
+    return isinstance(texts, str) or is_chat(texts)
+
+
+def read_given(texts: Any, options: ReadOptions) -> Iterator[Passage | Unreadable]:
+    """Texts in memory. A mapping's keys and a frame's index are ids; other texts are numbered from 1."""
+    is_arrow = hasattr(texts, "__arrow_c_stream__")
+    if isinstance(texts, bytes) or not (isinstance(texts, Iterable) or is_arrow):
+        raise UsageError(
+            f"texts is {type(texts).__name__}. Give strings, records or a frame, or a path without `texts=`."
+        )
+    if isinstance(texts, Mapping) and all(isinstance(texts.get(key), list) for key in ("id", "text")):
+        texts = [dict(zip(texts, row, strict=False)) for row in zip(*texts.values(), strict=False)]
+    if is_one_text(texts) or _is_record(texts):
+        texts = [texts]
+    if isinstance(texts, Mapping):
+        found = _read_items(((str(id), value) for id, value in texts.items()), options, named=True)
+        return (replace(text, id=str(id)) for id, text in zip(texts, found, strict=True))
+    if hasattr(texts, "iloc"):
+        ids = [":".join(map(str, label)) if isinstance(label, tuple) else str(label) for label in texts.index]
+        # An unnamed integer index holds positions, which another frame will have too.
+        named = texts.index.name is not None or texts.index.dtype.kind not in "iu"
+        cells = texts.astype(object).where(texts.notna(), None)
+        values = cells.to_dict("records") if texts.ndim > 1 else cells
+        return _read_items(zip(ids, values, strict=True), options, named)
+    if is_arrow:
+        import pyarrow  # type: ignore[import-untyped, unused-ignore]
+
+        texts = pyarrow.chunked_array(texts).to_pylist()
+    return _read_items(((str(number), value) for number, value in enumerate(texts, 1)), options, named=False)
+
+
+def _is_record(value: object) -> bool:
+    """Whether it is one record, and not a mapping of ids to texts."""
+    if not isinstance(value, dict):
+        return False
+    has_id_and_text = "id" in value and not value.keys().isdisjoint(("text", "sentences", "messages"))
+    return has_id_and_text or (is_turn(value) and "content" in value) or bool(replies(value.get("choices")))
+
+
+def _record(value: Mapping[object, object]) -> dict[str, object]:
+    record = {str(key): to_json_value(item) for key, item in value.items()}
+    return {"messages": [record]} if record.keys() == {"role", "content"} else record
+
+
+def _read_items(
+    items: Iterable[tuple[str, Any]], options: ReadOptions, named: bool
+) -> Iterator[Passage | Unreadable]:
+    for are_records, group in groupby(enumerate(items, 1), lambda item: isinstance(item[1][1], Mapping)):
+        if not are_records:
+            lines = options.sentence_per_line
+            yield from (given_text(id, value, lines=lines, named=named) for _, (id, value) in group)
+            continue
+        rows = (Row("record", number, _record(value), label=id) for number, (id, value) in group)
+        try:
+            for text in to_passages(rows, Origin("texts", "", CORPUS), options):
+                yield replace(text, named=True) if named and isinstance(text, Passage) else text
+        except InputError as error:
+            raise InputError(f"texts: {error}") from None
+
+
+def _with_text(blank: Passage, key: str, value: object, lines: bool, name: str) -> Passage:
+    """Fills in the text, the sentences or the chat that the field `key` holds."""
+    value = parse_cell(value)
+    if isinstance(value, str) and fold(key) == "sentences" and len(_lines(value)) > 1:
+        value = list(_lines(value))
+    if isinstance(value, str) and _CHAT_START.match(value):
+        raise InputError("its chat is cut short or misquoted. Save the table again, or as JSON lines.")
     if turns := [value] if isinstance(value, str) else replies(value):
-        said = [answer for turn in turns for answer in generated.answers(turn)]
-        if len(said) != 1 or not (sentences := generated.marked_sentences(said[0])):
-            prose = generated.prose_of(said, name)
-            # Only a text that was given alone, and is still as it was, has lines that the user can find.
-            trace = replace(prose.trace, is_field=blank.trace is not None or said != [value])
-            passage = replace(blank, **prose._replace(trace=trace)._asdict())
-            return by_line(passage) if lines else passage
+        answers = [answer for turn in turns for answer in strip_template(turn)]
+        if len(answers) != 1 or not (sentences := split_sentences(answers[0])):
+            prose = read_answers(answers, name)
+            # Line numbers help only in a text that was given on its own and is unchanged.
+            source_map = replace(prose.source_map, is_field=blank.source_map.is_field or answers != [value])
+            passage = replace(blank, **prose._replace(source_map=source_map)._asdict())
+            return split_lines(passage) if lines else passage
         value = sentences
     if is_chat(value):
         raise InputError(f"its {key!r} has no text by the assistant. Name another field with --text-column.")
@@ -115,13 +172,13 @@ def filled(blank: Passage, key: str, value: object, lines: bool, name: str) -> P
         raise InputError(
             f"its {key!r} is not text. Give a string, or a list with a string for each sentence."
         )
-    limits.check_document(len(content := "\n".join(value)))
-    return replace(blank, content=content, sentences=tuple(value))
+    check_document(len(content := "\n".join(value)))
+    return replace(blank, content=content, sentences=tuple(value), source_map=SourceMap())
 
 
-def by_line(passage: Passage) -> Passage:
-    """With each line as a given sentence."""
-    sentences, lines = given_lines(passage.content), OffsetMap()
+def split_lines(passage: Passage) -> Passage:
+    """The passage with each line as a given sentence."""
+    sentences, lines = _lines(passage.content), OffsetMap()
     offsets, starts, end = [0], [], 0
     for sentence in sentences:
         starts.append(passage.content.index(sentence, end))
@@ -134,11 +191,11 @@ def by_line(passage: Passage) -> Passage:
         sentences=sentences,
         sections=(),
         headings=tuple(h._replace(offset=offsets[bisect_left(starts, h.offset)]) for h in passage.headings),
-        trace=replace(passage.way_back, maps=(lines, *passage.way_back.maps)),
+        source_map=replace(passage.source_map, maps=(lines, *passage.source_map.maps)),
     )
 
 
-def given_lines(content: str) -> tuple[str, ...]:
+def _lines(content: str) -> tuple[str, ...]:
     return tuple(line.strip() for line in _LINE_END.split(content) if line.strip())
 
 
@@ -153,8 +210,29 @@ def printable(name: str) -> str:
     return name.encode("utf-8", "backslashreplace").decode()
 
 
+def to_json_value(value: object) -> object:
+    """A cell of a spreadsheet, a Parquet file or a frame, as a value that JSON can hold."""
+    if isinstance(value, Decimal):
+        value = int(value) if value == value.to_integral_value() else float(value)
+    if isinstance(value, float):
+        return value if math.isfinite(value) else None
+    if value is None or isinstance(value, str | int):
+        return value
+    if hasattr(value, "tolist"):
+        return to_json_value(value.tolist())
+    if isinstance(value, bytes):
+        return value.decode(errors="replace")
+    if isinstance(value, dict):
+        return {str(key): to_json_value(item) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [to_json_value(item) for item in value]
+    if isinstance(value, datetime.date | datetime.time):
+        return value.isoformat().removesuffix("T00:00:00")
+    return str(value)
+
+
 def _sample(rows: Iterator[Row], wanted: tuple[str, ...]) -> tuple[list[Row], InputError | None]:
-    """The first rows, up to one with a wanted column. A fault waits, so that the rows before it are not lost."""
+    """The first rows, up to one with a wanted column. An error is returned, to keep the rows before it."""
     sample = []
     try:
         for row in islice(rows, _SAMPLE_ROWS):
@@ -171,18 +249,16 @@ def _find(values: dict[str, object], names: Iterable[str]) -> str | None:
     folded = {fold(key): key for key in reversed(values)}
     keys = [name if _value(values, name) is not _MISSING else folded.get(fold(name)) for name in names]
     found = [key for key in keys if key is not None]
-    return next(
-        (key for key in found if _value(values, key) not in (None, "", [])), found[0] if found else None
-    )
+    return min(found, key=lambda key: _value(values, key) in (None, "", []), default=None)
 
 
 def _value(values: dict[str, object], name: str) -> object:
-    """Of a column, or of a nested field such as `choices.0.text`, `choices[0].text` or `/choices/0/text`."""
+    """A column's value, or a nested one such as `choices.0.text`, `choices[0].text` or `/choices/0/text`."""
     if name in values:
         return values[name]
     value: object = values
-    for step in _STEP.findall(name) or [name]:
-        if isinstance(value, list) and _INDEX.fullmatch(step) and -len(value) <= int(step) < len(value):
+    for step in _PATH_STEP.findall(name) or [name]:
+        if isinstance(value, list) and _LIST_INDEX.fullmatch(step) and -len(value) <= int(step) < len(value):
             value = value[int(step)]
         else:
             value = value.get(step, _MISSING) if isinstance(value, dict) else _MISSING
@@ -198,14 +274,14 @@ def _id_column(record: dict[str, object], options: ReadOptions) -> str | None:
 
 def _chat_column(record: dict[str, object]) -> str | None:
     """The one column in which an assistant speaks, unless a reply has a column of its own."""
-    record = {key: from_cell(value) for key, value in record.items()}
+    record = {key: parse_cell(value) for key, value in record.items()}
     keys = [key for key, value in record.items() if replies(value)]
     if any(fold(key) in _REPLY_NAMES and isinstance(value, str) for key, value in record.items()):
         return None
     return "messages" if "messages" in keys else keys[0] if len(keys) == 1 else None
 
 
-def _paths(records: list[dict[str, object]]) -> list[str]:
+def _field_paths(records: list[dict[str, object]]) -> list[str]:
     """The columns, and after them the nested fields that hold strings."""
 
     def nested(path: str, value: object) -> Iterator[str]:
@@ -216,18 +292,19 @@ def _paths(records: list[dict[str, object]]) -> list[str]:
             yield path
 
     items = [item for record in records for item in record.items()]
-    return list(
-        dict.fromkeys([*(key for key, _ in items), *(path for item in items for path in nested(*item))])
-    )
+    paths = [path for item in items for path in nested(*item)]
+    return list(dict.fromkeys([*dict(items), *paths]))
 
 
-def _listed(columns: list[str]) -> str:
+def _format_names(columns: list[str]) -> str:
     return ", ".join(repr(column[:40]) for column in columns[:20]) + (", ..." if len(columns) > 20 else "")
 
 
 def _require(column: str, records: list[dict[str, object]], flag: str) -> None:
     if all(_find(record, (column,)) is None for record in records):
-        raise InputError(f"it has no column {column!r}. Give {flag} one of: {_listed(_paths(records))}.")
+        raise InputError(
+            f"it has no column {column!r}. Give {flag} one of: {_format_names(_field_paths(records))}."
+        )
 
 
 def _text_columns(records: list[dict[str, object]], options: ReadOptions) -> tuple[str, ...]:
@@ -245,14 +322,14 @@ def _text_columns(records: list[dict[str, object]], options: ReadOptions) -> tup
             if count := sum(len(part.split(maxsplit=1000)) for part in parts if isinstance(part, str)):
                 words.setdefault(key, []).append(count)
     means = {key: sum(counts) / len(counts) for key, counts in words.items()}
-    # A title beside an article is no rival; a summary or a second version is.
+    # A title beside an article does not count as prose; a summary or a second version does.
     least = max(_PROSE_WORDS, max(means.values(), default=0) / 20)
     prose = [key for key, mean in means.items() if mean >= least]
     prose = prose or [key for key, mean in means.items() if mean >= _PHRASE_WORDS]
     if len(prose) == 1:
         return (prose[0],)
     cause = "several columns hold prose" if prose else "no column is named 'text' or clearly holds prose"
-    raise InputError(f"{cause}. Give --text-column one of: {_listed(prose or _paths(records))}.")
+    raise InputError(f"{cause}. Give --text-column one of: {_format_names(prose or _field_paths(records))}.")
 
 
 def _identifier(value: object) -> str:

@@ -1,4 +1,4 @@
-"""The prose of a reStructuredText file, Sphinx's included. docutils finds the blocks."""
+"""reStructuredText, with Sphinx's directives. docutils parses the blocks."""
 
 import re
 
@@ -9,9 +9,10 @@ from docutils.parsers.rst.languages import en as english
 from docutils.parsers.rst.states import Inliner
 from docutils.utils import new_document
 
-from .marked_up import enclosed, write_inline
-from .marking import Marked
-from .source import damage_reported
+from .html import extract_prose
+from .markup import HtmlWriter, enclosed
+from .passage import Prose
+from .streams import parse_errors
 
 _LINE = re.compile(r"([^\r\n]*)(?:\r{0,2}\n|\r|\Z)")
 # Sphinx's directives that hold prose, with their arguments and options. docutils would drop them whole.
@@ -46,21 +47,13 @@ _INLINE = re.compile(
     ),
     re.DOTALL,
 )
-_LEFT_OUT = (
-    nodes.system_message,
-    nodes.figure,
-    nodes.footnote,
-    nodes.citation,
-    nodes.field_list,
-    nodes.option_list,
-    nodes.substitution_definition,
-    nodes.decoration,
-)
+_NOTES = (nodes.footnote, nodes.citation, nodes.system_message, nodes.decoration)
+_LEFT_OUT = (nodes.TextElement, nodes.table, nodes.figure, nodes.field_list, nodes.option_list, *_NOTES)
 _TAGS: dict[type, str] = {nodes.list_item: "li", nodes.definition: "dd"}
 _SEARCHED_LINES = 200
 
 
-def write_rst(source: str) -> Marked:
+def read_rst(source: str, name: str) -> Prose:
     writer = _Writer(source)
     content = "\n".join(" ".join(line[1].splitlines()).expandtabs() for line in writer.lines)
     content = _DIRECTIVE.sub(_as_note, content)
@@ -69,10 +62,10 @@ def write_rst(source: str) -> Marked:
     settings.file_insertion_enabled = settings.raw_enabled = False
     settings.syntax_highlight, settings.line_length_limit = "none", len(content)
     document = new_document("", settings)
-    with damage_reported("reStructuredText"):
+    with parse_errors("reStructuredText"):
         Parser(inliner=_NoInliner()).parse(_UNWANTED.sub(".. unread::", content), document)
         writer.write(document, 0)
-    return writer.marked
+    return extract_prose(writer.html, name)
 
 
 def _as_note(found: re.Match[str]) -> str:
@@ -83,7 +76,7 @@ def _as_note(found: re.Match[str]) -> str:
 
 
 class _NoInliner(Inliner):
-    """docutils' own keeps no columns, knows no roles of Sphinx, and takes quadratic time on stray marks."""
+    """docutils' own keeps no columns, knows no Sphinx roles, and takes quadratic time on unpaired markup."""
 
     def init_customizations(self, settings: object) -> None:
         """It needs no patterns."""
@@ -99,7 +92,7 @@ class _NoInliner(Inliner):
 
 class _Writer:
     def __init__(self, source: str) -> None:
-        self.marked = Marked(source, notes_markup=False)
+        self.html = HtmlWriter(source, tracks_markup=False)
         self.lines = list(_LINE.finditer(source))
         self._source = source
         self._next = 0
@@ -113,18 +106,16 @@ class _Writer:
             elif isinstance(node, nodes.term | nodes.rubric):
                 self._block(node, "dt")
             elif isinstance(node, nodes.comment):
-                self.marked.comment(node.astext(), self.lines[self._next - 1].end() if self._next else 0)
+                self.html.comment(node.astext(), self.lines[self._next - 1].end() if self._next else 0)
             elif isinstance(node, nodes.math_block):
-                self.marked.formula()
+                self.html.display_math()
             elif isinstance(node, nodes.transition):
-                self.marked.raw("<hr>")
-            elif isinstance(node, nodes.Element) and not isinstance(
-                node, (nodes.TextElement, nodes.table, *_LEFT_OUT)
-            ):
+                self.html.raw("<hr>")
+            elif isinstance(node, nodes.Element) and not isinstance(node, _LEFT_OUT):
                 tag = _TAGS.get(type(node), "div")
-                self.marked.raw(f"<{tag}>")
+                self.html.raw(f"<{tag}>")
                 self.write(node, level + isinstance(node, nodes.section))
-                self.marked.raw(f"</{tag}>")
+                self.html.raw(f"</{tag}>")
 
     def _block(self, node: nodes.Element, tag: str) -> None:
         """docutils keeps no columns, and its lines can be off by a few, so the block is found by its text."""
@@ -136,8 +127,6 @@ class _Writer:
             if opening and "".join(line[1].split()).endswith(opening):
                 start = [found.start() for found in re.finditer(r"\S", line[1])][-len(opening)] + line.start()
                 last = self.lines[number + len(written) - 1]
-                self.marked.raw(f"<{tag}>")
-                write_inline(self.marked, _INLINE, self._source, start, last.start() + len(last[1].rstrip()))
-                self.marked.raw(f"</{tag}>")
+                self.html.element(tag, _INLINE, self._source, (start, last.start() + len(last[1].rstrip())))
                 self._next = number + len(written)
                 return

@@ -1,7 +1,7 @@
-"""The prose of a Word document, as it reads with its tracked changes accepted.
+"""Word (.docx), with tracked changes accepted.
 
-Only the text and the styles are opened, and tags go by their local names. So Strict files read as
-others do, and a broken picture or link, which Word passes over, does no harm.
+Only the text and the styles are opened, and tags are matched by their local names. So Strict files are
+read too, and a broken picture or link does no harm.
 """
 
 import posixpath
@@ -15,13 +15,13 @@ from urllib.parse import unquote
 from lxml import etree
 
 from ..errors import InputError
-from . import formulas, limits
-from .model import Prose
-from .paragraphs import Paragraphs, Piece
-from .source import InputFile, damage_reported
+from .builder import ProseBuilder, TextRun, math_to_text, superscript
+from .passage import Prose, SourceMap
+from .streams import InputFile, check_limit, parse_errors
 
 _Element = etree._Element
 
+MAX_XML_BYTES = 64_000_000
 _NOT_PROSE = re.compile(
     r"heading|title|caption|header|footer|\btoc\b|\bcode\b|preformatted|bibliography|table of|^author$|^date$"
     r"|^(?:foot|end)note text$|^index \d|^figure$|^illustration$|^definition term$"
@@ -43,58 +43,51 @@ class _Style:
     level: int = 0  # of a heading
     is_bold: bool = False
     is_hidden: bool = False
-    is_raised: bool = False
+    is_superscript: bool = False
 
 
 def read_word(source: InputFile) -> Prose:
-    with (
-        damage_reported("Word"),
-        zipfile.ZipFile(source.office_archive(xml_limit=limits.WORD_XML_BYTES)) as archive,
-    ):
-        package = _Package(archive)
-        main = package.related("", "officeDocument") or "word/document.xml"
-        document = package.xml(main)
-        body = None if document is None else document.find("{*}body")
-        if body is None:
+    with parse_errors("Word"), zipfile.ZipFile(source.office_archive()) as archive:
+        _check_size(sum(member.file_size for member in archive.filelist if member.filename.endswith(".xml")))
+        main = _related(archive, "", "officeDocument") or "word/document.xml"
+        document = _xml(archive, main)
+        if document is None or (body := document.find("{*}body")) is None:
             raise InputError("it is not a sound Word file (it has no text part). Save or fetch it again.")
         if body.find("{*}altChunk") is not None:
             raise InputError("some of its text is embedded in another format. Open it in Word, and save it.")
-        reader = _Body(
-            source.name, _styles(package.xml(package.related(main, "styles") or "word/styles.xml"))
-        )
+        styles = _styles(_xml(archive, _related(archive, main, "styles") or "word/styles.xml"))
+        reader = _Body(source.name, styles)
         reader.read(body)
-    return reader.paragraphs.prose()
+    return reader.builder.build(SourceMap())
 
 
-class _Package:
-    def __init__(self, archive: zipfile.ZipFile) -> None:
-        self._archive = archive
-        self._parts = {self._key(member.filename): member for member in archive.infolist()}
+def _check_size(xml_bytes: int) -> None:
+    check_limit(xml_bytes, MAX_XML_BYTES, "bytes of XML", "Split it, or save it as text.")
 
-    @staticmethod
-    def _key(name: str) -> str:
+
+def _xml(archive: zipfile.ZipFile, part: str) -> _Element | None:
+    def key(name: str) -> str:
         return posixpath.normpath(unquote(name).replace("\\", "/").lstrip("/")).lower()
 
-    def xml(self, name: str) -> _Element | None:
-        if (member := self._parts.get(self._key(name))) is None:
-            return None
-        if member.file_size > limits.WORD_XML_BYTES:
-            raise InputError(f"it holds more than {limits.WORD_XML_BYTES:,} bytes of XML. Split it.")
-        parser = etree.XMLParser(resolve_entities=False, remove_comments=True, remove_pis=True)
-        return etree.fromstring(self._archive.read(member).lstrip(), parser)
-
-    def related(self, part: str, kind: str) -> str | None:
-        folder, name = posixpath.split(part)
-        links = self.xml(posixpath.join(folder, "_rels", f"{name}.rels"))
-        for link in () if links is None else links:
-            if link.get("Type", "").endswith(f"/{kind}"):
-                return posixpath.join(folder, link.get("Target", ""))
+    if (member := {key(member.filename): member for member in archive.filelist}.get(key(part))) is None:
         return None
+    _check_size(member.file_size)
+    parser = etree.XMLParser(resolve_entities=False, remove_comments=True, remove_pis=True)
+    return etree.fromstring(archive.read(member).lstrip(), parser)
+
+
+def _related(archive: zipfile.ZipFile, part: str, kind: str) -> str | None:
+    folder, name = posixpath.split(part)
+    links = _xml(archive, posixpath.join(folder, "_rels", f"{name}.rels"))
+    for link in () if links is None else links:
+        if link.get("Type", "").endswith(f"/{kind}"):
+            return posixpath.join(folder, link.get("Target", ""))
+    return None
 
 
 class _Body:
     def __init__(self, name: str, styles: dict[str | None, _Style]) -> None:
-        self.paragraphs = Paragraphs(name)
+        self.builder = ProseBuilder(name)
         self._styles = styles
         self._runs: list[tuple[str, _Style]] = []
 
@@ -108,39 +101,41 @@ class _Body:
                 if len(cells) == 1 and len(cells[0].findall("{*}p")) > 1:
                     self.read(cells[0])
                 else:
-                    self.paragraphs.skip_table(sum(len(text.text or "") for text in block.iter("{*}t")))
+                    self.builder.table_characters += sum(len(t.text or "") for t in block.iter("{*}t"))
 
     def _paragraph(self, paragraph: _Element) -> None:
-        style = _refined(self._styles.get(_value(paragraph, "pPr", "pStyle"), _Style()), paragraph)
+        style = _override(self._styles.get(_value(paragraph, "pPr", "pStyle"), _Style()), paragraph)
         for name, child in _children(paragraph):
             if name == "r":
                 named = self._styles.get(_value(child, "rPr", "rStyle"), _Style())
-                self._runs.append((_text(child), _refined(named, child)))
+                self._runs.append((_text(child), _override(named, child)))
             elif name == "oMath":
-                self._runs.append((formulas.from_xml(child), _Style(is_prose=False)))
+                self._runs.append((math_to_text(child), _Style(is_prose=False)))
             elif name == "oMathPara":
                 self._end(style)
-                self.paragraphs.skip_formula()
+                self.builder.display_math()
         frame = paragraph.find("{*}pPr/{*}framePr")
-        is_initial = frame is not None and not {"drop", "margin"}.isdisjoint(frame.values())
-        # A dropped capital, and a paragraph whose end was deleted, run on into the next.
-        if not is_initial and (_value(paragraph, "pPr", "rPr", "del") is None or paragraph.getnext() is None):
+        is_drop_cap = frame is not None and not {"drop", "margin"}.isdisjoint(frame.values())
+        # A drop cap, and a paragraph whose end was deleted, continue in the next.
+        if not is_drop_cap and (
+            _value(paragraph, "pPr", "rPr", "del") is None or paragraph.getnext() is None
+        ):
             self._end(style)
 
     def _end(self, style: _Style) -> None:
-        runs = [(text, look) for text, look in self._runs if text and not look.is_hidden]
+        runs = [(text, run_style) for text, run_style in self._runs if text and not run_style.is_hidden]
         self._runs, parts = [], [""]
-        for is_raised, group in groupby(runs, lambda run: run[1].is_raised):
+        for is_superscript, group in groupby(runs, lambda run: run[1].is_superscript):
             text = "".join(text for text, _ in group)
-            parts.append(formulas.raised(parts[-1], text) if is_raised else text)
-        whole, seen = "".join(parts), [look for text, look in runs if text.strip()]
+            parts.append(superscript(parts[-1], text) if is_superscript else text)
+        whole, seen = "".join(parts), [run_style for text, run_style in runs if text.strip()]
         if not style.is_prose:
-            self.paragraphs.skip_heading(whole if style.level else "", style.level)
-        elif seen and not any(look.is_prose for look in seen):
-            self.paragraphs.skip_formula()
+            self.builder.heading(whole if style.level else "", style.level)
+        elif seen and not any(run_style.is_prose for run_style in seen):
+            self.builder.display_math()
         elif not style.is_hidden:
-            is_bold = style.is_bold or all(look.is_bold for look in seen)
-            self.paragraphs.add([Piece(whole)], is_item=style.is_item, is_bold=is_bold)
+            is_bold = style.is_bold or all(run_style.is_bold for run_style in seen)
+            self.builder.add([TextRun(whole)], is_item=style.is_item, is_bold=is_bold)
 
 
 def _text(run: _Element) -> str:
@@ -151,7 +146,7 @@ def _text(run: _Element) -> str:
 
 
 def _children(parent: _Element) -> Iterator[tuple[str, _Element]]:
-    """With their local names. Content controls that hold a prompt, a cover or the contents are left out."""
+    """The children with their local names, except content controls with a placeholder, a cover or a TOC."""
     for child in parent:
         name = str(child.tag).rpartition("}")[2]
         if name not in _WRAPPERS:
@@ -171,7 +166,7 @@ def _value(element: _Element, *path: str) -> str | None:
     return None if found is None else _attribute(found, "val") or "on"
 
 
-def _refined(style: _Style, element: _Element) -> _Style:
+def _override(style: _Style, element: _Element) -> _Style:
     """`style`, with what a paragraph, a run or a derived style sets."""
     numbering = _value(element, "pPr", "numPr", "numId")
     level = _LEVELS.get(_value(element, "pPr", "outlineLvl"), style.level)
@@ -182,19 +177,19 @@ def _refined(style: _Style, element: _Element) -> _Style:
         level=level,
         is_bold=style.is_bold if bold is None else bold in _ON,
         is_hidden=style.is_hidden if hidden is None else hidden in _ON,
-        is_raised=style.is_raised if height is None else height == "superscript",
+        is_superscript=style.is_superscript if height is None else height == "superscript",
     )
 
 
 def _styles(sheet: _Element | None) -> dict[str | None, _Style]:
-    """By id. Ids are translated with Word, but the names of its own styles are always English."""
+    """The styles by id. Ids are localised, but the names of built-in styles are always English."""
     found = [] if sheet is None else sheet.findall("{*}style")
     elements = {_attribute(element, "styleId") or "": element for element in found}
 
     def resolve(key: str | None, depth: int) -> _Style:
         if key is None or key not in elements or depth == 10:
             return _Style()
-        style = _refined(resolve(_value(elements[key], "basedOn"), depth + 1), elements[key])
+        style = _override(resolve(_value(elements[key], "basedOn"), depth + 1), elements[key])
         name = (_value(elements[key], "name") or "").lower()
         if _attribute(elements[key], "type") == "character" or not _NOT_PROSE.search(name):
             return style

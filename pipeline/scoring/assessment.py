@@ -9,7 +9,7 @@ from ..errors import CoherenceError
 from ..graph import DocumentGraph
 from ..models.base import Score
 from ..readers import Passage
-from ..readers.language import looks_english
+from ..readers.text import looks_english
 from ..results import ScoreRow
 
 FEWEST_SENTENCES = 2

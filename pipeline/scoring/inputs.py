@@ -14,9 +14,9 @@ from ..graph.exports.reading import is_export, read_export
 from ..options import File, Texts
 from ..readers import Passage, ReadOptions, Unreadable, read_records, read_texts
 from ..readers.files import files_in
-from ..readers.language import looks_english
-from ..readers.memory import given_text, read_given
-from ..readers.pipes import is_pipe, with_pauses
+from ..readers.records import given_text, read_given
+from ..readers.streams import is_pipe, with_pauses
+from ..readers.text import looks_english
 from ..runtime.files import check_writable
 
 log = logging.getLogger("coherence")

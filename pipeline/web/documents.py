@@ -6,10 +6,10 @@ from collections.abc import Sequence
 from pathlib import PurePosixPath
 
 from ..errors import InputError
-from ..readers import Passage, ReadOptions, Unreadable, formats, limits
-from ..readers.model import Prose, Row
-from ..readers.records import Origin, texts_of
-from ..readers.source import InputFile
+from ..readers import Passage, ReadOptions, Unreadable, files, streams
+from ..readers.passage import Prose, Row
+from ..readers.records import Origin, to_passages
+from ..readers.streams import InputFile
 from ..scoring.inputs import Item
 
 CORPUS = "service"
@@ -31,7 +31,7 @@ def of_records(records: Sequence[object], reading: ReadOptions, corpus: str = CO
     """One for each record, read as the lines of a corpus are."""
     rows, origin = [_row(*numbered) for numbered in enumerate(records, 1)], Origin("documents", "", corpus)
     try:
-        return list(texts_of(rows, origin, reading))
+        return list(to_passages(rows, origin, reading))
     except (InputError, RecursionError) as error:
         # A file with no field of text is one error. Here each record is owed its row.
         ids = (row.values.get(reading.id_column or "id") for row in rows)
@@ -42,14 +42,14 @@ def of_records(records: Sequence[object], reading: ReadOptions, corpus: str = CO
 
 
 def _prose(kind: str, source: InputFile) -> Prose:
-    prose = formats.read_document(kind, source)
-    limits.check_document(len(prose.content))
+    prose = files.read_document(kind, source)
+    streams.check_document(len(prose.content))
     return prose
 
 
 def of_draft(text: str, markdown: bool) -> Passage:
     try:
-        limits.check_document(len(text))
+        streams.check_document(len(text))
         if not markdown:
             return Passage(_DRAFT, CORPUS, text)
         prose = _prose("markdown", InputFile(_DRAFT, io.BytesIO(text.encode(errors="replace"))))
@@ -74,8 +74,8 @@ def editable(name: str, data: bytes) -> dict[str, object]:
     """A file as a draft: text and Markdown as they are, and of other formats the prose with its headings."""
     try:
         source = InputFile(name, io.BytesIO(data))
-        kind = formats.kind_of(PurePosixPath(name), source)
-        if kind in formats.RECORD_KINDS or kind == "conll":
+        kind = files.detect_format(PurePosixPath(name), source)
+        if kind in files.RECORD_FORMATS or kind == "conll":
             raise InputError(
                 "it is a corpus, not one document. Run `coherence explain FILE --html OUT` on it."
             )
@@ -86,7 +86,7 @@ def editable(name: str, data: bytes) -> dict[str, object]:
         raise InputError(f"{name}: {error}") from None
     if kind in ("text", "markdown"):
         return {
-            "text": (prose.trace.source or prose.content).removeprefix("\ufeff"),
+            "text": (prose.source_map.source or prose.content).removeprefix("\ufeff"),
             "markdown": kind == "markdown",
         }
     return {

@@ -52,5 +52,5 @@ class Views:
         """What the report would draw, and where each sentence stands in `text`."""
         passage = documents.of_draft(text, markdown)
         [found] = map_documents(self._scorer, _explain, Input([passage]))
-        spans = [passage.way_back.span(sentence.start, sentence.end) for sentence in found.sentences]
+        spans = [passage.source_map.span(sentence.start, sentence.end) for sentence in found.sentences]
         return shown(vars(found)) | {"spans": spans}

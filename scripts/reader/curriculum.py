@@ -12,7 +12,8 @@ from coherence.models.orders import shuffles
 from coherence.models.reading import cues, lessons
 from coherence.models.reading.planting import DRIFT, Draft, Line, plant
 from coherence.nlp.parser import Parser
-from coherence.readers import Passage, prose
+from coherence.readers import Passage
+from coherence.readers.text import clean, ends_sentence
 
 
 def source(document: Document) -> str:
@@ -114,9 +115,9 @@ class Curriculum:
 
     def _reworded(self, row: dict, size: int, rng: Random) -> Draft:
         document, genre = self.by_id[row["id"]]
-        draft, text = self._opening(document, max(size, row["at"] + 2)), prose.clean(row["text"])
+        draft, text = self._opening(document, max(size, row["at"] + 2)), clean(row["text"])
         if len(text.split()) > 4:
-            text = text[0].upper() + text[1:] + ("" if prose.ends_sentence(text) else ".")
+            text = text[0].upper() + text[1:] + ("" if ends_sentence(text) else ".")
             at = min(len(draft.lines), row["at"] + rng.choice([1, 1, 2, 3, 4]))
             draft.insert(at, Line(text, None, "repeat"))
         foreign = [s for other in self._strangers(document, genre, rng) for s in other.sentences]

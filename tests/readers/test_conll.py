@@ -37,6 +37,11 @@ def test_conllu(write):
     ]
 
 
+def test_a_conllu_sentence_is_given_even_without_its_blank_line(write):
+    [text] = read_texts([write("a.conllu", conllu("1 Go", "2 .", "3 Stay").rstrip())])
+    assert text.sentences == ("Go. Stay",)
+
+
 def test_conll2012(write):
     content = conll2012(
         0, "Ana 's well - fed cat -LRB- Tom -RRB- did n't move /.", 'It cost $ 5 , " or so " .'

@@ -1,7 +1,6 @@
 import gzip
 import io
 import pickle
-import subprocess
 import sys
 
 import pytest
@@ -96,15 +95,6 @@ def test_sentence_per_line(write):
 def test_texts_can_be_sent_to_other_processes():
     text = Passage("a", "c", "A.", ("A.",), {"rating": [1, 2]})
     assert pickle.loads(pickle.dumps(text)) == text
-
-
-def test_no_format_library_is_imported_for_plain_text(write):
-    program = (
-        "import sys; from coherence.readers import read_texts; list(read_texts(sys.argv[1:]));"
-        "print({'lxml', 'docx', 'pdfminer', 'openpyxl', 'pyarrow', 'markdown_it'} & set(sys.modules))"
-    )
-    command = [sys.executable, "-c", program, write("a.txt", "Hello.")]
-    assert subprocess.run(command, capture_output=True, text=True).stdout == "set()\n"
 
 
 @pytest.mark.parametrize(

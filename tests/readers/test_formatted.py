@@ -10,7 +10,7 @@ from reportlab.pdfgen.canvas import Canvas
 from reportlab.platypus import Paragraph, Preformatted, SimpleDocTemplate, Spacer, Table
 
 from coherence.readers import read_texts
-from coherence.readers.prose import blocks
+from coherence.readers.text import blocks
 
 FIRST = "The harbour wall cracked in the January storms, and the council has now hired a mason to mend it."
 ITEM = "The work starts in May."
@@ -95,6 +95,14 @@ def test_a_declared_encoding_holds_unless_the_page_is_unicode(write, encoding):
     assert prose(write("a.html", '<meta charset="iso-8859-2"><p>Łódź'.encode(encoding))) == ["Łódź"]
 
 
+@pytest.mark.parametrize(
+    "head", ["", '<meta charset="iso-8859-1">', '<meta charset="utf-8">', "<meta charset=hex>"]
+)
+def test_any_other_page_that_is_not_unicode_is_windows_1252(write, caplog, head):
+    assert prose(write("a.html", f"{head}<p>Zoë paid €9.".encode("cp1252"))) == ["Zoë paid €9."]
+    assert "read as Windows-1252" in caplog.text
+
+
 def test_prose_that_is_all_in_tables_gets_a_warning(write, caplog):
     assert prose(write("a.html", f"<table><tr><td>1<td>{FIRST}</table>")) == []
     assert "is in tables" in caplog.text
@@ -123,7 +131,7 @@ def test_pdf(tmp_path):
     body = styles["BodyText"]
     long = " ".join([FIRST] * 70)
 
-    def furniture(canvas, document):
+    def header_and_footer(canvas, document):
         canvas.setFont("Helvetica", 10)
         canvas.drawString(72, 810, "Printed for the council.")
         canvas.drawString(300, 30, str(document.page))
@@ -142,7 +150,7 @@ def test_pdf(tmp_path):
         Paragraph(long, body),
         Paragraph(LAST, body),
     ]
-    SimpleDocTemplate(str(tmp_path / "a.pdf")).build(story, furniture, furniture)
+    SimpleDocTemplate(str(tmp_path / "a.pdf")).build(story, header_and_footer, header_and_footer)
     found = prose(tmp_path / "a.pdf")
     assert found[:2] == [FIRST, ITEM]
     assert " ".join(found[2:]) == f"{long} {LAST}"

@@ -13,8 +13,8 @@ from hypothesis import strategies as st
 
 import coherence
 from coherence.readers import ReadOptions, read_texts
-from coherence.readers.generated import answers
-from coherence.readers.memory import read_given
+from coherence.readers.chats import strip_template
+from coherence.readers.records import read_given
 
 ASKED, MUSED = "Why does the old pump need priming?", "They want it short. I'll name the air."
 FIRST, SECOND = "Air fills the pipe.", "Water cannot rise."
@@ -97,7 +97,7 @@ def test_a_token_in_code_is_being_spoken_of():
 @settings(max_examples=200)
 @given(st.text("ab .\n\t*`'", max_size=40))
 def test_a_text_with_no_tokens_is_its_own_answer(text):
-    assert "".join(answers(text)) == text
+    assert "".join(strip_template(text)) == text
 
 
 @pytest.mark.parametrize(
@@ -199,6 +199,7 @@ def test_texts_in_memory_may_be_what_a_file_may_hold(texts, ids):
     ]
 
 
+@pytest.mark.slow
 def test_a_frames_columns_can_be_named_kept_and_compared():
     frame = pandas.DataFrame(
         {"q": ["x", "x", "y"], "model": ["a", "b", "b"], "out": [SAID, SAID, None], "asked": [ASKED] * 3}

@@ -13,7 +13,8 @@ import pyarrow.parquet
 import pytest
 
 from coherence.nlp import parser
-from coherence.readers import Passage, limits, read_texts
+from coherence.readers import Passage, read_texts, streams, tables
+from coherence.readers.pdf import MAX_PAGE_CHARACTERS, MAX_PAGES
 
 CAPPED = """
 import json, resource, sys
@@ -63,9 +64,10 @@ def pdf(content, pages=1):
     )
 
 
+@pytest.mark.slow
 @pytest.mark.skipif(sys.platform != "linux", reason="only Linux enforces a cap on memory")
 def test_refusals_are_quick_and_small(write, tmp_path):
-    long, spaces = "a" * (limits.DOCUMENT_CHARACTERS + 1), b" " * (limits.FREE_BYTES + 1)
+    long, spaces = "a" * (streams.MAX_DOCUMENT_CHARACTERS + 1), b" " * (streams.FREE_BYTES + 1)
     write("long.txt", long)
     with write("huge.txt", long * 2).open("ab") as huge:
         huge.truncate(2 << 30)
@@ -92,8 +94,8 @@ def test_refusals_are_quick_and_small(write, tmp_path):
         archive.writestr("word/document.xml", spaces * 2)
         # Enough to keep the file within the limit on expansion.
         archive.writestr("word/media/picture", random.Random(0).randbytes(700_000))
-    write("pages.pdf", pdf(b"", limits.PDF_PAGES + 1))
-    write("page.pdf", pdf(b"BT /F 9 Tf (%b) Tj ET" % (b"a" * (limits.PDF_PAGE_CHARACTERS + 1))))
+    write("pages.pdf", pdf(b"", MAX_PAGES + 1))
+    write("page.pdf", pdf(b"BT /F 9 Tf (%b) Tj ET" % (b"a" * (MAX_PAGE_CHARACTERS + 1))))
     table = pyarrow.table({"text": [spaces]})
     pyarrow.parquet.write_table(table, tmp_path / "bomb.parquet", compression="zstd")
 
@@ -116,7 +118,7 @@ def test_a_value_that_parquet_rows_share_is_not_unpacked_for_all_at_once(tmp_pat
 
 
 def test_a_sheet_with_too_many_rows_is_refused(tmp_path, monkeypatch):
-    monkeypatch.setattr(limits, "SHEET_ROWS", 9)
+    monkeypatch.setattr(tables, "MAX_SHEET_ROWS", 9)
     book = openpyxl.Workbook()
     book.active["A1"], book.active["A10"] = "text", "A."
     book.save(tmp_path / "a.xlsx")
@@ -132,7 +134,7 @@ def test_a_document_with_too_many_sentences_is_refused():
 
 
 def test_files_at_the_limits_are_read(write):
-    longest = random.Random(0).randbytes(limits.DOCUMENT_CHARACTERS // 2).hex()
+    longest = random.Random(0).randbytes(streams.MAX_DOCUMENT_CHARACTERS // 2).hex()
     paths = [
         write("a.txt", longest),
         write("a.csv", "text\n" + longest),

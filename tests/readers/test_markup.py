@@ -1,11 +1,11 @@
-"""The languages that documentation and papers are written in, each with its usual furniture."""
+"""The languages that documentation and papers are written in, each with its usual boilerplate."""
 
 import re
 
 import pytest
 
 from coherence.readers import Unreadable, read_texts
-from coherence.readers.prose import blocks
+from coherence.readers.text import blocks
 
 PROSE = [
     "The pump lifts water from the old well.",

@@ -9,7 +9,7 @@ from reportlab.pdfbase.ttfonts import TTFont
 from reportlab.pdfgen.canvas import Canvas
 
 from coherence.readers import read_texts
-from coherence.readers.prose import blocks
+from coherence.readers.text import blocks
 
 TEXT = (
     "The pump on the hill has lifted water for the village since 1890, and it has failed only twice in "

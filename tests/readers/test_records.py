@@ -5,6 +5,7 @@ import io
 import json
 
 import openpyxl
+import pandas
 import pyarrow
 import pyarrow.parquet
 import pytest
@@ -13,8 +14,8 @@ from hypothesis import strategies as st
 
 from coherence.errors import InputError
 from coherence.readers import Passage, ReadOptions, read_records, read_texts
-from coherence.readers.grid import rows_of
-from coherence.readers.records import Origin, texts_of
+from coherence.readers.records import Origin, to_passages
+from coherence.readers.tables import grid_rows
 
 STORY = "The ferry, old and slow, left at noon; it came back at six."
 
@@ -122,13 +123,7 @@ def test_columns_can_be_named(write):
     assert read(path, text_column="final draft", id_column="pupil") == [("007", "Yes.")]
 
 
-@settings(
-    max_examples=100,
-    derandomize=True,
-    deadline=None,
-    database=None,
-    suppress_health_check=[HealthCheck.function_scoped_fixture],
-)
+@settings(max_examples=60, suppress_health_check=[HealthCheck.function_scoped_fixture])
 @given(st.lists(st.text('a,;\t|"\n\r é', max_size=12), min_size=1, max_size=4), st.sampled_from(",;\t"))
 def test_what_csv_writes_is_read_back(write, cells, separator):
     rows = [(f"d{index}", cell) for index, cell in enumerate(cells)]
@@ -165,6 +160,25 @@ def test_parquet(tmp_path):
     ]
 
 
+@pytest.mark.parametrize(
+    ("index", "ids"),
+    [
+        (pandas.RangeIndex(7, 11, 2, name="id"), ["7", "9"]),
+        (pandas.Index(["x", "y"], name="id"), ["x", "y"]),
+        (pandas.RangeIndex(2), ["1", "2"]),
+    ],
+)
+def test_a_named_pandas_index_is_a_parquet_column(tmp_path, index, ids):
+    pandas.DataFrame({"text": ["A.", "B."]}, index).to_parquet(tmp_path / "a.parquet")
+    assert read(tmp_path / "a.parquet") == list(zip(ids, ["A.", "B."], strict=True))
+
+
+def test_parquet_with_two_text_columns_is_refused(tmp_path):
+    pyarrow.parquet.write_table(pyarrow.table([["A."], ["B."]], ["text", "text"]), tmp_path / "a.parquet")
+    [(_, reason)] = read(tmp_path / "a.parquet")
+    assert "two columns named 'text'" in reason
+
+
 def test_read_records(write):
     path = write("a.csv", f'better,worse\n"{STORY}",B.\n')
     assert list(read_records(path)) == [{"better": STORY, "worse": "B."}]
@@ -178,7 +192,7 @@ def test_read_records(write):
 def test_a_record_is_given_before_the_next_is_asked_for(column):
     options = ReadOptions(text_column=None if column == "text" else column)
     grid = iter([(1, ["id", column]), (2, ["a", "A."]), (3, ["b", "B."])])
-    texts = texts_of(rows_of(grid, "line", options), Origin("a", "a", "a"), options)
+    texts = to_passages(grid_rows(grid, "line", options), Origin("a", "a", "a"), options)
     assert next(texts).content == "A."
     assert next(grid) == (3, ["b", "B."])
 

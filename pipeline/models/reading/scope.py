@@ -3,7 +3,7 @@
 import re
 
 from ...graph import Break, Document, Sentence
-from ...readers.language import looks_english
+from ...readers.text import looks_english
 
 _WORD = re.compile(r"[^\W\d_]+")
 _CODE = re.compile(r"[{}=<>|\\_^~*#]|\w[(\[]|[)\]][;:]|\w\.[a-z]\w+|\(\)|;$| --?[a-z]")

@@ -1,37 +1,34 @@
-"""JSON lines and JSON."""
+"""JSON and JSON lines."""
 
 import json
 import math
 from collections.abc import Iterable, Iterator
 
 from ..errors import InputError
-from . import limits
 from .chats import is_chat, replies
-from .model import Row
-from .source import InputFile
+from .passage import ReadOptions, Row
+from .streams import MAX_LINE_CHARACTERS, MAX_NESTING, InputFile, check_limit
 
-_TOO_DEEP = f"it is nested more than {limits.NESTING} deep. Flatten the record."
+MAX_CHARACTERS = 64_000_000
+_TOO_DEEP = f"it is nested more than {MAX_NESTING} deep. Flatten the record."
 
 
-def read_json_lines(source: InputFile) -> Iterator[Row]:
-    # A .jsonl file is now and then one JSON value spread over many lines.
+def read_json_lines(source: InputFile, options: ReadOptions) -> Iterator[Row]:
+    # A .jsonl file is sometimes one JSON value spread over many lines.
     first = source.opening.lstrip().partition("\n")[0].strip()
     if first in ("[", "{") or first.startswith("[{"):
-        return read_json(source)
+        return read_json(source, options)
     return _lines(source.lines())
 
 
-def read_json(source: InputFile) -> Iterator[Row]:
+def read_json(source: InputFile, options: ReadOptions) -> Iterator[Row]:
     """A list of records, one record, or an object that wraps one list of records."""
     if _opens_with_a_record(source.opening) and len(source.opening.strip().splitlines()) > 1:
         yield from _lines(source.lines())
         return
-    content = source.text(limits.JSON_CHARACTERS)
-    if len(content) > limits.JSON_CHARACTERS:
-        raise InputError(
-            f"it has more than {limits.JSON_CHARACTERS:,} characters. "
-            "Save it as JSON lines (.jsonl), which may be of any size."
-        )
+    content = source.text(MAX_CHARACTERS)
+    fix = "Save it as JSON lines (.jsonl), which may be of any size."
+    check_limit(len(content), MAX_CHARACTERS, "characters", fix)
     if not content.strip():
         return
     try:
@@ -56,7 +53,7 @@ def _opens_with_a_record(opening: str) -> bool:
 def _lines(lines: Iterable[str | None]) -> Iterator[Row]:
     for number, line in enumerate(lines, 1):
         if line is None:
-            problem = f"it has more than {limits.LINE_CHARACTERS:,} characters. Split the document."
+            problem = f"it has more than {MAX_LINE_CHARACTERS:,} characters. Split the document."
             yield Row("line", number, problem=problem)
         # Files joined by `cat` keep their byte-order marks.
         elif line := line.strip().strip("\ufeff\x1a"):
@@ -86,24 +83,16 @@ def _parse(content: str) -> object:
         raise
     except ValueError as error:
         raise InputError("it holds a number with thousands of digits. Put the number in quotes.") from error
-    if content.count("[") + content.count("{") > limits.NESTING:
-        _check_nesting(value)
+    if content.count("[") + content.count("{") > MAX_NESTING and _is_deeper(value, MAX_NESTING):
+        raise InputError(_TOO_DEEP)
     return value
 
 
-def _check_nesting(value: object) -> None:
-    level = [value]
-    for _ in range(limits.NESTING):
-        level = [
-            child
-            for parent in level
-            if isinstance(parent, dict | list)
-            for child in (parent.values() if isinstance(parent, dict) else parent)
-            if isinstance(child, dict | list)
-        ]
-        if not level:
-            return
-    raise InputError(_TOO_DEEP)
+def _is_deeper(value: object, depth: int) -> bool:
+    if not isinstance(value, dict | list):
+        return False
+    children = value.values() if isinstance(value, dict) else value
+    return depth == 0 or any(_is_deeper(child, depth - 1) for child in children)
 
 
 def _records(value: object) -> list[object]:

@@ -1,16 +1,21 @@
-"""HTML in which a comment before each piece of text gives its place in the source, as lxml keeps none."""
+"""The HTML that every markup language is converted to, so that all are read by the same rules.
+
+lxml keeps no source positions, so a comment before each run of text gives its span.
+"""
 
 import re
 from collections.abc import Callable
 from html import escape, unescape
 
-from ..errors import InputError
-from . import formulas, limits
-from .places import Span, Trace
+from .builder import tex_to_text
+from .passage import SourceMap, Span
+from .streams import check_limit
+from .text import word_set
 
-IGNORE = "ignore"
+MAX_TEXT_RUNS = 1_000_000
+IGNORE_COMMENT = "ignore"
 # The start and end in the source, and the length of the text that follows.
-MARKER = re.compile(r"([0-9]{1,9}) ([0-9]{1,9}) ([0-9]{1,9})")
+POSITION_COMMENT = re.compile(r"([0-9]{1,9}) ([0-9]{1,9}) ([0-9]{1,9})")
 
 _ATTRIBUTES = r"""(?:[^>=]++|=\s*+(?:"[^"]*+"?|'[^']*+'?)?)*+"""
 _TOKEN = re.compile(
@@ -32,75 +37,114 @@ _DIRECTIVE = re.compile(
     re.IGNORECASE,
 )
 # Browsers show what follows a stray </html>; libxml2 would drop it.
-_FRAME = frozenset({"html", "head", "body", "frameset", "plaintext", "xmp"})
+_DROPPED_TAGS = frozenset({"html", "head", "body", "frameset", "plaintext", "xmp"})
 _CODE = frozenset({"pre", "code", "samp", "kbd"})
 _VOID = frozenset({"br", "wbr", "img", "input", "meta", "link", "source", "track", "embed", "area", "col"})
-
-
-def names(*lists: str) -> frozenset[str]:
-    return frozenset(" ".join(lists).split())
-
-
-BLOCKS = names(
+BLOCK_TAGS = word_set(
     "h1 h2 h3 h4 h5 h6 hgroup summary dt header hr pre figure figcaption caption nav footer aside address",
     "menu dialog legend main article section div p blockquote ul ol li dl dd table thead tbody tfoot tr td",
     "th form fieldset details center",
 )
+_LINE_OR_BREAK = re.compile(r"[^\r\n]+|\r\n?|\n")
+_INLINE_TAGS = {"bold": "b", "link": "a href", "text": "span"}
+_MAX_INLINE_DEPTH = 10
 
 
-class Marked:
-    """Writes the HTML. On the way it notes the span of each inline element, and the comments meant for us."""
+def enclosed(mark: str, group: str, closer: str | None = None) -> str:
+    """A pattern for text between marks that stand at the edges of words, as in `*this*`."""
+    opener, closer = re.escape(mark), re.escape(closer or mark)
+    return rf"(?<![\w\\]){opener}(?P<{group}>\S(?:.{{0,1000}}?\S)??){closer}(?!\w)"
 
-    def __init__(self, source: str, *, notes_markup: bool = True) -> None:
+
+def braced(depth: int = 4) -> str:
+    """A pattern for text in braces, which may hold more braces."""
+    return rf"\{{(?:[^{{}}]++|{braced(depth - 1)})*+\}}" if depth > 1 else r"\{[^{}]*+\}"
+
+
+def unix_newlines(text: str) -> str:
+    """Pads each line end to its old length, so that offsets hold."""
+    return text.replace("\r\r\n", "  \n").replace("\r\n", " \n").replace("\r", "\n")
+
+
+class HtmlWriter:
+    """Writes the HTML, and records the spans of inline elements and of `coherence-ignore` comments."""
+
+    def __init__(self, source: str, *, tracks_markup: bool = True) -> None:
         self._source = source
-        self._notes_markup = notes_markup
-        self._parts = ["<html><body>"]
-        self._pieces = 0
+        self._tracks_markup = tracks_markup
+        self.parts = ["<html><body>"]
+        self._runs = 0
         self._open: list[tuple[str, int]] = []
         self._markup: list[Span] = []
         self._ignored: list[Span] = []
         self._off: int | None = None
         self._code_depth = 0
 
-    def html(self) -> str:
-        return "".join(self._parts)
-
-    def trace(self) -> Trace:
+    def source_map(self) -> SourceMap:
         self._end_block()
         ignored = self._ignored if self._off is None else [*self._ignored, (self._off, len(self._source))]
-        markup = tuple(sorted(self._markup)) if self._notes_markup else None
-        return Trace(self._source, ignored=tuple(ignored), markup=markup)
+        markup = tuple(sorted(self._markup)) if self._tracks_markup else None
+        return SourceMap(self._source, ignored=tuple(ignored), markup=markup)
 
     def raw(self, markup: str) -> None:
-        """Markup that holds no prose and stands nowhere in the source."""
-        self._parts.append(markup)
+        """Markup that holds no prose and has no position in the source."""
+        self.parts.append(markup)
 
     def text(self, text: str, start: int, end: int) -> None:
         # lxml would turn a return into a line feed, and may drop a form feed.
         text = text.replace("\r", " ").replace("\f", " ")
-        self._pieces += 1
-        if self._pieces > limits.TEXT_PIECES:
-            raise InputError(f"it has more than {limits.TEXT_PIECES:,} lines and pieces of text. Split it.")
-        self._parts.append(f"<!--{start} {end} {len(text)}-->{escape(text, quote=False)}")
+        self._runs += 1
+        check_limit(self._runs, MAX_TEXT_RUNS, "lines and pieces of text", "Split it.")
+        self.parts.append(f"<!--{start} {end} {len(text)}-->{escape(text, quote=False)}")
+
+    def lines(self, source: str, start: int, end: int) -> None:
+        """Adds `source[start:end]`, which holds no markup."""
+        for found in _LINE_OR_BREAK.finditer(source, start, end):
+            if found[0][0] in "\r\n":
+                self.raw("<br soft>")
+            else:
+                self.text(found[0], *found.span())
+
+    def element(self, tag: str, inline: re.Pattern[str], source: str, span: Span, depth: int = 0) -> None:
+        """Adds a span of `source` whose markup `inline` matches. Of a match only the named group is read.
+
+        The group's name begins with `bold`, `link`, `text`, `code` or `math`.
+        """
+        start, end = span
+        self.raw(f"<{tag}>")
+        for found in inline.finditer(source, start, end):
+            self.lines(source, start, found.start())
+            kind, group = (found.lastgroup or "").partition("_")[0], found.span(found.lastgroup or 0)
+            if kind in _INLINE_TAGS and depth < _MAX_INLINE_DEPTH:
+                self.element(_INLINE_TAGS[kind], inline, source, group, depth + 1)
+            elif kind == "math":
+                self.text(tex_to_text(source[slice(*group)]), *group)
+            elif kind:
+                self.lines(source, *group)
+            else:
+                self.omit()
+            start = found.end()
+        self.lines(source, start, end)
+        self.raw(f"</{tag.split()[0]}>")
 
     def omit(self) -> None:
-        """Stands for something left out of a sentence."""
-        self._parts.append("<del></del>")
+        """A placeholder for something left out of a sentence."""
+        self.parts.append("<del></del>")
 
-    def formula(self) -> None:
-        """Stands for a displayed formula."""
-        self._parts.append("<div class=math></div>")
+    def display_math(self) -> None:
+        """A placeholder for a displayed formula."""
+        self.parts.append("<div class=math></div>")
 
     def inline(self, start: int, end: int) -> None:
-        """Notes markup that must move whole, or not at all."""
+        """Records inline markup, which reordering must not split."""
         self._markup.append((start, end))
 
     def tag(self, markup: str, name: str, start: int, end: int) -> None:
-        self._parts.append(markup)
+        self.parts.append(markup)
         closes = markup.startswith("</")
         if name in _CODE:
             self._code_depth = max(self._code_depth + (-1 if closes else 1), 0)
-        if name in BLOCKS:
+        if name in BLOCK_TAGS:
             self._end_block()
         elif closes:
             # Tags closed out of order leave the others open.
@@ -115,7 +159,7 @@ class Marked:
         directive = None if self._code_depth else _DIRECTIVE.match(words)
         match directive and directive.lastgroup:
             case "next":
-                self._parts.append(f"<!--{IGNORE}-->")
+                self.parts.append(f"<!--{IGNORE_COMMENT}-->")
             case "file":
                 self._ignored.append((0, len(self._source)))
             case "off" if self._off is None:
@@ -128,7 +172,7 @@ class Marked:
         """Adds HTML as it was written. `at` turns an offset in `markup`, plus `shift`, into one in the source."""
         for token in _TOKEN.finditer(markup):
             if token["space"]:
-                self._parts.append(" " * bool(token[0].strip("\0")))
+                self.parts.append(" " * bool(token[0].strip("\0")))
                 continue
             start = at(shift + token.start())
             if token["text"] or token["entity"]:
@@ -136,13 +180,13 @@ class Marked:
             elif token["raw"] and _TEX_SCRIPT.match(token[0]):
                 # MathJax keeps an inline formula in a script.
                 tex = token[0].partition(">")[2].rpartition("<")[0]
-                self.text(formulas.from_tex(tex), start, at(shift + token.end() - 1) + 1)
+                self.text(tex_to_text(tex), start, at(shift + token.end() - 1) + 1)
             elif token["comment"]:
                 self.comment(token["comment"], start)
-            elif token["tag"] and token["cut"] is None and token["tag"].lower() not in _FRAME:
+            elif token["tag"] and token["cut"] is None and token["tag"].lower() not in _DROPPED_TAGS:
                 self.tag(token[0], token["tag"].lower(), start, at(shift + token.end() - 1) + 1)
 
     def _end_block(self) -> None:
-        # What is never closed runs on.
+        # An unclosed element runs to the end.
         self._markup += [(start, len(self._source) + 1) for _, start in self._open]
         self._open.clear()

@@ -1,13 +1,18 @@
-"""From a string to its paragraphs of prose, in one canonical spelling, with a way back to the string."""
+"""Plain text: split it into paragraphs and list items, normalise it, and check that it is English."""
 
 import re
 import unicodedata
-from array import array
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import partial
 
 from ..nlp.sentences import AFTER_STOP, OPENER
+from .passage import OffsetMap, SourceMap
+
+
+def word_set(*lists: str) -> frozenset[str]:
+    return frozenset(" ".join(lists).split())
+
 
 # Replace text[start:end] with the string.
 _Edit = tuple[int, int, str]
@@ -27,28 +32,31 @@ _MARKER = re.compile(
     rf"{_GAP}*+(?:(?P<bullet>[{_BULLETS}])|(?:(?P<dash>[-*+–])|\(?(?P<number>[0-9]{{1,3}})[.)]"
     rf"|\(?(?P<letter>[a-z])\))(?={_GAP}|$))"
 )
-_LATER_MARKER = re.compile(rf"[{_BREAKS}]{_MARKER.pattern}")
 _SENTENCE_END = re.compile(rf"[.!?…]{AFTER_STOP}$")
 # A shorter line was ended by its writer, not wrapped.
 _WRAP_WIDTH = 50
 
-_SPELLINGS = {
+_REPLACEMENTS = {
     **dict.fromkeys("‘’‚‛ʼ", "'"),
     **dict.fromkeys("“”„‟", '"'),
     **dict.fromkeys("\u2010\u2011", "-"),
     **{ligature: unicodedata.normalize("NFKC", ligature) for ligature in "ﬀﬁﬂﬃﬄﬅﬆĲĳ…"},
 }
-_ODD = re.compile(rf"[{''.join(_SPELLINGS)}\ud800-\udfff{_INVISIBLE}]")
-_COLOUR_CODE = re.compile(r"\x1b\[[0-9;]{0,30}m")
-_WRAPPED_WORD = re.compile(rf"[-\xad\u2010](?<=\w.)({_GAP}*+{_BREAK}{_GAP}*+)(?=\w)(?!(?:and|or)\s)")
+_REPLACED = re.compile(rf"[{''.join(_REPLACEMENTS)}\ud800-\udfff{_INVISIBLE}]")
+_ANSI_ESCAPE = re.compile(r"\x1b\[[0-9;]{0,30}m")
+_BREAK_AFTER_HYPHEN = re.compile(rf"(?<=\w[-\xad\u2010]){_GAP}*+{_BREAK}{_GAP}*+(?=\w)(?!(?:and|or)\s)")
 _NOT_ASCII = re.compile(r"[\x00-\x7f]?[^\x00-\x7f]+")
 _SPACES = re.compile(r"\s(?:\s+|(?<! ))")
 # Normalising takes time that grows with the square of a run of accents.
 _LONGEST_CLUSTER = 32
 
-_GLUED = re.compile(r"""[.!?](?:(?<=[^\W_]{2}.)|(?<=[)\]%"].))["')]?(?=([^\W\d_a-z][^\W\d_]*+)(.?.?))""")
+_MISSING_SPACE = re.compile(
+    r"""[.!?](?:(?<=[^\W_]{2}.)|(?<=[)\]%"].))["')]?(?=([^\W\d_a-z][^\W\d_]*+)(.?.?))"""
+)
 _ADDRESS = re.compile(r"[@/\\_=]|www\.|\w\.[A-Za-z]", re.IGNORECASE)
-_ENDINGS = frozenset({"Com", "Org", "Net", "Edu", "Gov", "Io", "Co", "Js", "Txt", "Pdf", "Exe", "Html"})
+_ADDRESS_SUFFIXES = frozenset(
+    {"Com", "Org", "Net", "Edu", "Gov", "Io", "Co", "Js", "Txt", "Pdf", "Exe", "Html"}
+)
 _LONGEST_ADDRESS = 200
 # `module.Class` looks like a missing space. What comes before the stop, or after it, may show that it is none.
 _MODULE = re.compile(
@@ -63,63 +71,68 @@ _CLASS = re.compile(
     r"|\w+(?:[;)`]| (?:class|object|instance|type|method|function|instead)(?:e?s)?\b)"
 )
 
+_SAMPLE_CHARACTERS = 1200
+_WORD = re.compile(r"[^\W\d_]+")
+_LAST_LATIN = "\u024f"
+# Neither list holds words that both sides use often: a, in, is, was, die, no, on, to, as.
+_ENGLISH = word_set(
+    "the and of that with for from this which were are been has have had by it its he she they you his her",
+    "their not but or be at would can when there who what our your than then after into about",
+)
+_FOREIGN = word_set(
+    # German
+    "der das und ist nicht ein eine einen einem mit dem den sich auf für von zu im er sie es wir ich sehr",
+    "auch wird wurde sind nach bei aus",
+    # French
+    "le la les de des du un une et est dans pour qui que sur avec il elle ils au aux ce cette sont nous",
+    "vous je ne pas très été",
+    # Spanish, Portuguese, Italian, Romanian
+    "el los las del en y una por con para se su sus muy está pero como más al lo ella fue",
+    "os um uma não é da dos das na em ele ela muito com foi",
+    "di che è della nel nella gli non sono molto anche alla più și este cu pe în",
+    # Dutch and Scandinavian
+    "het een van niet zijn op voor hij zij ook naar te och att är det som på inte han hon med jag og ikke",
+    "til af av har jeg",
+    # Polish, Czech, Hungarian, Finnish, Turkish, Indonesian, Vietnamese
+    "się nie jest że bardzo jak w z jsou není ve az egy és hogy nem ja ei oli hän että ovat bir bu için",
+    "çok ile yang dan itu dengan tidak ini ke dari untuk và của là không có",
+)
+
 
 @dataclass(frozen=True)
 class Block:
-    """A paragraph or a list item: `text` is the canonical spelling of `raw`, which begins at `start`."""
+    """A paragraph or a list item, normalised. It begins at `start` in the original string."""
 
     text: str
-    raw: str = field(repr=False)
     start: int
+    offsets: SourceMap = field(compare=False, repr=False)
 
     def source_offset(self, index: int) -> int:
         """Where `text[index]` begins in the original string; `len(text)` gives the block's end."""
-        if self.text == self.raw:
-            return self.start + index
-        starts, ends = self._spans
-        return self.start + (ends[-1] if index == len(self.text) else starts[index])
+        if index == len(self.text):
+            return self.source_end(index)
+        return self.start + self.offsets.span(index, index + 1)[0]
 
     def source_end(self, index: int) -> int:
         """Where `text[:index]` ends in the original string, exclusive."""
-        if self.text == self.raw or index == 0:
-            return self.source_offset(index)
-        return self.start + self._spans[1][index - 1]
-
-    @cached_property
-    def _spans(self) -> "tuple[array[int], array[int]]":
-        """Cleans `raw` again, this time carrying each character's span along."""
-        text = self.raw
-        starts, ends = array("i", range(len(text))), array("i", range(1, len(text) + 1))
-        for step in _STEPS:
-            edits = list(step(text))
-            new_starts, new_ends, done = array("i"), array("i"), 0
-            for start, end, replacement in edits:
-                new_starts.extend(starts[done:start])
-                new_starts.extend([starts[start]] * len(replacement))
-                new_ends.extend(ends[done:start])
-                new_ends.extend([ends[end - 1]] * len(replacement))
-                done = end
-            text, starts, ends = _apply(text, edits), new_starts + starts[done:], new_ends + ends[done:]
-        return starts, ends
+        return self.start + self.offsets.span(0, index)[1]
 
 
 def blocks(content: str) -> list[Block]:
     """The paragraphs of `content`. A list item is a block if it ends as a sentence does, else left out."""
     found = []
-    for paragraph in _paragraphs(content):
-        for start, end, is_item in _parts(content, *paragraph):
-            raw = content[start:end]
-            text = clean(raw)
+    gaps = [offset for gap in _PARAGRAPH_END.finditer(content) for offset in gap.span()]
+    for paragraph in zip([0, *gaps[1::2]], [*gaps[::2], len(content)], strict=True):
+        for start, end, is_item in _split_items(content, *paragraph):
+            text, offsets = _normalize(content[start:end])
             if text and (not is_item or ends_sentence(text)):
-                found.append(Block(text, raw, start))
+                found.append(Block(text, start, offsets))
     return found
 
 
 def clean(content: str) -> str:
-    """The canonical spelling of one sentence or paragraph."""
-    for step in _STEPS:
-        content = _apply(content, list(step(content)))
-    return content
+    """One sentence or paragraph, normalised."""
+    return _normalize(content)[0]
 
 
 def ends_sentence(text: str) -> bool:
@@ -132,24 +145,32 @@ def starts_item(line: str) -> bool:
     return _MARKER.match(line) is not None
 
 
-def _paragraphs(content: str) -> Iterator[tuple[int, int]]:
-    start = 0
-    for gap in _PARAGRAPH_END.finditer(content):
-        if gap.start() > start:
-            yield start, gap.start()
-        start = gap.end()
-    yield start, len(content)
+def looks_english(content: str) -> bool:
+    """A stop-word test that passes a text when in doubt. It samples the start and the middle."""
+    middle = max(_SAMPLE_CHARACTERS, len(content) // 2)
+    words = _WORD.findall(f"{content[:_SAMPLE_CHARACTERS]} {content[middle : middle + _SAMPLE_CHARACTERS]}")
+    english = sum(word.lower() in _ENGLISH for word in words)
+    if english * 8 >= len(words):
+        return True
+    letters = "".join(words)
+    if sum(letter > _LAST_LATIN for letter in letters) > max(8, len(letters) / 2):
+        return False
+    # Capitals are left out, since names such as Los Angeles and La Paz are common in English.
+    foreign = [word for word in words if word in _FOREIGN]
+    if len(set(foreign)) >= 3 and len(foreign) > max(3 * english, len(words) / 10):
+        return False
+    # A language that is not listed still shows by its accents and its lack of English words.
+    plain = [word for word in words if word.islower()]
+    accented = sum(not word.isascii() for word in plain)
+    return accented < max(4, len(plain) / 6) or english * 30 > len(words)
 
 
-def _parts(content: str, start: int, end: int) -> Iterator[tuple[int, int, bool]]:
+def _split_items(content: str, start: int, end: int) -> Iterator[tuple[int, int, bool]]:
     """Splits a paragraph around its list items: (start, end, is an item), markers left out."""
-    if not _MARKER.match(content, start, end) and not _LATER_MARKER.search(content, start, end):
-        yield start, end, False
-        return
     lines = list(_LINE.finditer(content, start, end))
     markers = [_MARKER.match(line[0]) for line in lines]
     in_item, previous = False, ""
-    for line, marker, following in zip(lines, markers, [*markers[1:], None], strict=True):
+    for line, marker, following in zip(lines, markers, [*markers[1:], None], strict=False):
         if marker and (in_item or _opens_list(marker, previous, following)):
             yield start, line.start(), in_item
             start, in_item = line.start() + marker.end(), True
@@ -176,28 +197,30 @@ def _continues_item(line: str, previous: str) -> bool:
     return len(previous) >= _WRAP_WIDTH and not ends_sentence(previous)
 
 
-def _apply(text: str, edits: list[_Edit]) -> str:
-    pieces, done = [], 0
-    for start, end, replacement in edits:
-        pieces += [text[done:start], replacement]
-        done = end
-    return "".join([*pieces, text[done:]])
+def _normalize(text: str) -> tuple[str, SourceMap]:
+    """Applies each step's edits in turn, and maps the result's offsets back to `text`."""
+    maps: tuple[OffsetMap, ...] = ()
+    for step in _STEPS:
+        if not (edits := list(step(text))):
+            continue
+        parts, offsets, size, done = [], OffsetMap(), 0, 0
+        for start, end, replacement in [*edits, (len(text), len(text), "")]:
+            for part, span in (text[done:start], (done, start)), (replacement, (start, end)):
+                offsets.add(size, len(part), *span)
+                parts.append(part)
+                size += len(part)
+            done = end
+        text, maps = "".join(parts), (offsets, *maps)
+    return text, SourceMap(maps=maps)
 
 
-def _drop_colour_codes(text: str) -> Iterator[_Edit]:
-    for match in _COLOUR_CODE.finditer(text):
-        yield *match.span(), ""
+def _substitute(pattern: re.Pattern[str], replacement: str, text: str) -> Iterator[_Edit]:
+    return ((*match.span(), replacement) for match in pattern.finditer(text))
 
 
-def _join_wrapped_words(text: str) -> Iterator[_Edit]:
-    if not text.isprintable():
-        for match in _WRAPPED_WORD.finditer(text):
-            yield *match.span(1), ""
-
-
-def _respell(text: str) -> Iterator[_Edit]:
-    for match in _ODD.finditer(text):
-        yield *match.span(), "\ufffd" if "\ud800" <= match[0] <= "\udfff" else _SPELLINGS.get(match[0], "")
+def _replace_characters(text: str) -> Iterator[_Edit]:
+    for match in _REPLACED.finditer(text):
+        yield *match.span(), "\ufffd" if "\ud800" <= match[0] <= "\udfff" else _REPLACEMENTS.get(match[0], "")
 
 
 def _compose(text: str) -> Iterator[_Edit]:
@@ -208,38 +231,27 @@ def _compose(text: str) -> Iterator[_Edit]:
         start = run.start()
         for end in range(start + 1, run.end() + 1):
             cluster = text[start:end]
-            if end < run.end() and len(cluster) < _LONGEST_CLUSTER and _attaches(text[end], cluster):
+            if end < run.end() and len(cluster) < _LONGEST_CLUSTER and _combines(text[end], cluster):
                 continue
             if (composed := unicodedata.normalize("NFC", cluster)) != cluster:
                 yield start, end, composed
             start = end
 
 
-def _attaches(character: str, cluster: str) -> bool:
+def _combines(character: str, cluster: str) -> bool:
     if unicodedata.category(character).startswith("M"):
         return True
     # Hangul letters compose without being marks.
     return "\u1160" <= character <= "\u11ff" and "\u1100" <= cluster[0] <= "\ud7a3"
 
 
-def _collapse_spaces(text: str) -> Iterator[_Edit]:
-    first, last = len(text) - len(text.lstrip()), len(text.rstrip())
-    if first:
-        yield 0, first, ""
-    if "  " in text or not text.isprintable():
-        for match in _SPACES.finditer(text, first, last):
-            yield *match.span(), " "
-    if first < last < len(text):
-        yield last, len(text), ""
-
-
-def _mend_missing_spaces(text: str) -> Iterator[_Edit]:
-    for match in _GLUED.finditer(text):
+def _insert_missing_spaces(text: str) -> Iterator[_Edit]:
+    for match in _MISSING_SPACE.finditer(text):
         word, after, end = match[1], match[2], match.end()
         if word in ("I", "A"):
             if after[:1] not in (" ", "'"):
                 continue
-        elif len(word) == 1 or not word.istitle() or word in _ENDINGS:
+        elif len(word) == 1 or not word.istitle() or word in _ADDRESS_SUFFIXES:
             continue
         before = text[max(0, match.start() - _LONGEST_ADDRESS) : match.start()].rpartition(" ")[2]
         is_code = after[:1] in ("(", "_", "/", "@", "=") or (after[:1] == "." and after[1:].isalpha())
@@ -251,10 +263,11 @@ def _mend_missing_spaces(text: str) -> Iterator[_Edit]:
 
 
 _STEPS: tuple[Callable[[str], Iterator[_Edit]], ...] = (
-    _drop_colour_codes,
-    _join_wrapped_words,
-    _respell,
+    partial(_substitute, _ANSI_ESCAPE, ""),
+    partial(_substitute, _BREAK_AFTER_HYPHEN, ""),
+    _replace_characters,
     _compose,
-    _collapse_spaces,
-    _mend_missing_spaces,
+    partial(_substitute, _SPACES, " "),
+    partial(_substitute, re.compile(r"\A | \Z"), ""),
+    _insert_missing_spaces,
 )

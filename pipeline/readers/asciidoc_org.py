@@ -1,17 +1,15 @@
-"""The prose of AsciiDoc and Org files, in which the start of each line says what it is.
-
-Python has no well-kept parser for either.
-"""
+"""AsciiDoc and Org, matched line by line with regular expressions. Python has no maintained parser for either."""
 
 import re
 from typing import NamedTuple
 
-from .formulas import DOLLARS
-from .marked_up import enclosed, write_inline
-from .marking import Marked
+from .builder import INLINE_MATH
+from .html import extract_prose
+from .markup import HtmlWriter, enclosed, unix_newlines
+from .passage import Prose
 
 
-class Language(NamedTuple):
+class Grammar(NamedTuple):
     """`block` matches at the start of a line, and its last group names the kind. `opening` is tried first,
     except within a paragraph. Text that follows a match on its line is prose.
     """
@@ -25,13 +23,12 @@ def _any(*patterns: str, flags: int = 0) -> re.Pattern[str]:
     return re.compile("|".join(patterns), re.MULTILINE | re.DOTALL | flags)
 
 
-_LINE = re.compile(r"[^\n]*\n?")
 _REST = r"[^\n]*\n?"
 _END = r"[ \t]*(?:\n|\Z)"
 _UNTIL_BLANK = r"(?:[ \t]*\S[^\n]*\n?)*+"
 _FENCE = r"-{4,}|\.{4,}|\+{4,}|/{4,}|[|,:!]={3,}|```"
 
-ASCIIDOC = Language(
+ASCIIDOC = Grammar(
     _any(
         rf"(?P<formula>\[(?:stem|latexmath|asciimath)[^\n]*\n\+{{4,}}{_END}.*?(?:^\+{{4,}}{_END}|\Z))",
         rf"(?P<fence>{_FENCE})\w*{_END}.*?(?:^(?P=fence){_END}|\Z)",
@@ -67,7 +64,7 @@ ASCIIDOC = Language(
     ),
 )
 
-ORG = Language(
+ORG = Grammar(
     _any(
         rf"\*+ COMMENT\b{_REST}(?:(?!\*+ )[^\n]*\n)*+",
         r"(?P<level>\*+) +(?-i:TODO |DONE )?(?P<heading>[^\n]*?)(?: :[\w@:]+: *)?$\n?",
@@ -85,7 +82,7 @@ ORG = Language(
         r"\[(?:fn|cite)[:/](?:[^\[\]]++|\[[^\[\]]*+\])*+\]|\[\[[^\[\]]*\.(?:png|jpe?g|gif|svg|pdf)\]\]",
         r"<<[^<>\n]+>>|@@\w+:.{0,500}?@@|\{\{\{.{0,200}?\}\}\}|\\\\ *$",
         r"\[\[(?:[^\[\]]+\]\[|\*)?(?P<link>[^\[\]]+)\]\]|\\\((?P<math_in_brackets>.{1,1000}?)\\\)",
-        DOLLARS,
+        INLINE_MATH,
         r"(?P<math_entity>\\[A-Za-z]+(?:\{\})?)",
         *map(enclosed, "=~*_", ["code", "code_too", "bold", "text"]),
         r"(?<![^\s('\"])" + enclosed("/", "text_slanted"),
@@ -94,56 +91,48 @@ ORG = Language(
 )
 
 
-def write_outline(source: str, language: Language) -> Marked:
-    # The same length, so that offsets hold.
-    text = source.replace("\r\r\n", "  \n").replace("\r\n", " \n").replace("\r", "\n")
-    marked = Marked(source, notes_markup=False)
+def read_with(grammar: Grammar, source: str, name: str) -> Prose:
+    text, html = unix_newlines(source), HtmlWriter(source, tracks_markup=False)
+    # `start` is that of the open paragraph or list item, if there is one.
     at, start, tag = 0, None, "p"
-
-    def write(tag: str, first: int, last: int) -> None:
-        marked.raw(f"<{tag}>")
-        write_inline(marked, language.inline, text, first, last)
-        marked.raw(f"</{tag}>")
-
     while at < len(text):
-        line = _LINE.match(text, at)
-        assert line
-        is_blank = not line[0].strip()
-        found = None if is_blank or start is not None else language.opening.match(text, at)
-        if found and found.lastgroup == "underline":
-            # A line that is not as long as the words above it opens a block.
-            found = (
-                found
-                if abs(len(found["heading_underlined"].rstrip()) - len(found["underline"])) < 2
-                else None
-            )
-        found = found or language.block.match(text, at)
+        line_end = _line_end(text, at)
+        is_blank = not text[at:line_end].strip()
+        found = None if is_blank or start is not None else _opening(grammar, text, at)
+        found = found or grammar.block.match(text, at)
         if not found and not is_blank:
-            start, at = at if start is None else start, line.end()
+            start, at = at if start is None else start, line_end
             continue
-        groups = {
-            name.partition("_")[0]: name
-            for name, value in (found.groupdict() if found else {}).items()
-            if value
-        }
         if start is not None:
-            write(tag, start, at)
-        start, tag = None, "li" if "item" in groups else "p"
+            html.element(tag, grammar.inline, text, (start, at))
         if found is None:
-            at = line.end()
+            at, start, tag = line_end, None, "p"
             continue
+        groups = {group.partition("_")[0]: group for group, value in found.groupdict().items() if value}
         if "heading" in groups:
             level = len(found[groups["level"]]) if "level" in groups else 2
-            write(f"h{min(level, 6)}", *found.span(groups["heading"]))
+            html.element(f"h{min(level, 6)}", grammar.inline, text, found.span(groups["heading"]))
         elif "comment" in groups:
-            marked.comment(found["comment"], at)
+            html.comment(found["comment"], at)
         elif "formula" in groups:
-            marked.formula()
+            html.display_math()
         elif "rule" in groups:
-            marked.raw("<hr>")
-        at = found.end()
-        if text[at - 1] != "\n" and (rest := _LINE.match(text, at)):
-            start, at = at, rest.end()
+            html.raw("<hr>")
+        at, start, tag = found.end(), None, "li" if "item" in groups else "p"
+        if text[at - 1] != "\n":
+            start, at = at, _line_end(text, at)
     if start is not None:
-        write(tag, start, at)
-    return marked
+        html.element(tag, grammar.inline, text, (start, at))
+    return extract_prose(html, name)
+
+
+def _line_end(text: str, at: int) -> int:
+    return text.find("\n", at) + 1 or len(text)
+
+
+def _opening(grammar: Grammar, text: str, at: int) -> re.Match[str] | None:
+    found = grammar.opening.match(text, at)
+    if found and found.lastgroup == "underline":
+        # An underline of another length than the text above it opens a block.
+        return found if abs(len(found["heading_underlined"].rstrip()) - len(found["underline"])) < 2 else None
+    return found

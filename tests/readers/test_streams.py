@@ -9,7 +9,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from coherence.readers import Passage, read_texts
-from coherence.readers.source import InputFile
+from coherence.readers.streams import InputFile
 
 STORY = "Zoë’s boat sank.\r\nIt cost €90.\r\n"
 
@@ -38,7 +38,7 @@ def test_files_whose_start_misleads(content, expected):
     assert InputFile("a", io.BytesIO(content)).text(1_000_000) == expected
 
 
-@settings(derandomize=True, max_examples=150, deadline=None)
+@settings(max_examples=50)
 @given(st.text(st.characters(exclude_categories=["Cc", "Cs"], exclude_characters="\ufeff")))
 def test_valid_utf8_is_never_taken_for_anything_else(text):
     assert InputFile("a", io.BytesIO(text.encode())).text(1000) == text

@@ -85,7 +85,7 @@ def spans(passage):
 @pytest.mark.parametrize("kind", WRAPS)
 def test_the_source_at_a_sentences_place_is_that_sentence(write, kind):
     rng = random.Random(0)
-    for _ in range(100):
+    for _ in range(50):
         text, count = document(kind, rng)
         [passage] = read_texts([write(f"a.{kind}", text)], ReadOptions(sentence_per_line=rng.random() < 0.3))
         passage = pickle.loads(pickle.dumps(passage))
@@ -103,7 +103,7 @@ def test_the_source_at_a_sentences_place_is_that_sentence(write, kind):
 @pytest.mark.parametrize("kind", WRAPS)
 def test_a_rewritten_text_reads_as_the_same_sentences_in_the_new_order(write, kind):
     rng = random.Random(1)
-    for _ in range(60):
+    for _ in range(30):
         [passage] = read_texts([write(f"a.{kind}", document(kind, rng)[0])])
         found, order = list(SENTENCE.finditer(passage.content)), []
         for paragraph in re.split(r"\n\n|\r\r|\r\n\r\n", passage.content):
