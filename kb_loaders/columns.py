@@ -53,6 +53,11 @@ _HEADER_DEPTH = 20
 _IDENTIFIER = re.compile(r"[a-z]+(?:[A-Z][a-z]+)+|/\w+/[\w./]+")
 _RELATIONSHIP_TYPE = re.compile(r"[A-Z][A-Z_]{3,}")
 _VERB = re.compile(r"[a-z]\D*|[A-Z_]+")
+# `treats`, `founded`, `part of` and `worksFor`, but not `status` or `side effect`.
+_VERB_PHRASE = re.compile(
+    r"(?i:(?<![a-z])(?:is|are|was|were|be|has|have|had|of|in|on|at|to|by|for|from|with)(?![a-z])"
+    r"|^[a-z]+(?:[^\Wsui]s|ed)(?![a-z]))|[a-z](?:Of|In|On|At|To|By|For|From|With)\b|^(?:is|has|was)[A-Z]"
+)
 _NUMBER = re.compile(r"\d+(?:[.,]\d+)?")
 
 
@@ -164,16 +169,26 @@ def given_columns(name: str, columns: tuple[str, ...], rows: list[list[str]]) ->
     )
 
 
-def may_be_header(rows: list[list[str]]) -> bool:
-    """Whether the first of these rows is unlike the rest, as `drug,effect,disease` is."""
-    first, *rest = [row for row in rows if len(row) == 3] or [[]]
+def _refuse_unknown_header(name: str, rows: list[list[str]]) -> None:
+    """Refuse a first row that is unlike the rest, as `drug,effect,disease` is."""
+    first, rest = rows[0], [row for row in rows if row != rows[0]]
 
     def in_one_case(row: list[str]) -> bool:
-        return all(cell[:1].isupper() for cell in row) or all(cell.islower() for cell in row)
+        return all(cell[:1].isupper() for cell in row) or all(cell[:1].islower() for cell in row)
 
-    if not rest or not in_one_case(first) or not set(first).isdisjoint(cell for row in rest for cell in row):
-        return False
-    return not any(map(in_one_case, rest)) or min(Counter(row[1] for row in rest).values()) > 1
+    if not rest or not in_one_case(first) or is_relation(first[0]):
+        return
+    if any(len(cell.split()) > 3 or any(cell == row[i] for row in rest) for i, cell in enumerate(first)):
+        return
+    is_noun = not _VERB_PHRASE.search(first[1])
+    uses = Counter(row[1] for row in rest)
+    verbs = sum(n for verb, n in uses.items() if n > 1 or (" " not in first[1] and _VERB_PHRASE.search(verb)))
+    differs_in_case = not any(map(in_one_case, rest)) and (is_noun or len(rest) > 2)
+    if differs_in_case or (is_noun and verbs >= 0.8 * len(rest)):
+        raise NotTriples(
+            f"{name}: the first row, {','.join(first)!r:.200}, looks like a header. If so, give --columns its "
+            "headings of subject, predicate and object. If it is a fact, give --columns subject,predicate,object."
+        )
 
 
 def guess_columns(name: str, rows: list[list[str]]) -> Columns:
@@ -200,6 +215,7 @@ def guess_columns(name: str, rows: list[list[str]]) -> Columns:
     if mostly(is_relation, 0) and not mostly(is_relation, 1):
         positions = {"predicate": 0, "subject": 1, "object": 2}
         if width == 3:
+            _refuse_unknown_header(name, full)
             return Columns(positions, 3)
         if width == 4 and mostly(_NUMBER.fullmatch, 3):
             return Columns(positions | {"confidence": 3}, 4)
@@ -220,4 +236,6 @@ def guess_columns(name: str, rows: list[list[str]]) -> Columns:
         )
     is_headed = sum(fits) > 1 or len(absent) == 1 or keys[1] in ("predicate", "relation", "relationship")
     is_header = is_headed and all(row[1] != full[0][1] for row in full[1:] if row != full[0])
+    if not is_header:
+        _refuse_unknown_header(name, full)
     return Columns({"subject": 0, "predicate": 1, "object": 2}, 3, full[0] if is_header else None)

@@ -6,7 +6,7 @@ from typing import TypeVar
 
 from . import reverb, turtle
 from .cells import Dialect, find_dialect, sample_rows, usual_width
-from .columns import Columns, complete, find_header, given_columns, guess_columns, may_be_header
+from .columns import Columns, complete, find_header, given_columns, guess_columns
 from .conceptnet import ConceptNet
 from .filters import Filters
 from .model import NotTriples, Options
@@ -136,11 +136,11 @@ def row_reader(kb_format: str, text: TextFile, stem: str, options: Options, filt
         positions = reverb.RELEASE_WITHOUT_COUNTS if usual_width(rows) == 8 else reverb.RELEASE
         return reverb.Reverb(dialect, filters, positions)
     if options.columns:
-        return Table(dialect, filters, given_columns(text.name, options.columns, rows))
+        return Table(text.name, dialect, filters, given_columns(text.name, options.columns, rows))
     columns = _columns(text, rows)
     # To KGTK, quotes tell a string from a node, unless a spreadsheet has put them round every cell.
     keeps_quotes = columns.kgtk and dialect.delimiter == "\t" and not any('"node1"' in line for line in lines)
-    return Table(Dialect() if keeps_quotes else dialect, filters, columns)
+    return Table(text.name, Dialect() if keeps_quotes else dialect, filters, columns)
 
 
 def _columns(text: TextFile, rows: list[list[str]]) -> Columns:
@@ -148,8 +148,4 @@ def _columns(text: TextFile, rows: list[list[str]]) -> Columns:
         if "id" in columns.positions and not columns.spaces:
             text.note("a list of nodes, so only the name of each id was read. For facts, give --columns.")
         return complete(text.name, columns)
-    columns = guess_columns(text.name, rows)
-    if not columns.header and may_be_header(rows):
-        first = ",".join(next(row for row in rows if len(row) == 3))
-        text.note(f"the first row was read as a fact. If it is a header, give --columns {first!r:.200}.")
-    return columns
+    return guess_columns(text.name, rows)

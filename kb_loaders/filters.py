@@ -23,7 +23,7 @@ class Filters:
         self._excluded = _predicate_keys(options.exclude_predicates)
         self._languages = {_language(tag) for tag in options.languages}
         self._first_language = next((_language(tag) for tag in options.languages if tag != "all"), "en")
-        self.iris, self.seen = options.iris, options.seen
+        self.owners, self.seen = options.owners, options.seen
         self.by_predicate = bool(self._only or self._excluded)
         self.asks = bool(self._only)
         self.min_confidence = options.min_confidence

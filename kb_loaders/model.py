@@ -29,8 +29,25 @@ class Seen:
     labels: dict[str, tuple[str, bool] | None] = field(default_factory=dict)
     # For each SKOS-XL label, the names that have it with the predicate, and its texts with their language.
     xl_labels: dict[str, tuple[list[tuple[str, str]], list[tuple[str, str]]]] = field(default_factory=dict)
-    # The first of Neo4j's id spaces that each id came in.
-    id_spaces: dict[str, str] = field(default_factory=dict)
+
+
+@dataclass
+class Owners:
+    """Which IRI or Neo4j node has each name, so that no other is taken for it."""
+
+    known: dict[str, str] = field(default_factory=dict)
+    # The part that the source being read relies on, to be stored for later loads.
+    used: dict[str, str] = field(default_factory=dict)
+
+    def claim(self, name: str, owner: str) -> bool:
+        """Whether the name is this owner's. One that came second stays so, even if the first is dropped."""
+        if self.used.get(name) == owner:
+            return True
+        second = f"{name}\t{owner}"
+        is_first = second not in self.known and self.known.setdefault(name, owner) == owner
+        key = name if is_first else second
+        self.known[key] = self.used[key] = owner
+        return is_first
 
 
 @dataclass(frozen=True)
@@ -41,8 +58,8 @@ class Options:
     exclude_predicates: tuple[str, ...] = ()
     languages: tuple[str, ...] = ("en",)
     min_confidence: float = 0.0
-    # Filled in while reading: the IRI that each name went to. Files read with one Options share it.
-    iris: dict[str, str] = field(default_factory=dict, compare=False, repr=False)
+    # Filled in while reading. Files read with one Options share them.
+    owners: Owners = field(default_factory=Owners, compare=False, repr=False)
     seen: Seen = field(default_factory=Seen, compare=False, repr=False)
 
 

@@ -6,6 +6,7 @@ from functools import lru_cache
 from urllib.parse import unquote
 
 from .limits import NAME_LENGTH
+from .model import Owners
 from .rows import BadRow
 
 YAGO = "http://yago-knowledge.org/resource/"
@@ -82,11 +83,11 @@ def yago_name(identifier: str) -> str:
     return clean(identifier.replace("_", " "))
 
 
-def plain_name(cell: str, iris: dict[str, str]) -> str:
+def plain_name(cell: str, owners: Owners) -> str:
     """The name for a cell that holds ordinary text, an IRI or a YAGO identifier without brackets."""
     if cell >= "a" and ("_" in cell or "/" in cell):
         if cell.startswith(("http://", "https://")):
-            return resource_name(cell, iris)
+            return resource_name(cell, owners)
         cell = _without_kind(cell, _BARE_LANGUAGE_PREFIX)
     if "\\" in cell:
         cell = _NAME_ESCAPE.sub(_character, cell)
@@ -117,15 +118,15 @@ def iri_name(iri: str) -> str:
     return clean(_decoded(local).replace("_", " "))
 
 
-def resource_name(iri: str, iris: dict[str, str]) -> str:
-    """A name that no other IRI has: the first to come gets the plain one, and `iris` remembers it."""
+def resource_name(iri: str, owners: Owners) -> str:
+    """A name that no other IRI has: the first to come gets the plain one, and `owners` remembers it."""
     if iri.startswith(_SHARED_BY_NAME):
         return iri_name(iri)
     name = iri_name(iri)
     if "\\" in iri:
         iri = _NAME_ESCAPE.sub(_character, iri)
     # A bare number is never left plain, so that it means the same in whatever order files are loaded.
-    if not _SAYS_NOTHING.fullmatch(name) and iris.setdefault(name, iri) == iri:
+    if not _SAYS_NOTHING.fullmatch(name) and owners.claim(name, iri):
         return name
     qualifier = iri.replace("(", "%28").replace(")", "%29")
     return clean(f"{name[:-1]}, {qualifier})" if name.endswith(")") else f"{name} ({qualifier})")

@@ -229,7 +229,7 @@ class Statements:
             raise _Skip(LITERAL)
         if "/.well-known/genid/" in iri:
             raise _Skip(BLANK_NODE)
-        return resource_name(iri, self._filters.iris)
+        return resource_name(iri, self._filters.owners)
 
     def _iri(self, term: str) -> str:
         if term[:1] == "<" and term[-1] == ">":

@@ -8,7 +8,7 @@ from .cells import CellReader, Dialect, unquoted
 from .columns import TRIPLE, Columns
 from .filters import Filters
 from .labels import is_opaque, label, left_out
-from .model import Fact
+from .model import Fact, LoaderError
 from .names import clean, plain_name, predicate_name
 from .reverb import sentence_count
 from .rows import BLANK_NODE, FILTERED, LITERAL, SAME_NAME, BadRow, Outcome
@@ -26,10 +26,11 @@ _PREFIXED = re.compile(r"[a-z][\w-]*:\w+")
 
 
 class Table(CellReader):
-    def __init__(self, dialect: Dialect, filters: Filters, columns: Columns) -> None:
+    def __init__(self, file: str, dialect: Dialect, filters: Filters, columns: Columns) -> None:
         super().__init__(dialect)
+        self._file = file
         self._filters = filters
-        self._iris = filters.iris
+        self._owners = filters.owners
         self._statements = Statements(filters)
         self._positions, self._spaces = columns.positions, columns.spaces
         self._triple = [columns.positions[role] for role in TRIPLE if "subject" in columns.positions]
@@ -89,7 +90,7 @@ class Table(CellReader):
             return self._statements.read(f"<{subject.strip('<>')}>", term, value)
         if "://" in term and (first := _IRI.fullmatch(subject)) and (last := _IRI.fullmatch(value)):
             return self._counted(self._statements.read(f"<{first[1]}>", term, f"<{last[1]}>"), count)
-        name = plain_name(self._text(subject), self._iris)
+        name = plain_name(self._text(subject), self._owners)
         is_literal = (value[:1] in "'^@" and kgtk.LITERAL_ANYWHERE.fullmatch(value)) or (
             self._kgtk and kgtk.is_literal(value)
         )
@@ -99,7 +100,7 @@ class Table(CellReader):
             return LITERAL
         if preferred is not None:
             return self._label(name, predicate, value, preferred)
-        if is_literal or is_value(other := plain_name(self._text(value), self._iris)):
+        if is_literal or is_value(other := plain_name(self._text(value), self._owners)):
             return LITERAL
         if self._filters.by_predicate and not self._filters.keeps_predicate(predicate):
             return FILTERED
@@ -110,7 +111,7 @@ class Table(CellReader):
         return found._replace(sentences=sentence_count(count)) if count and isinstance(found, Fact) else found
 
     def _label(self, name: str, predicate: str, cell: str, preferred: bool) -> Outcome:
-        text, language = kgtk.string(cell) or (plain_name(self._text(cell), self._iris), "")
+        text, language = kgtk.string(cell) or (plain_name(self._text(cell), self._owners), "")
         return left_out(self._filters, predicate, language) or label(
             self._filters, name, text, language, preferred=preferred
         )
@@ -120,14 +121,14 @@ class Table(CellReader):
         cell, texts = self._text(cells[self._positions[role]].strip()), cells[self._labels[role][0]].strip()
         if not texts or (self._kgtk and "|" in cell):
             return None
-        name = plain_name(cell, self._iris)
+        name = plain_name(cell, self._owners)
         return [
             self._label(name, "label", text, True) for text in (kgtk.items(texts) if self._kgtk else [texts])
         ]
 
     def _key(self, cell: str) -> str:
         # pandas writes 7 as 7.0 in a column that has empty cells.
-        return plain_name(_WHOLE.sub(r"\1", self._text(cell)), self._iris)
+        return plain_name(_WHOLE.sub(r"\1", self._text(cell)), self._owners)
 
     def _id(self, role: str, cell: str) -> str | None:
         """The name for one of Neo4j's ids, which tells nodes apart only within its id space."""
@@ -138,7 +139,7 @@ class Table(CellReader):
             return self._nodes[name]
         if is_value(name):
             return clean(f"{name} (node: {space})" if space else f"{name} (node)")
-        is_first = self._filters.seen.id_spaces.setdefault(name, space) == space
+        is_first = self._owners.claim(f"id space\t{name}", space)
         return clean(f"{name} ({space})") if space and (is_opaque(name) or not is_first) else name
 
     def _relationship(self, start: str, predicate: str, end: str, count: str) -> Outcome:
@@ -165,17 +166,24 @@ class Table(CellReader):
                 for number, listed in enumerate([written, *aliases])
                 for text in kgtk.items(listed)
             ]
-        text = plain_name(self._text(written), self._iris)
+        text = plain_name(self._text(written), self._owners)
         if self._triple:
             # APOC's ids last only as long as one export, and its nodes come first, so names take their place.
             is_taken = text in self._node_names
             self._nodes[key] = clean(f"{text} ({key})") if is_taken else text
             self._node_names.add(text)
             return None
+        name = self._id("id", cell) or key
+        if not self._owners.claim(node := f"node\t{name}", text):
+            raise LoaderError(
+                f"{self._file}: the id {key} is {text!r} here, but already {self._owners.known.get(node)!r}. "
+                "If this is another export, give its nodes and relationships an id space of their own, as in "
+                ":ID(Shop), :START_ID(Shop) and :END_ID(Shop). If the node was renamed, add --replace."
+            )
         if text == key:
             return SAME_NAME
         return left_out(self._filters, "name", "") or label(
-            self._filters, self._id("id", cell) or key, text, preferred=True, is_id=True
+            self._filters, name, text, preferred=True, is_id=True
         )
 
     def _is_header(self, cells: list[str], header: list[str]) -> bool:

@@ -7,6 +7,7 @@ one removes it.
 
 import json
 import uuid
+import zlib
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, closing
@@ -21,7 +22,7 @@ from ..errors import InputError
 from ..linking.table import FactTable, Merged, TableBuilder
 from ..runtime import progress
 from . import bulk, schema, server, sources, versions
-from .database import Database, Row
+from .database import Database, Row, statement
 from .schema import State
 
 _BATCH = 10_000
@@ -34,6 +35,11 @@ class Turn:
     database: Database
     cache: Path
     lease: server.Lease | None = None
+
+
+def _other_writes(database: Database) -> str:
+    database.execute(statement("knowledge/create_tokens"))
+    return versions.other_writes(database)
 
 
 def _present(turn: Turn) -> tuple[State, FactTable, dict[str, tuple[int, int]], sources.Loaded]:
@@ -61,19 +67,31 @@ def load(
     mode: str | None = None,
     *,
     starter: bool = False,
+    owners: dict[str, dict[str, str]] | None = None,
 ) -> list[tuple[str, int]]:
     """Store the files, which `fill` adds under the sources it is given. Returns each one's source and new rows.
 
     `mode` is `replace` or `append`. With `starter`, this is the load that a new managed database is owed once.
+    `owners` is given each source's stored `kb_loaders.model.Owners`, and what `fill` adds to it is stored.
     """
     if starter and not schema.state(turn.database).starter:
         return []
+    others = _other_writes(turn.database)
     before, old, _, loaded = _present(turn)
     files = sources.placed(files, loaded)
     if mode == "replace":
         sources.check_replaceable(files, loaded)
     builder, names = TableBuilder(old), [file.source for file in files]
+    owners = {} if owners is None else owners
+    kept = [source for source in loaded if mode != "replace" or source not in names]
+    for row in turn.database.read("knowledge/read_owners", sources=kept):
+        owners[row["source"]] = json.loads(zlib.decompress(row["names"]))
     fill(builder, names)
+    packed = {
+        name: zlib.compress(json.dumps(owners[name]).encode()) if owners.get(name) else None
+        for name in set(names)
+    }
+    owners.clear()
     merged = builder.finish(replacing=mode == "replace")
     del builder
     loaded, results = sources.recorded(files, merged, loaded, mode), list(zip(names, merged.new, strict=True))
@@ -82,7 +100,7 @@ def load(
         retired |= merged.unstated & merged.table.of_source(name)
     changed = int((merged.added | merged.recounted | retired).sum())
     if not changed and not starter:
-        turn.database.write("knowledge/note_files", files=json.dumps(loaded))
+        turn.database.write("knowledge/note_files", files=json.dumps(loaded), owners=packed)
         return results
     table = merged.table.where(~retired) if retired.any() else merged.table
     aliases = int(table.are_aliases().sum() - old.are_aliases().sum())
@@ -90,10 +108,11 @@ def load(
     commit = _commit(before, after, table, loaded) | {"load": after.loads, "starter": starter}
 
     def finish(database: Database) -> None:
-        database.write("knowledge/commit_load", retiring=bool(retired.any()), **commit)
+        database.write("knowledge/commit_load", owners=packed, retiring=bool(retired.any()), **commit)
         _tidy(database)
+        confirm(others if database is turn.database else _other_writes(database))
 
-    with versions.coming(turn.cache, after, table):
+    with versions.coming(turn.cache, after, table) as confirm:
         if not bulk.rebuild(turn.database, turn.lease, before, old, table, changed, finish):
             _write(turn.database, merged, retired, after.loads)
             finish(turn.database)
@@ -154,6 +173,7 @@ def _write(database: Database, merged: Merged, retired: NDArray[np.bool_], numbe
 def drop(turn: Turn, source: str) -> tuple[int, int]:
     """Remove a source, and return how many facts and aliases it had."""
     resumed = schema.state(turn.database).dropping == source
+    others = _other_writes(turn.database)
     before, old, sizes, loaded = _present(turn)
     if source not in sizes:
         if resumed:
@@ -167,8 +187,9 @@ def drop(turn: Turn, source: str) -> tuple[int, int]:
     def finish(database: Database) -> None:
         database.write("knowledge/begin_drop", source=source, **_commit(before, after, table, loaded))
         _tidy(database)
+        confirm(others if database is turn.database else _other_writes(database))
 
-    with versions.coming(turn.cache, after, table):
+    with versions.coming(turn.cache, after, table) as confirm:
         if not bulk.rebuild(turn.database, turn.lease, before, old, table, facts + aliases, finish):
             finish(turn.database)
     return facts, aliases

@@ -117,14 +117,17 @@ def ingest(
         raise UsageError("Give at least one knowledge file, and a source name that is not empty.")
     located = [_located(name, confirm) for name in files]
     read: list[tuple[int, int, kb_loaders.Report]] = []
+    owners: dict[str, dict[str, str]] = {}
 
     def fill(builder: TableBuilder, names: Sequence[str]) -> None:
-        read.extend(
-            _add(builder, path, name, options) for (path, _), name in zip(located, names, strict=True)
-        )
+        for held in owners.values():
+            options.owners.known |= held
+        for (path, _), name in zip(located, names, strict=True):
+            options.owners.used = owners.setdefault(name, {})
+            read.append(_add(builder, path, name, options))
 
     with closing(Connector()) as connector, connector.changing() as turn:
-        loaded = facts.load(turn, [_file(*found, source) for found in located], fill, mode)
+        loaded = facts.load(turn, [_file(*found, source) for found in located], fill, mode, owners=owners)
     return [
         LoadedFile(
             file=name,

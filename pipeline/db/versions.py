@@ -1,17 +1,20 @@
 """Versions of the facts in Neo4j, each kept in the cache folder so that linking needs no query.
 
-A large base's folder is named by the store's revision, which is random. A small base is read afresh, and its folder
-is named by what was read. A folder stays for as long as any process has a claim on it.
+A folder is named by a hash of its facts. A small base is read afresh. A large one is read only if its revision has
+changed, or another tool has written to the database. A folder stays for as long as any process has a claim on it.
 """
 
+import base64
 import logging
+import re
 import shutil
 import time
 import uuid
 import weakref
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager, suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -31,10 +34,12 @@ from .server import locks
 log = logging.getLogger("coherence")
 # Facts and aliases: the starter's, and as many again. Reading this many takes a third of a second.
 SMALL = 60_000
-# An edit in place changes no state, so whoever keeps a small base reads it again after this long.
+# An edit in place changes no state, so whoever keeps the facts looks for one after this long.
 _FRESH_SECONDS = 30
 # Indexing this many takes a few seconds.
 _SLOW_TO_INDEX = 200_000
+# Inside a bookmark, in PackStream: the database's id, and the number of its last transaction.
+_BOOKMARK = re.compile(rb"\x91\xcc\x10(.{16})[\xc8-\xcb]?(.{1,8})\x90", re.DOTALL)
 
 
 @dataclass(eq=False)
@@ -50,8 +55,7 @@ class Facts:
     read_at: float = field(default_factory=time.monotonic)
 
     def is_current(self, state: State) -> bool:
-        is_due = _is_small(state) and time.monotonic() - self.read_at >= _FRESH_SECONDS
-        return self.state == state and not is_due
+        return self.state == state and time.monotonic() - self.read_at < _FRESH_SECONDS
 
     def __getstate__(self) -> dict[str, Any]:
         return vars(self) | {"_snapshot": None}
@@ -104,6 +108,18 @@ class _Shelf:
         with self._locked("lock", "indexing the facts"):
             yield
 
+    def confirm(self, name: str, state: State, others: str) -> None:
+        """Note that a version is what the database holds in this state."""
+        with suppress(OSError):
+            (self.folder / name / "confirmed").write_text(_key(state, others))
+
+    def confirmed(self, state: State, others: str) -> str | None:
+        for note in self.folder.glob("*/confirmed"):
+            with suppress(OSError):
+                if note.read_text() == _key(state, others):
+                    return note.parent.name
+        return None
+
     def sweep(self) -> None:
         """Inside `building`, delete what nobody claims."""
         with self._locked("claims", "removing an old index of the facts"):
@@ -129,11 +145,33 @@ class _Shelf:
         return snapshot
 
 
-def _name(state: State, table: FactTable | None) -> str:
-    if table is not None and _is_small(state):
-        return f"{LAYOUT}-{fingerprint(table)}"
-    # The counts tell versions apart for a user who may not set a new revision.
-    return "-".join(map(str, (LAYOUT, uuid.UUID(state.revision), *state.counts[1:])))
+def _name(table: FactTable) -> str:
+    return f"{LAYOUT}-{fingerprint(table)}"
+
+
+def _key(state: State, others: str) -> str:
+    # The digest tells a restored backup from the discarded history, whose transactions had the same numbers.
+    return f"{LAYOUT} {state.revision} {state.knowledge} {others}"
+
+
+def other_writes(database: Database) -> str:
+    """A value that changes with each transaction that is not ours.
+
+    Neo4j numbers all its transactions, and ours count themselves in the store, so it is the difference.
+    """
+    before = None
+    for _ in range(20):
+        with database.session(write=False) as session:
+            [ours] = session.run(statement("knowledge/writes")).value()
+            bookmark = "".join(sorted(session.last_bookmarks().raw_values))
+        # A session waits for the last one's bookmark. If that is still the latest, `ours` belongs with it.
+        if bookmark == before:
+            with suppress(ValueError):
+                if found := _BOOKMARK.fullmatch(base64.b64decode(bookmark.removeprefix("FB:"))):
+                    return f"{found[1].hex()} {int.from_bytes(found[2], 'big') - ours}"
+            return bookmark  # Of a form that we do not know, so our own writes change it too.
+        before = bookmark
+    return uuid.uuid4().hex
 
 
 def _is_small(state: State) -> bool:
@@ -150,29 +188,34 @@ def current(database: Database, cache: Path, known: Facts | None = None) -> Fact
             with suppress(ReadOnlyError):
                 database.write("knowledge/note_edit")
                 state = schema.state(database)
-        if facts := _opened(database, _Shelf(cache, state), state):
+        shelf, others = _Shelf(cache, state), None if _is_small(state) else other_writes(database)
+        if facts := _opened(database, shelf, state, others):
             if state.ready and state.knowledge != facts.digest:
                 with suppress(ReadOnlyError):
                     database.write("knowledge/note_digest", revision=state.revision, knowledge=facts.digest)
+                    state = replace(state, knowledge=facts.digest)
+            if others:
+                shelf.confirm(facts.folder.name, state, others)
             if known and (known.state, known.folder) == (state, facts.folder):
                 known.read_at = facts.read_at
                 return known
             return facts
 
 
-def _opened(database: Database, shelf: _Shelf, state: State) -> Facts | None:
+def _opened(database: Database, shelf: _Shelf, state: State, others: str | None) -> Facts | None:
     """None if the facts changed while they were being read."""
-    table = read_table(database, state) if _is_small(state) else None
-    name = _name(state, table)
+    table = None
+    if not (name := others and shelf.confirmed(state, others)):
+        name = _name(table := read_table(database, state))
     claim = shelf.claim(name)
     try:
         snapshot = read_snapshot(shelf.folder / name)
         if snapshot is None:
             with shelf.building():
                 snapshot = read_snapshot(shelf.folder / name)
-                if snapshot is None and table is None and schema.state(database) == state:
-                    table = read_table(database, state)
-                if snapshot is None and table is not None and schema.state(database) == state:
+                if snapshot is None and table is None:
+                    shutil.rmtree(shelf.folder / name, ignore_errors=True)  # Damaged, so no longer confirmed.
+                elif snapshot is None and table is not None and schema.state(database) == state:
                     snapshot = shelf.add(name, table)
     except BaseException:
         claim.release()
@@ -186,15 +229,17 @@ def _opened(database: Database, shelf: _Shelf, state: State) -> Facts | None:
 
 
 @contextmanager
-def coming(cache: Path, state: State, table: FactTable) -> Iterator[None]:
-    """Index the version that the block will commit, so that no command has to read it back."""
+def coming(cache: Path, state: State, table: FactTable) -> Iterator[Callable[[str], None]]:
+    """Index the version that the block will commit, so that no command has to read it back.
+
+    The block calls what is yielded with `other_writes` as it was when the facts were last known.
+    """
     shelf = _Shelf(cache, state)
-    claim = shelf.claim(name := _name(state, table))
+    claim = shelf.claim(name := _name(table))
     try:
         with shelf.building():
-            if read_snapshot(shelf.folder / name) is None:
-                shelf.add(name, table)
-        yield
+            snapshot = read_snapshot(shelf.folder / name) or shelf.add(name, table)
+        yield partial(shelf.confirm, name, replace(state, knowledge=snapshot.digest))
         with shelf.building():
             shelf.sweep()
     finally:

@@ -1,6 +1,7 @@
 """Which version of the facts a Connector gives. Every base here counts as large."""
 
 import gzip
+import logging
 import multiprocessing
 import os
 import pickle
@@ -9,13 +10,15 @@ from contextlib import closing
 
 import psutil
 import pytest
+from db.conftest import choose_home
 from faults.aftermath import posix
-from handmade import write_facts
+from handmade import GATES, write_facts
 
 import coherence
-from coherence.db import facts, versions
+from coherence.db import bulk, facts, versions
+from coherence.db import connector as connector_module
 from coherence.db.database import Database
-from coherence.db.knowledge import Connector
+from coherence.db.knowledge import Connector, opened
 from coherence.errors import DatabaseError
 
 RENAME = "MATCH (e:Entity)-[:FACT]->() SET e.name = $name"
@@ -121,8 +124,43 @@ def test_facts_that_another_tool_adds_or_deletes_are_seen(connector, database):
         assert [row[1] for row in rows(present(connector))] == ["founded", predicate]
         database.execute("MATCH ()-[f:FACT {predicate: $p}]->() DELETE f", p=predicate)
         assert rows(present(connector)) == rows(first)
-    database.execute(RENAME, "MATCH (s:CoherenceStore) SET s.revision = randomUUID()", name="Bea")
-    assert rows(present(connector))[0][0] == "Bea"
+
+
+def test_an_edit_in_place_is_seen_whatever_we_write_around_it(connector, database, tmp_path):
+    for name in "Bea", "Cy":
+        database.execute(RENAME, name=name)
+        database.write("knowledge/end_tidy")
+        assert coherence.kb_lookup(name, "Altdorf").facts[0].subject == name
+    database.execute("MATCH ()-[f:FACT]->() SET f.source = 'mine'")
+    coherence.ingest_kb(write_facts(tmp_path / "second.tsv", ("Bo", "founded", "Bern")))
+    assert [source.source for source in coherence.kb_list()] == ["mine", "second"]
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("fewest", [1, 100], ids=["bulk", "batches"])
+def test_the_facts_are_read_again_only_after_another_tool_has_written(tmp_path, monkeypatch, caplog, fewest):
+    choose_home(monkeypatch, tmp_path / "home")
+    monkeypatch.setattr(versions, "SMALL", 0)
+    monkeypatch.setattr(bulk, "FEWEST_FACTS", fewest)
+    monkeypatch.setattr(
+        connector_module, "STARTER", write_facts(tmp_path / "a.tsv", ("bees", "make", "honey"))
+    )
+    reads, read_table = [], versions.read_table
+    try:
+        with caplog.at_level(logging.INFO, "coherence"):
+            many = (("Bill Gates", f"founded {i}", "Microsoft") for i in range(20))
+            coherence.ingest_kb(write_facts(tmp_path / "b.tsv", *many))
+        assert ("offline importer" in caplog.text) == (fewest == 1)
+        monkeypatch.setattr(versions, "read_table", lambda *given: reads.append(1) or read_table(*given))
+        for text in GATES, f"{GATES} He left.":
+            coherence.score(texts={"a": text}, method="entity-graph")
+        coherence.db_stop()
+        assert coherence.kb_list() and not reads
+        with opened() as database:
+            database.execute("CREATE (:Note)")
+        assert coherence.kb_list() == coherence.kb_list() and len(reads) == 1
+    finally:
+        coherence.db_stop()
 
 
 @posix

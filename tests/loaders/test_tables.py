@@ -180,8 +180,19 @@ def test_a_predicate_that_is_headed_last_is_refused(load):
         load("item,value,type\nIda,boat,owns\n")
 
 
-@pytest.mark.parametrize("rows", ["Zorvil,treats,gout\n", "zorvil,treats,gout\npemtan,treats,mumps\n"])
-def test_a_first_row_that_may_be_a_header_gets_a_note(load, rows):
-    table = "drug,effect,disease\n" + rows
-    assert load(table).report.notes[0].endswith("give --columns 'drug,effect,disease'.")
-    assert load(table, columns=("drug", "effect", "disease")) == load(rows)
+@pytest.mark.parametrize(
+    ("header", "rows"),
+    [
+        ("drug,effect,disease", "Zorvil,treats,gout\n"),
+        ("drug,effect,disease", "zorvil,treats,gout\npemtan,causes,mumps\n"),
+        ("Person,Role,Firm", "Ida,Chair,Tolv\nTom,Chair,Gull\n"),
+        ("person,works for,firm", "Ida,chairs,Tolv\nTom,owns,Gull\nBo,left,Gull\n"),
+    ],
+)
+def test_a_first_row_that_looks_like_a_header_is_refused_until_columns_says(load, header, rows):
+    table = f"{header}\n{rows}"
+    with pytest.raises(LoaderError, match=f"'{header}', looks like a header.*--columns"):
+        load(table)
+    facts = load(rows).items
+    assert load(table, columns=tuple(header.split(","))).items == facts
+    assert load(table, columns=("subject", "predicate", "object")).items[1:] == facts

@@ -1,0 +1,2 @@
+OPTIONAL MATCH (store:CoherenceStore)
+RETURN coalesce(store.writes, 0) AS writes
