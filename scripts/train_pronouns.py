@@ -21,9 +21,10 @@ import torch
 sys.path.insert(0, str(Path(__file__).parent.parent / "benchmarks"))
 from pronouns import FORMS, Labelled, gap, litbank, rows
 
-from coherence.graph import coreference, persons
-from coherence.graph.candidates import Lexicon, Sort, candidates
 from coherence.graph.names import normalise, singular
+from coherence.nlp import coreference
+from coherence.nlp.coreference.candidates import EntityType, Lexicon, find_candidates
+from coherence.nlp.coreference.ranker import MAX_CANDIDATES, WIDTH, instances, one_hot
 from coherence.nlp.parser import Parser
 
 ACROSS, WITHIN = 0.7, 0.85
@@ -31,7 +32,7 @@ FOLDS, NETWORKS, UNITS, EPOCHS, BATCHES, SCALE = 5, 6, 12, 16, 20, 200
 DECAY = 0.6
 # A GAP pronoun counts for more, since LitBank has four times as many and most are easy.
 GAP_WEIGHT = 3.0
-LONGEST_CHAIN = 5
+MAX_CHAIN = 5
 _NAME = re.compile(r"(?<![\w-])[A-Z][^\W\d_]+(?:[ -](?:[A-Z]\. )*[A-Z][^\W\d_]+)*")
 _PRONOUN = r"(he|his|him|himself|she|her|herself|it|its)\b"
 _SOON = re.compile(rf"(?: \([^()]*\))?[^A-Z.;]{{0,80}}?\b{_PRONOUN}")
@@ -40,7 +41,12 @@ _PERSON_BEFORE = {
     **dict.fromkeys(["mr", "sir", "son", "brother", "father", "husband", "uncle", "king", "prince"], "he"),
     **dict.fromkeys(["daughter", "sister", "mother", "wife", "actress", "aunt", "queen", "princess"], "she"),
 }
-_NOUN_FILES = {"18": Sort.PERSON, "14": Sort.BODY, "28": Sort.TIME, "05": Sort.ANIMAL}
+_NOUN_FILES = {
+    "18": EntityType.PERSON,
+    "14": EntityType.ORGANISATION,
+    "28": EntityType.TIME,
+    "05": EntityType.ANIMAL,
+}
 Counts = defaultdict[str, Counter[str]]
 
 
@@ -77,42 +83,44 @@ def name_counts(corpus: Iterable[str]) -> Counts:
     return counts
 
 
-def name_sort(count: Counter[str]) -> int:
+def name_type(count: Counter[str]) -> int:
     if count["thing"] > 0.3 * count["all"] + 0.5 + 2 * count["labelled"]:
-        return Sort.THING if count["all"] >= 5 else Sort.UNKNOWN
+        return EntityType.THING if count["all"] >= 5 else EntityType.UNKNOWN
     # Men far outnumber women in these texts, so a stray `he` after a name says less than a stray `she`.
     he, she = count["given he"], 2 * count["given she"]
     if count["alone she"] > count["alone he"] + 1:
         she += count["alone she"]
     if count["opens"] + count["labelled"] >= 0.15 * count["all"] and max(he, she) >= 2 + 0.02 * count["all"]:
         if max(he, she) >= 5 * min(he, she) + 4:
-            return Sort.MAN if he > she else Sort.WOMAN
+            return EntityType.MAN if he > she else EntityType.WOMAN
         if max(he, she) >= 2 * min(he, she):
-            return Sort.MANLIKE if he > she else Sort.WOMANLIKE
+            return EntityType.LIKELY_MAN if he > she else EntityType.LIKELY_WOMAN
     if (
         count["opens"] >= 0.5 * count["all"]
         and max(he, she)
         and not (min(he, she) or count["thing"] or count["it"])
     ):
-        return Sort.MANLIKE if he else Sort.WOMANLIKE
+        return EntityType.LIKELY_MAN if he else EntityType.LIKELY_WOMAN
     people = count["he"] + count["she"]
     if people >= 2 + 0.06 * count["all"] + 2 * count["it"]:
-        return Sort.PERSON
+        return EntityType.PERSON
     is_common = count["all"] >= 15 and count["opens"] < 0.4 * count["all"]
-    return Sort.THING if is_common and people < 0.03 * count["all"] + count["it"] else Sort.UNKNOWN
+    return (
+        EntityType.THING if is_common and people < 0.03 * count["all"] + count["it"] else EntityType.UNKNOWN
+    )
 
 
 def names(counts: Counts, examples: Iterable[Labelled]) -> dict[str, int]:
-    """The sorts by the counts, with the given names of these GAP examples added."""
+    """The types by the counts, with the given names of these GAP examples added."""
     added: Counts = defaultdict(Counter)
     for example in examples:
         words = [word for word in normalise(example.given).split() if len(word) > 1]
         ((form, _),) = example.pronouns.values()
         if words and "*" not in example.given:
             added[words[0]].update({"labelled": 1, f"given {form}": 2 if len(words) > 1 else 1})
-    sorts = {word: name_sort(count) for word, count in counts.items() if count["all"] > 1}
-    sorts |= {word: name_sort(counts.get(word, Counter()) + count) for word, count in added.items()}
-    return {word: sort for word, sort in sorts.items() if sort}
+    types = {word: name_type(count) for word, count in counts.items() if count["all"] > 1}
+    types |= {word: name_type(counts.get(word, Counter()) + count) for word, count in added.items()}
+    return {word: kind for word, kind in types.items() if kind}
 
 
 def nouns(data: Path, corpus: Iterable[str]) -> dict[str, int]:
@@ -124,75 +132,78 @@ def nouns(data: Path, corpus: Iterable[str]) -> dict[str, int]:
             if "entries-" in member.name:
                 entries = archive.extractfile(member).read().decode()
                 for word, file in re.findall(r"id: '([a-z]+)%1:(\d\d)", entries):
-                    senses[word].append(_NOUN_FILES.get(file, Sort.UNKNOWN))
-    sorts = {
-        singular(word): found[0] or Sort.ROLE * (Sort.PERSON in found[:3])
+                    senses[word].append(_NOUN_FILES.get(file, EntityType.UNKNOWN))
+    types = {
+        singular(word): found[0] or EntityType.ROLE * (EntityType.PERSON in found[:3])
         for word, found in sorted(senses.items(), reverse=True)
         if used[word] + used[f"{word}s"] > 1
     }
     # WordNet files these with its topmost nouns, or lists a rare sense first.
-    sorts |= dict.fromkeys(["person", "individual", "human"], Sort.PERSON)
-    sorts |= dict.fromkeys(["animal", "creature"], Sort.ANIMAL) | {"group": Sort.BODY, "time": Sort.TIME}
-    return {word: sort for word, sort in sorts.items() if sort}
+    types |= dict.fromkeys(["person", "individual", "human"], EntityType.PERSON)
+    types |= dict.fromkeys(["animal", "creature"], EntityType.ANIMAL) | {
+        "group": EntityType.ORGANISATION,
+        "time": EntityType.TIME,
+    }
+    return {word: kind for word, kind in types.items() if kind}
 
 
 class Batch(NamedTuple):
-    """Pronouns by their options. An option is right, wrong, or a pronoun without a label, which `chained` names."""
+    """Pronouns by their antecedents. One is right, wrong, or a pronoun without a label, which `chained` names."""
 
-    rows: torch.Tensor  # (options, WIDTH)
-    present: torch.Tensor  # (pronouns, MOST_CANDIDATES), as are the next two
+    rows: torch.Tensor  # (antecedents, WIDTH)
+    present: torch.Tensor  # (pronouns, MAX_CANDIDATES), as are the next two
     right: torch.Tensor
     chained: torch.Tensor
-    none: torch.Tensor  # (pronouns,): 1 where `none of these` is right
+    none: torch.Tensor  # (pronouns,): 1 where having no antecedent is right
     weights: torch.Tensor
 
 
 def batch(examples: Iterable[tuple[Labelled, Lexicon]]) -> Batch:
     table, labels, none, weights = [], [], [], []
     for example, lexicon in examples:
-        found = candidates(example.document, lexicon)
+        found = find_candidates(example.document, lexicon)
         entities = [example.entities.get((one.sentence, one.start)) for one in found]
         numbers: dict[int, int] = {}
-        for pronoun, options, described in persons.choices(example.document, found):
+        for pronoun, antecedents, features in instances(example.document, found):
             _, entity = example.pronouns.get((found[pronoun].sentence, found[pronoun].start), ("", -1))
             is_open = not example.is_whole and not example.given
-            label = np.zeros((3, persons.MOST_CANDIDATES), dtype=np.int64)
-            for i, at in enumerate(options):
+            label = np.zeros((3, MAX_CANDIDATES), dtype=np.int64)
+            for i, at in enumerate(antecedents):
                 if example.is_whole:
                     label[:, i] = 1, entities[at] == entity, -1
                 elif at in numbers:
                     label[:, i] = 1, 0, numbers[at]
                 else:
                     label[:, i] = 1, entities[at] == (None if is_open else 0), -1
-            label[2, len(options) :] = -1
+            label[2, len(antecedents) :] = -1
             numbers[pronoun] = len(labels)
-            table += described
+            table += features
             labels.append(label)
             is_reached = label[1].any() or any(not none[n] for n in label[2] if n >= 0)
             none.append(is_open or (not is_reached and (example.is_whole or entity >= 0)))
             weights.append(0 if entity < 0 else 1 if example.is_whole else GAP_WEIGHT)
     present, right, chained = torch.tensor(np.stack(labels, 1))
-    hot = torch.tensor(persons.encoded(table))
+    hot = torch.tensor(one_hot(table))
     return Batch(
         hot, present.bool(), right.float(), chained, torch.tensor(none).float(), torch.tensor(weights)
     )
 
 
 def loss(scores: torch.Tensor, of: Batch) -> torch.Tensor:
-    """Minus the log of the chance of reaching a right mention, through unlabelled pronouns too."""
+    """Minus the log of the probability of reaching a right mention, through unlabelled pronouns too."""
     padded = torch.full(of.present.shape, -1e9).masked_scatter(of.present, scores)
-    chances = torch.nn.functional.pad(padded, (0, 1)).softmax(1)
-    direct = (chances[:, :-1] * of.right).sum(1) + chances[:, -1] * of.none
+    probabilities = torch.nn.functional.pad(padded, (0, 1)).softmax(1)
+    direct = (probabilities[:, :-1] * of.right).sum(1) + probabilities[:, -1] * of.none
     reached = direct
-    for _ in range(LONGEST_CHAIN):
-        reached = direct + (chances[:, :-1] * reached[of.chained] * (of.chained >= 0)).sum(1)
+    for _ in range(MAX_CHAIN):
+        reached = direct + (probabilities[:, :-1] * reached[of.chained] * (of.chained >= 0)).sum(1)
     return -((reached + 1e-4).log() * of.weights).sum() / of.weights.sum()
 
 
-def trained(batches: Sequence[Batch]) -> tuple[np.ndarray, np.ndarray]:
+def train(batches: Sequence[Batch]) -> tuple[np.ndarray, np.ndarray]:
     """Several networks side by side, whose mean score is that of one wider network."""
     torch.manual_seed(0)
-    hidden = (0.1 * torch.randn(persons.WIDTH, NETWORKS, UNITS)).requires_grad_()
+    hidden = (0.1 * torch.randn(WIDTH, NETWORKS, UNITS)).requires_grad_()
     output = (0.2 * torch.randn(NETWORKS, UNITS)).requires_grad_()
     optimiser = torch.optim.AdamW([hidden, output], weight_decay=DECAY)
     schedule = torch.optim.lr_scheduler.OneCycleLR(optimiser, 0.02, total_steps=EPOCHS * len(batches))
@@ -207,7 +218,7 @@ def trained(batches: Sequence[Batch]) -> tuple[np.ndarray, np.ndarray]:
     return hidden.detach().flatten(1).numpy(), output.detach().flatten().numpy() / NETWORKS
 
 
-def material(
+def dataset(
     counts: Counts, common: dict[str, int], snippets: list[Labelled], novels: list[Labelled]
 ) -> list[Batch]:
     # No example is seen with a lexicon that learned its names, or the ranker would trust the lexicon too far.
@@ -219,28 +230,27 @@ def material(
 
 def write(lexicon: Lexicon, hidden: np.ndarray, output: np.ndarray) -> None:
     stored: dict[str, object] = {"across": ACROSS, "within": WITHIN, "scale": SCALE}
-    for part, sorts in lexicon._asdict().items():
+    for part, types in lexicon._asdict().items():
         stored[part] = {
-            s: " ".join(sorted(w for w in sorts if sorts[w] == s)) for s in sorted(set(sorts.values()))
+            s: " ".join(sorted(w for w in types if types[w] == s)) for s in sorted(set(types.values()))
         }
     for part, weights in ("hidden", hidden), ("output", output):
         stored[part] = np.rint(weights * SCALE).astype(int).tolist()
-    coreference.SHIPPED.write_text(json.dumps(stored, separators=(",", ":")) + "\n", encoding="utf-8")
+    coreference.MODEL_FILE.write_text(json.dumps(stored, separators=(",", ":")) + "\n", encoding="utf-8")
 
 
 def main(data: Path) -> None:
     torch.set_num_threads(1)
     parser, corpus = Parser(), list(texts(data))
     counts, common, snippets = name_counts(corpus), nouns(data, corpus), gap(data, "train", parser)
-    weights = trained(material(counts, common, snippets, litbank(data, "train", parser)))
+    weights = train(dataset(counts, common, snippets, litbank(data, "train", parser)))
     write(Lexicon(names(counts, snippets), common), *weights)
-    lexicon, ranker = coreference.shipped()
+    lexicon, ranker = coreference.load_model()
     for name, read in ("GAP", gap), ("LitBank", litbank):
         examples = read(data, "dev", parser)
         for across, within in product((0.7, 0.75, 0.8), (0.8, 0.85, 0.9)):
-            resolver = partial(
-                coreference.resolve, lexicon=lexicon, ranker=ranker._replace(across=across, within=within)
-            )
+            model = lexicon, ranker._replace(across=across, within=within)
+            resolver = partial(coreference.resolve_pronouns, model=model)
             print(across, within, *rows(name, examples, resolver)[-1])
 
 

@@ -5,8 +5,7 @@ from enum import IntEnum
 from itertools import accumulate
 from typing import NamedTuple
 
-from .referents import Referent
-
+# Grammatical roles, as the entity graph weights them.
 SUBJECT, OBJECT, OTHER = 3, 2, 1
 ROLE_NAMES = {SUBJECT: "subject", OBJECT: "object", OTHER: "other"}
 
@@ -30,6 +29,19 @@ class Phrase(NamedTuple):
     proper: bool
 
 
+class Markable(NamedTuple):
+    """A mention for coreference: a pronoun, a coordination, or a noun phrase with the span of its `Phrase`."""
+
+    start: int
+    end: int
+    role: int
+    kind: int  # `Kind`, `Function` and `Flag` are in nlp/coreference/mentions.py.
+    function: int
+    clause: int  # Numbered within the sentence, from 1.
+    parent_clause: int  # 0 for none.
+    flags: int
+
+
 class Sentence(NamedTuple):
     """`text` is cleaned; `start` and `end` are offsets in the source as it was read."""
 
@@ -39,17 +51,17 @@ class Sentence(NamedTuple):
     tokens: tuple[str, ...]
     mentions: tuple[Mention, ...]
     phrases: tuple[Phrase, ...]
-    referents: tuple[Referent, ...] = ()
-    spotted: tuple[Phrase, ...] = ()  # Names that a base knows and the parse missed or cut short.
+    markables: tuple[Markable, ...] = ()
+    detected: tuple[Phrase, ...] = ()  # Names in the knowledge base that the parser missed or cut short.
 
     def all_phrases(self) -> tuple[Phrase, ...]:
-        """The spotted names take the place of the phrases within them."""
-        if not self.spotted:
+        """The noun phrases, with each detected name in place of those within it."""
+        if not self.detected:
             return self.phrases
         kept = (
-            p for p in self.phrases if not any(s.start <= p.start and p.end <= s.end for s in self.spotted)
+            p for p in self.phrases if not any(d.start <= p.start and p.end <= d.end for d in self.detected)
         )
-        return tuple(sorted((*kept, *self.spotted), key=lambda phrase: phrase.start))
+        return tuple(sorted((*kept, *self.detected), key=lambda phrase: phrase.start))
 
     def entity_roles(self) -> dict[str, int]:
         """The best role of each entity."""
@@ -108,16 +120,16 @@ class Link(NamedTuple):
     via: str | None = None
 
 
-class Known(NamedTuple):
-    """A phrase key that the base knows, with the entities that the document chose. The rest is for names only."""
+class KnownPhrase(NamedTuple):
+    """A phrase key and the entities that it was linked to. From `facts` on, these are a name's entity features."""
 
     key: str
     entities: tuple[str, ...]
     exact: bool = True  # It is the whole of their name, or an alias.
     facts: int = 0
-    tied: tuple[str, ...] = ()  # The other names that a fact ties it to, however trite.
-    nearness: float = 0.0  # From 0 to 1: how telling is the best neighbour that it shares with another name.
+    tied: tuple[str, ...] = ()  # The document's other names that any fact relates it to.
+    nearness: float = 0.0  # From 0 to 1: how specific the best neighbour is that it shares with another name.
     absent: float = 0.0  # The share of its neighbours that the document does not mention.
-    # For a name with no tie: how well it fills the place of a neighbour that another name lacks here.
+    # For a name related to no other: features of its likeness to an absent neighbour of a nearby name.
     rivalry: tuple[float, ...] = ()
     fact: tuple[str, ...] = ()  # That neighbour's fact, or else one of its own: subject, predicate, object.

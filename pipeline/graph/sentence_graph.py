@@ -1,8 +1,7 @@
 """The graph of a document's sentences, with common-entity and world-knowledge edges."""
 
-from collections import Counter, defaultdict
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import NamedTuple
 
@@ -10,8 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..runtime import cancellation
-from .coreference import Reference, references
-from .document import Document, Known, Link, Mention, Sentence
+from .document import Document, KnownPhrase, Link, Sentence
 
 Floats = NDArray[np.float64]
 Ints = NDArray[np.int64]
@@ -28,8 +26,8 @@ class Edges(NamedTuple):
     weight: Floats
 
 
-class Ties(NamedTuple):
-    """What ties each pair of sentences, whatever their order. Each is [sentences, sentences]."""
+class Adjacency(NamedTuple):
+    """Weights between each pair of sentences, whatever their order. Each matrix is [sentences, sentences]."""
 
     shared: Floats  # the number of common entities
     roles: Floats  # the sum of role * role over them
@@ -45,7 +43,7 @@ def incidence(rows: Sequence[dict[str, int]]) -> tuple[Floats, dict[str, int]]:
     return matrix, columns
 
 
-def _ties(sentences: Sequence[Sentence], links: Sequence[Link]) -> Ties:
+def _adjacency(sentences: Sequence[Sentence], links: Sequence[Link]) -> Adjacency:
     cancellation.checkpoint()
     grid, _ = incidence([s.entity_roles() for s in sentences])
     grid = grid[:, np.count_nonzero(grid, axis=0) > 1]
@@ -57,7 +55,7 @@ def _ties(sentences: Sequence[Sentence], links: Sequence[Link]) -> Ties:
     related = np.zeros((len(first), len(second)))
     np.add.at(related, (row, place), [link.relatedness for link in here])
     one_way = phrases[:, first] @ related @ phrases[:, second].T
-    return Ties(present @ present.T, grid @ grid.T, (one_way + one_way.T) / 2)
+    return Adjacency(present @ present.T, grid @ grid.T, (one_way + one_way.T) / 2)
 
 
 @dataclass(frozen=True)
@@ -66,7 +64,7 @@ class DocumentGraph:
 
     document: Document
     links: tuple[Link, ...] = ()
-    known: tuple[Known, ...] = ()
+    known: tuple[KnownPhrase, ...] = ()
 
     def __len__(self) -> int:
         return len(self.document.sentences)
@@ -76,8 +74,8 @@ class DocumentGraph:
         return self.document.sentences
 
     @cached_property
-    def ties(self) -> Ties:
-        return _ties(self.sentences, self.links)
+    def adjacency(self) -> Adjacency:
+        return _adjacency(self.sentences, self.links)
 
     def reordered(self, order: Sequence[int] | Ints) -> "DocumentGraph":
         """The graph of the sentences at these indices, in this order. Breaks keep their places."""
@@ -85,36 +83,19 @@ class DocumentGraph:
         breaks = tuple(self.document.breaks[i] for i in sorted(order)) if self.document.breaks else ()
         document = replace(self.document, sentences=sentences, breaks=breaks)
         if len(self) > 2 * WINDOW:
-            return DocumentGraph(
-                document, self._links_in(sentences) if len(order) < len(self) else self.links, self.known
-            )
+            # A long document has no matrices to permute, and a part of it keeps only its own links.
+            keys = {phrase.key for sentence in sentences for phrase in sentence.all_phrases()}
+            links = tuple(link for link in self.links if link.first in keys and link.second in keys)
+            return DocumentGraph(document, links, self.known)
         graph, indices = DocumentGraph(document, self.links, self.known), np.asarray(order, dtype=np.int64)
-        graph.__dict__["ties"] = Ties(*(m[indices[:, None], indices] for m in self.ties))
+        graph.__dict__["adjacency"] = Adjacency(*(m[indices[:, None], indices] for m in self.adjacency))
         return graph
 
-    def _links_in(self, sentences: Sequence[Sentence]) -> tuple[Link, ...]:
-        """A long document is taken a stretch at a time, and no stretch should have to walk all its links."""
-        keys = {phrase.key for sentence in sentences for phrase in sentence.all_phrases()}
-        found = (
-            partners[second]
-            for key in keys
-            if (partners := self._link_places.get(key))
-            for second in partners.keys() & keys
-        )
-        return tuple(self.links[place] for place in sorted(found))
-
-    @cached_property
-    def _link_places(self) -> dict[str, dict[str, int]]:
-        places: dict[str, dict[str, int]] = {}
-        for place, link in enumerate(self.links):
-            places.setdefault(link.first, {})[link.second] = place
-        return places
-
     def without_knowledge(self) -> "DocumentGraph":
-        sentences = tuple(sentence._replace(spotted=()) for sentence in self.sentences)
-        return (
-            DocumentGraph(replace(self.document, sentences=sentences)) if self.links or self.known else self
-        )
+        if not (self.links or self.known):
+            return self
+        sentences = tuple(sentence._replace(detected=()) for sentence in self.sentences)
+        return DocumentGraph(replace(self.document, sentences=sentences))
 
     def parts(self) -> Iterator[tuple["DocumentGraph", int, int]]:
         """Cover the document with short overlapping graphs.
@@ -137,46 +118,8 @@ class DocumentGraph:
         return Edges(source, target, weight / (target - source) if distance else weight)
 
     @cached_property
-    def known_names(self) -> dict[str, Known]:
+    def known_names(self) -> dict[str, KnownPhrase]:
         return {known.key: known for known in self.known if known.facts}
-
-    @cached_property
-    def references(self) -> list[Reference]:
-        """The pronouns that lead back to an earlier sentence, in this order of the sentences."""
-        return [r for r in references(self.document) if 0 < r.sentence - r.antecedent_sentence <= WINDOW]
-
-    def coreference_edges(self) -> Edges:
-        """From a thing's last mention to a pronoun for it: the number of such things, over the distance."""
-        things = Counter(
-            end[:2] for end in {(r.sentence, r.antecedent_sentence, r.key) for r in self.references}
-        )
-        target, source = np.array(sorted(things), np.int64).reshape(-1, 2).T
-        return Edges(
-            source, target, np.array([things[pair] for pair in sorted(things)], float) / (target - source)
-        )
-
-    def with_pronouns(self) -> "DocumentGraph":
-        """The graph in which a pronoun or an acronym is a mention of what it stands for."""
-        nouns: dict[str, str] = {}
-        added = defaultdict(list)
-        for sentence in self.sentences:
-            for phrase in sentence.phrases:
-                inside = (
-                    m.entity for m in reversed(sentence.mentions) if phrase.start <= m.start < phrase.end
-                )
-                nouns[phrase.key] = min(nouns.get(phrase.key, "\uffff"), next(inside, phrase.key))
-        short = {acronym: nouns[full] for acronym, full in self.document.acronyms if full in nouns}
-        for r in self.references:
-            added[r.sentence].append(Mention(nouns.get(r.key, r.key), r.role, r.start, r.end))
-        sentences = tuple(
-            s._replace(
-                mentions=tuple(
-                    m._replace(entity=short.get(m.entity, m.entity)) for m in (*s.mentions, *added[i])
-                )
-            )
-            for i, s in enumerate(self.sentences)
-        )
-        return replace(self, document=replace(self.document, sentences=sentences))
 
     def knowledge_edges(self) -> Edges:
         """Equation 2 of Zhang et al., summed over the linked phrases of two sentences."""
@@ -185,9 +128,9 @@ class DocumentGraph:
 
     @cached_property
     def _edges(self) -> dict[str, Edges]:
-        found: dict[str, list[Edges]] = {name: [] for name in Ties._fields}
+        found: dict[str, list[Edges]] = {name: [] for name in Adjacency._fields}
         for part, first, context in self.parts():
-            for name, matrix in zip(Ties._fields, part.ties, strict=True):
+            for name, matrix in zip(Adjacency._fields, part.adjacency, strict=True):
                 target, source = np.nonzero(matrix)
                 keep = (source < target) & (target - source <= WINDOW) & (target >= context)
                 source, target = source[keep], target[keep]
@@ -196,3 +139,26 @@ class DocumentGraph:
             name: parts[0] if len(parts) == 1 else Edges(*map(np.concatenate, zip(*parts, strict=True)))
             for name, parts in found.items()
         }
+
+
+@dataclass(frozen=True)
+class GraphWithMeta:
+    """A graph with its provenance."""
+
+    graph: DocumentGraph
+    settings: Mapping[str, str]  # The parser and the knowledge that made it.
+    fields: Mapping[str, object] = field(default_factory=dict)  # The input record's other fields.
+    stale: str | None = None  # Why a stored graph is out of date.
+
+    @property
+    def id(self) -> str:
+        return self.graph.document.id
+
+    def without_knowledge(self) -> "GraphWithMeta":
+        settings = {k: v for k, v in self.settings.items() if k not in ("match", "relatedness")}
+        return replace(self, graph=self.graph.without_knowledge(), settings=settings | {"knowledge": "none"})
+
+
+def format_settings(settings: Mapping[str, object]) -> str:
+    """As a signature shows them."""
+    return "|".join(f"{name}:{value}" for name, value in settings.items())

@@ -1,1 +1,1 @@
-"""Facts as arrays, and the linking of noun phrases to them. Nothing here speaks to Neo4j."""
+"""Entity linking: from noun phrases to the facts of a knowledge base. Nothing here speaks to Neo4j."""

@@ -1,4 +1,4 @@
-"""What linking needs of a knowledge base, in arrays that can be mapped from disk."""
+"""The linker's index of a knowledge base: names, degrees and adjacency lists, in memory-mappable arrays."""
 
 from array import array
 from bisect import bisect_left, bisect_right
@@ -11,13 +11,13 @@ from numpy.typing import NDArray
 
 from kb_loaders.labels import PREFERRED, is_opaque
 
-from ..graph import Ints, names, titles
+from ..graph import Ints, names
 from .table import COUNT, OBJECT, PREDICATE, SUBJECT, FactTable, Hashes, text_hash, text_hashes
 
 # Of the index's files and of the name keys in them. An index of another layout is rebuilt, never migrated.
 LAYOUT = 4
-# An entity lists this many of its facts at most. One with a full list is a hub.
-LISTED = 64
+# The longest adjacency list. An entity whose list is full is a hub.
+MAX_NEIGHBOURS = 64
 Int32s = NDArray[np.int32]
 
 
@@ -32,10 +32,20 @@ def ranges(starts: Ints, sizes: Ints) -> Ints:
     return np.asarray(np.repeat(starts - (np.cumsum(sizes) - sizes), sizes) + np.arange(sizes.sum()))
 
 
-def _sorted_keys(hashes: "array[int]", entities: "array[int]") -> tuple[Hashes, Int32s]:
-    keys = np.frombuffer(hashes, np.uint64)
-    order = np.argsort(keys)
-    return keys[order], np.frombuffer(entities, np.int32)[order]
+class _KeyList:
+    """Hashed keys and their entities, gathered for binary search."""
+
+    def __init__(self) -> None:
+        self._hashes, self._entities = array("Q"), array("i")
+
+    def add(self, key: str, entity: int) -> None:
+        self._hashes.append(text_hash(key))
+        self._entities.append(entity)
+
+    def arrays(self) -> tuple[Hashes, Int32s]:
+        hashes = np.frombuffer(self._hashes, np.uint64)
+        order = np.argsort(hashes)
+        return hashes[order], np.frombuffer(self._entities, np.int32)[order]
 
 
 def _pairs(subject: Int32s, other: Int32s, counts: Int32s, degree: Ints) -> tuple[Ints, Int32s, Ints]:
@@ -56,8 +66,8 @@ def _pairs(subject: Int32s, other: Int32s, counts: Int32s, degree: Ints) -> tupl
     return np.searchsorted(keys, np.arange(len(degree) + 1) << 32), keys.astype(np.int32), totals
 
 
-def _lists(table: FactTable, facts: NDArray[np.bool_]) -> tuple[Ints, Int32s, Int32s]:
-    """Some facts of each entity: where they start, the other entity, and the role. Odd roles are an object's."""
+def _adjacency_lists(table: FactTable, facts: NDArray[np.bool_]) -> tuple[Ints, Int32s, Int32s]:
+    """Adjacency lists: where each starts, the neighbours, and the roles: 2 * predicate, plus 1 for its object."""
     subject, other, predicate = (table.rows[column][facts] for column in (SUBJECT, OBJECT, PREDICATE))
     # Which of a hub's facts are listed must depend on the facts alone, and not on the order of loading.
     rank = (text_hashes(table.names) >> np.uint64(33)).astype(np.int32)
@@ -69,7 +79,7 @@ def _lists(table: FactTable, facts: NDArray[np.bool_]) -> tuple[Ints, Int32s, In
     del subject, other
     order = np.argsort(keys)
     del keys
-    listed = sizes.clip(max=LISTED)
+    listed = sizes.clip(max=MAX_NEIGHBOURS)
     order = order[ranges(np.cumsum(sizes) - sizes, listed)]
     roles = np.concatenate([2 * predicate, 2 * predicate + 1])[order]
     return np.concatenate([[0], np.cumsum(listed)]), others[order], roles
@@ -115,45 +125,31 @@ class LinkIndex:
         subject, other, counts = (table.rows[column][facts] for column in (SUBJECT, OBJECT, COUNT))
         size = len(table.names)
         degree = (np.bincount(subject, counts, size) + np.bincount(other, counts, size)).astype(np.int64)
-        pair_starts, pair_others, pair_counts = _pairs(subject, other, counts, degree)
+        pairs = _pairs(subject, other, counts, degree)
         del subject, other
-        list_starts, list_others, list_roles = _lists(table, facts)
+        lists = _adjacency_lists(table, facts)
 
-        key_hashes, key_entities, tail_hashes, tail_entities = array("Q"), array("i"), array("Q"), array("i")
+        keys, tails, ids = _KeyList(), _KeyList(), _KeyList()
         labelled = _labels(table)
         labels = np.arange(size, dtype=np.int32)
-        labels[list(labelled)] = list(labelled.values())
+        for entity, alias in labelled.items():
+            labels[entity] = alias
+            ids.add(table.names[entity], entity)
         for entity in np.flatnonzero(degree).tolist():
             # A label is matched as a name is, so that `Curie` finds the id of Marie Curie.
             label = table.names[labelled[entity]].removesuffix(PREFERRED) if entity in labelled else ""
             for key in names.name_keys(table.names[entity]) + (names.name_keys(label) if label else ()):
-                key_hashes.append(text_hash(key))
-                key_entities.append(entity)
-                for tail in {*names.tails(key), titles.unsuffixed(key)} - {key}:
-                    tail_hashes.append(text_hash(tail))
-                    tail_entities.append(entity)
+                keys.add(key, entity)
+                for tail in {*names.tails(key), names.without_suffixes(key)} - {key}:
+                    tails.add(tail, entity)
         aliases &= (degree[table.rows[SUBJECT]] > 0) & (labels[table.rows[SUBJECT]] != table.rows[OBJECT])
         for entity, alias in zip(table.rows[SUBJECT][aliases], table.rows[OBJECT][aliases], strict=True):
             for key in names.name_keys(table.names[alias]):
-                key_hashes.append(text_hash(key))
-                key_entities.append(entity)
-        keys, tails = _sorted_keys(key_hashes, key_entities), _sorted_keys(tail_hashes, tail_entities)
-        return cls(
-            *packed(table.names),
-            degree,
-            np.array([counts.sum(dtype=np.int64)]),
-            *keys,
-            *tails,
-            pair_starts,
-            pair_others,
-            pair_counts,
-            list_starts,
-            list_others,
-            list_roles,
-            *packed(table.predicates),
-            labels,
-            *_sorted_keys(array("Q", (text_hash(table.names[e]) for e in labelled)), array("i", labelled)),
-        )
+                keys.add(key, entity)
+        entities = *packed(table.names), degree, np.array([counts.sum(dtype=np.int64)])
+        edges = *pairs, *lists, *packed(table.predicates)
+        arrays = *entities, *keys.arrays(), *tails.arrays(), *edges, labels, *ids.arrays()
+        return cls(*arrays)
 
     @cached_property
     def _views(self) -> "dict[str, memoryview[int]]":
@@ -170,12 +166,8 @@ class LinkIndex:
 
     def label_of(self, name: str) -> str:
         """The same for a stored name or predicate. Only in a predicate do underscores stay."""
-        found = self._views["id_entities"][_span(self._views["id_hashes"], name.replace("_", " "))]
+        found = self._views["id_entities"][_search(self._views["id_hashes"], name.replace("_", " "))]
         return self.label(found[0]) if found else name
-
-    def initials(self, entities: Sequence[int]) -> bytes:
-        """The first byte of each one's label."""
-        return bytes(self.name_bytes[self.name_starts[self.labels[np.array(entities, int)]]])
 
     def predicate(self, role: int) -> str:
         """Its label, if it has one."""
@@ -183,11 +175,11 @@ class LinkIndex:
         return self.label_of(self.role_bytes[start:end].tobytes().decode())
 
     def listed(self, entities: Ints) -> Ints:
-        """How many facts each lists."""
+        """The length of each one's adjacency list."""
         return np.asarray(self.list_starts[entities + 1] - self.list_starts[entities])
 
     def neighbours(self, entity: int) -> tuple[Sequence[int], Sequence[int]]:
-        """Its listed facts: the other entities, and this one's roles."""
+        """Its adjacency list: the other entities, and this one's roles."""
         views = self._views
         start, end = views["list_starts"][entity : entity + 2]
         return views["list_others"][start:end], views["list_roles"][start:end]
@@ -197,11 +189,11 @@ class LinkIndex:
 
     def named(self, key: str) -> Sequence[int]:
         """The entities with this key as a name or an alias."""
-        return self._views["key_entities"][_span(self._views["key_hashes"], key)]
+        return self._views["key_entities"][_search(self._views["key_hashes"], key)]
 
     def ending_in(self, key: str) -> Sequence[int]:
         """The entities whose name is this key after further words, or before a suffix."""
-        return self._views["tail_entities"][_span(self._views["tail_hashes"], key)]
+        return self._views["tail_entities"][_search(self._views["tail_hashes"], key)]
 
     def related(self, entities: Ints) -> tuple[Ints, Ints, Ints]:
         """The related pairs among sorted, distinct entities: their two positions, and their count."""
@@ -216,7 +208,7 @@ class LinkIndex:
         return first, np.searchsorted(entities, others[hits]), self.pair_counts[rows[hits]]
 
 
-def _span(hashes: Sequence[int], key: str) -> slice:
+def _search(hashes: Sequence[int], key: str) -> slice:
     start = bisect_left(hashes, wanted := text_hash(key))
     found = start < len(hashes) and hashes[start] == wanted
     return slice(start, bisect_right(hashes, wanted, start) if found else start)

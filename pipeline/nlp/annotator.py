@@ -1,6 +1,6 @@
-"""spaCy's own tagger and parser, with their arithmetic laid out for NumPy: the same parses in half the time.
+"""A faster forward pass for spaCy's tagger and parser, in NumPy.
 
-The weights, the tokenizer and the transition system are spaCy's. A test holds the result to `nlp.pipe`.
+The weights, the tokenizer and the transition system are spaCy's. A test compares the result with `nlp.pipe`.
 """
 
 from collections.abc import Iterator, Sequence
@@ -57,11 +57,11 @@ class Annotator:
             _Maxout, _layers(network, "maxout"), _layers(network, "layernorm")
         )
         self._tags = _layers(self._tagger.model, "softmax")[0]
-        self._narrow, self._moves = _layers(self._parser.model, "linear")
+        self._projection, self._output = _layers(self._parser.model, "linear")
         lower = self._parser.model.get_ref("lower")
-        weight = lower.get_param("W")  # [places in a state, width, pieces, inputs]
+        weight = lower.get_param("W")  # [slots of a state, width, pieces, inputs]
         self._hidden = weight.transpose(3, 0, 2, 1).reshape(weight.shape[3], -1)
-        self._absent = lower.get_param("pad")[0].transpose(0, 2, 1).reshape(len(weight), -1)
+        self._padding = lower.get_param("pad")[0].transpose(0, 2, 1).reshape(len(weight), -1)
         self._hidden_bias = lower.get_param("b").T.ravel()
         self._unseen = sorted(self._parser.model.attrs["unseen_classes"])
         # Only a step model can say which tokens a parser state looks at.
@@ -85,46 +85,46 @@ class Annotator:
         docs = [self.nlp.make_doc(text) for text in texts]
         sizes = np.array([len(doc) for doc in docs])
         with self._on_one_thread():
-            vectors = self._convolved(self._embedded(docs), sizes)
+            vectors = self._encode(self._embed(docs), sizes)
             tags = np.split(_affine(self._tags, vectors).argmax(1), np.cumsum(sizes[:-1]))
             self._tagger.set_annotations(docs, [found.tolist() for found in tags])
             self._parse(docs, vectors)
         return docs
 
-    def _embedded(self, docs: Sequence["Doc"]) -> Matrix:
+    def _embed(self, docs: Sequence["Doc"]) -> Matrix:
         """[tokens, width]. Each distinct word is embedded once."""
         features = np.concatenate([doc.to_array(self._columns) for doc in docs])
         rows = features.view(f"V{features.strides[0]}")[:, 0]
-        _, first, kind = np.unique(rows, return_index=True, return_inverse=True)
+        _, first, inverse = np.unique(rows, return_index=True, return_inverse=True)
         looked_up = [table.predict(features[first, table.attrs["column"]]) for table in self._tables]
-        return np.ascontiguousarray(self._mix(np.hstack(looked_up).T).T)[kind]
+        return np.ascontiguousarray(self._mix(np.hstack(looked_up).T).T)[inverse]
 
-    def _convolved(self, embedded: Matrix, sizes: NDArray[np.int64]) -> Matrix:
+    def _encode(self, embedded: Matrix, sizes: NDArray[np.int64]) -> Matrix:
         """[tokens, width]. As in spaCy, the texts lie end to end with a zero token for each layer between."""
-        reach = len(self._convolutions)
-        places = np.arange(len(embedded)) + reach * np.repeat(np.arange(len(sizes)) + 1, sizes)
-        padded = np.zeros((places[-1] + 1 + reach, embedded.shape[1]), np.float32)
-        padded[places] = embedded
+        margin = len(self._convolutions)
+        positions = np.arange(len(embedded)) + margin * np.repeat(np.arange(len(sizes)) + 1, sizes)
+        padded = np.zeros((positions[-1] + 1 + margin, embedded.shape[1]), np.float32)
+        padded[positions] = embedded
         blocks = []
-        for start in range(0, len(padded) - 2 * reach, _BLOCK):
-            block = np.ascontiguousarray(padded[start : start + _BLOCK + 2 * reach].T)
+        for start in range(0, len(padded) - 2 * margin, _BLOCK):
+            block = np.ascontiguousarray(padded[start : start + _BLOCK + 2 * margin].T)
             for layer in self._convolutions:
                 block = block[:, 1:-1] + layer(np.vstack([block[:, :-2], block[:, 1:-1], block[:, 2:]]))
             blocks.append(block.T)
-        return np.concatenate(blocks)[places - reach]
+        return np.concatenate(blocks)[positions - margin]
 
     def _parse(self, docs: Sequence["Doc"], vectors: Matrix) -> None:
-        # What each token adds to a state in each place. Token -1, which is absent, comes first.
+        # What each token adds to a state in each slot. Token -1, the padding, comes first.
         table = np.empty((len(vectors) + 1, self._hidden.shape[1]), np.float32)
-        np.matmul(_affine(self._narrow, vectors), self._hidden, out=table[1:])
-        table[0] = self._absent.ravel()
-        places = len(self._absent)
-        table, first = table.reshape(len(table) * places, -1), np.arange(places, 2 * places, dtype=np.int32)
-        weight, bias = np.ascontiguousarray(self._moves.get_param("W").T), self._moves.get_param("b").copy()
+        np.matmul(_affine(self._projection, vectors), self._hidden, out=table[1:])
+        table[0] = self._padding.ravel()
+        slots = len(self._padding)
+        table, first = table.reshape(len(table) * slots, -1), np.arange(slots, 2 * slots, dtype=np.int32)
+        weight, bias = np.ascontiguousarray(self._output.get_param("W").T), self._output.get_param("b").copy()
         bias[self._unseen] = -np.inf
         unfinished = states = self._parser.moves.init_batch(docs)
         while unfinished:
-            hidden = self._moves.ops.gather_add(table, self._context(unfinished) * places + first)
+            hidden = self._output.ops.gather_add(table, self._context(unfinished) * slots + first)
             hidden += self._hidden_bias
             scores = np.maximum(hidden[:, : len(weight)], hidden[:, len(weight) :]) @ weight
             scores += bias

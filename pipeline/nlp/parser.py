@@ -4,45 +4,43 @@ import json
 import re
 import threading
 from collections.abc import Callable, Iterator, Sequence
-from importlib import import_module
 from importlib.metadata import version
 from typing import Any, NamedTuple
 
 from ..errors import InputError
 from ..graph import Document, Sentence
-from ..readers import Passage
-from ..readers.text import Block, blocks, clean
+from ..readers import Passage, prose
+from ..readers.punctuation import CITATION_SUFFIX
 from ..runtime import cancellation, process
 from ..runtime.lazy import Lazy
+from ..spacy_model import model_path
 from . import syntax
 from .annotator import Annotator
-from .breaks import breaks
 from .extraction import Extraction, extractions
-from .sentences import CITATION_SUFFIX
-from .spacy_model import model_path
+from .sentences import paragraph_breaks
 
-MOST_TOKENS = 2_000
-# Longer paragraphs are parsed in pieces, since the parser's memory grows with what it is given at once.
-_PIECE_CHARACTERS = 20_000
+MAX_TOKENS = 2_000
+# Longer paragraphs are parsed in segments, since the parser's memory grows with what it is given at once.
+_SEGMENT_CHARACTERS = 20_000
 _BATCH_CHARACTERS = 100_000
 _SENTENCE_END = re.compile(r"[a-z]{3}[.?!] (?=[A-Z])")
 _PLAIN_END = re.compile(r"[a-z]{3}[.?!](?: [A-Z]|$)")
 _WORD = re.compile(r"\w")
 # spaCy keeps every word it has met; a fresh model now and then keeps memory flat on a large corpus.
-_MOST_STRINGS = 400_000
+_MAX_STRINGS = 400_000
 
 
-class _Piece(NamedTuple):
+class _Segment(NamedTuple):
     """What spaCy is given: part of a paragraph, or one given sentence (which has no block)."""
 
     text: str
     start: int
     end: int
-    block: Block | None
+    block: prose.Block | None
 
 
-_Parsed = list[tuple[_Piece, syntax.Parse]]
-Lemma = Callable[[str], str]
+_Parsed = list[tuple[_Segment, syntax.Parse]]
+Lemmatizer = Callable[[str], str]
 
 
 class Limit(NamedTuple):
@@ -77,86 +75,87 @@ def _load() -> Annotator:
     known["noun"] = set(known["noun"])
     suffixes = [CITATION_SUFFIX, *nlp.Defaults.suffixes]
     nlp.tokenizer.suffix_search = spacy.util.compile_suffix_regex(suffixes).search
-    # By default only 10,000 words are remembered, and each gets many attributes that no layer reads.
-    nlp.tokenizer.max_cache_size = _MOST_STRINGS
-    read = map(
-        import_module("spacy.attrs").IDS.get, ("LANG", "NORM", "PREFIX", "SUFFIX", "SHAPE", "IS_SPACE")
-    )
-    nlp.vocab.lex_attr_getters = {key: nlp.vocab.lex_attr_getters[key] for key in read}
     return Annotator(nlp)
 
 
-def _pieces(text: Passage) -> Iterator[_Piece]:
-    if text.sentences is not None:
+def _segments(passage: Passage) -> Iterator[_Segment]:
+    if passage.sentences is not None:
         start = 0
-        for given in text.sentences:
-            if cleaned := clean(given):
-                yield _Piece(cleaned, start, start + len(given), None)
+        for given in passage.sentences:
+            if cleaned := prose.clean(given):
+                yield _Segment(cleaned, start, start + len(given), None)
             start += len(given) + 1
         return
-    for block in blocks(text.content):
+    for block in prose.blocks(passage.content):
         start = 0
         while start < len(block.text):
-            cut = _SENTENCE_END.search(block.text, start + _PIECE_CHARACTERS)
+            cut = _SENTENCE_END.search(block.text, start + _SEGMENT_CHARACTERS)
             end = cut.end() if cut else len(block.text)
-            yield _Piece(block.text[start:end].rstrip(), start, end, block)
+            yield _Segment(block.text[start:end].rstrip(), start, end, block)
             start = end
 
 
-def _sentences(piece: _Piece, parse: syntax.Parse, lemma: Lemma) -> Iterator[Sentence]:
-    if piece.block is None:
-        yield syntax.sentence(parse, piece.text, (0, len(parse.words)), (piece.start, piece.end), lemma)
+def _sentences(segment: _Segment, parse: syntax.Parse, lemma: Lemmatizer) -> Iterator[Sentence]:
+    if (block := segment.block) is None:
+        yield syntax.sentence(parse, segment.text, (0, len(parse.words)), (segment.start, segment.end), lemma)
         return
     for first, last in parse.sentence_spans():
         start, end = parse.starts[first], parse.ends[last - 1]
-        if _WORD.search(piece.text, start, end):
-            source = piece.block.source_offset(piece.start + start), piece.block.source_end(piece.start + end)
-            yield syntax.sentence(parse, piece.text, (first, last), source, lemma)
+        if _WORD.search(segment.text, start, end):
+            source = block.source_offset(segment.start + start), block.source_end(segment.start + end)
+            yield syntax.sentence(parse, segment.text, (first, last), source, lemma)
 
 
-def _overlong(text: Passage, start: str) -> InputError:
+def _too_long(passage: Passage, start: str) -> InputError:
     return InputError(
-        f"{text.id}: the sentence that starts {start[:40]!r} has more than {MOST_TOKENS:,} tokens. "
+        f"{passage.id}: the sentence that starts {start[:40]!r} has more than {MAX_TOKENS:,} tokens. "
         "Restore its punctuation, or put each sentence on a line and use --sentence-per-line."
     )
 
 
-def _document(passage: Passage, parsed: _Parsed, lemma: Lemma, limit: Limit) -> Document | InputError:
+def _document(passage: Passage, parsed: _Parsed, lemma: Lemmatizer, limit: Limit) -> Document | InputError:
     sentences: list[Sentence] = []
     blocks = set()
-    for piece, parse in parsed:
+    for segment, parse in parsed:
         cancellation.checkpoint()
-        if piece.block and piece.start == 0:
+        if segment.block and segment.start == 0:
             blocks.add(len(sentences))
-        sentences += _sentences(piece, parse, lemma)
+        sentences += _sentences(segment, parse, lemma)
     if len(sentences) > limit.sentences:
         return limit.passed(passage.id, f"{len(sentences):,}")
     for sentence in sentences:
-        if len(sentence.tokens) > MOST_TOKENS:
-            return _overlong(passage, sentence.text)
-    return Document(passage.id, tuple(sentences), breaks(passage, sentences, blocks - {len(sentences)}))
+        if len(sentence.tokens) > MAX_TOKENS:
+            return _too_long(passage, sentence.text)
+    return Document(
+        passage.id, tuple(sentences), paragraph_breaks(passage, sentences, blocks - {len(sentences)})
+    )
 
 
-def _refusal(passage: Passage, pieces: Sequence[_Piece], limit: Limit | None) -> InputError | None:
-    """What can be told without parsing."""
-    for piece in pieces:
-        if len(piece.text) > _PIECE_CHARACTERS:
-            longest = piece.text if piece.block is None else max(re.split(r"[.?!] ", piece.text), key=len)
-            if len(longest) > _PIECE_CHARACTERS:
-                return _overlong(passage, longest)
+def _early_error(passage: Passage, segments: Sequence[_Segment], limit: Limit | None) -> InputError | None:
+    """The error for a passage that is plainly past a limit, which spares parsing it."""
+    for segment in segments:
+        if len(segment.text) > _SEGMENT_CHARACTERS:
+            longest = (
+                segment.text if segment.block is None else max(re.split(r"[.?!] ", segment.text), key=len)
+            )
+            if len(longest) > _SEGMENT_CHARACTERS:
+                return _too_long(passage, longest)
     if limit and passage.sentences is not None:
-        return limit.passed(passage.id, f"{len(pieces):,}") if len(pieces) > limit.sentences else None
+        return limit.passed(passage.id, f"{len(segments):,}") if len(segments) > limit.sentences else None
     # A few of these stops may end abbreviations.
-    if limit and sum(len(_PLAIN_END.findall(piece.text)) for piece in pieces) > 1.1 * limit.sentences + 20:
+    if (
+        limit
+        and sum(len(_PLAIN_END.findall(segment.text)) for segment in segments) > 1.1 * limit.sentences + 20
+    ):
         return limit.passed(passage.id, f"more than {limit.sentences:,}")
     return None
 
 
 class Parser:
-    """Loads spaCy when it is first used. Threads take turns with it, and a worker gets one of its own."""
+    """Loads spaCy when it is first used. Threads share it under a lock, and a worker process loads its own."""
 
     def __init__(self) -> None:
-        self.annotator, self.name, self._turn = Lazy(_load), Lazy(_name), threading.Lock()
+        self.annotator, self.name, self._lock = Lazy(_load), Lazy(_name), threading.Lock()
         self._lemmas: dict[str, str] = {}
 
     def __reduce__(self) -> tuple[type["Parser"], tuple[()]]:
@@ -171,30 +170,34 @@ class Parser:
             self._lemmas[plural] = nlp.get_pipe("lemmatizer")(doc)[0].lemma_
         return self._lemmas[plural]
 
-    def _parses(self, pieces: Sequence[_Piece]) -> Iterator[syntax.Parse]:
-        if len(self.annotator().nlp.vocab.strings) > _MOST_STRINGS:
+    def _parses(self, segments: Sequence[_Segment]) -> Iterator[syntax.Parse]:
+        if len(self.annotator().nlp.vocab.strings) > _MAX_STRINGS:
             self.annotator.forget()
             self._lemmas.clear()
         batch: list[str] = []
         size = 0
-        for i, piece in enumerate(pieces, 1):
+        for i, segment in enumerate(segments, 1):
             cancellation.checkpoint()
-            batch.append(piece.text)
-            size += len(piece.text)
-            if size >= _BATCH_CHARACTERS or i == len(pieces):
+            batch.append(segment.text)
+            size += len(segment.text)
+            if size >= _BATCH_CHARACTERS or i == len(segments):
                 yield from map(syntax.Parse, self.annotator()(batch))
                 batch, size = [], 0
 
     def _parsed(self, passages: Sequence[Passage], limit: Limit | None) -> Iterator[_Parsed | InputError]:
-        split = [(passage, list(_pieces(passage))) for passage in passages]
-        checked = [_refusal(passage, pieces, limit) or pieces for passage, pieces in split]
-        parses = self._parses([piece for pieces in checked if isinstance(pieces, list) for piece in pieces])
-        for pieces in checked:
-            yield [(piece, next(parses)) for piece in pieces] if isinstance(pieces, list) else pieces
+        split = [(passage, list(_segments(passage))) for passage in passages]
+        checked = [_early_error(passage, segments, limit) or segments for passage, segments in split]
+        parses = self._parses(
+            [segment for segments in checked if isinstance(segments, list) for segment in segments]
+        )
+        for segments in checked:
+            yield (
+                [(segment, next(parses)) for segment in segments] if isinstance(segments, list) else segments
+            )
 
     def parse(self, passages: Sequence[Passage], limit: Limit = LIMIT) -> list[Document | InputError]:
         """Parse the passages together. One that is past a limit gives its error in place of a Document."""
-        with self._turn:
+        with self._lock:
             return [
                 parsed if isinstance(parsed, InputError) else _document(passage, parsed, self.lemma, limit)
                 for passage, parsed in zip(passages, self._parsed(passages, limit), strict=True)
@@ -202,10 +205,10 @@ class Parser:
 
     def extract(self, passages: Sequence[Passage]) -> list[list[Extraction] | InputError]:
         """The facts stated in each passage."""
-        with self._turn:
+        with self._lock:
             return [
                 parsed
                 if isinstance(parsed, InputError)
-                else [fact for piece, parse in parsed for fact in extractions(parse, piece.text)]
+                else [fact for segment, parse in parsed for fact in extractions(parse, segment.text)]
                 for parsed in self._parsed(passages, None)
             ]

@@ -1,39 +1,19 @@
-"""Where the sentences of a parsed paragraph end."""
+"""Segmentation: where sentences end, and which of them begin paragraphs and sections."""
 
 import re
 from bisect import bisect_left
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
+from itertools import pairwise
 
-_NUMBERS = r"[0-9]{1,3}(?: ?[-–,;] ?[0-9]{1,3}){0,20}"
-_RAISED = "⁰¹²³⁴⁵⁶⁷⁸⁹"
-_BRACKETED = (
-    rf"\[(?:{_NUMBERS}(?:, ?[^\[\]]{{1,20}})?|[a-z]|(?:note|nb) [0-9]{{1,3}}|[\^@][^\[\]]{{1,80}}"
-    r"|[a-z ]{3,30}(?: needed|\?)|[A-Z][A-Za-z+]{1,6}[0-9]{2}[a-z]?)\](?:: ?[0-9][-–0-9]{0,8})?"
-)
-# A bare number counts only after a word, so that `3.5` and `v1.2` stay whole.
-_GLUED = (
-    rf"{_BRACKETED}|[{_RAISED}][{_RAISED},⁻–-]{{0,20}}|[†‡]|\({_NUMBERS}\)"
-    rf"""|(?:(?<=[a-z]{{3}}\.)|(?<=[.!?]["'”’])|(?<=[)%]\.)){_NUMBERS.replace(" ?", "")}"""
-)
-_AUTHOR_AND_YEAR = (
-    r"[(\[](?:see |cf\. )?[A-Z][^()\[\]]{1,60}? (?:1[5-9]|20)[0-9]{2}[a-z]?(?:[,;:][^()\[\]]{1,80})?[)\]]"
-)
-# What may follow a sentence's stop: closing quotes and brackets, then citation marks.
-AFTER_STOP = (
-    rf"""["')\]”’»]*+(?:{_GLUED}){{0,20}}+(?P<apart>(?:,? ?{_BRACKETED}| {_AUTHOR_AND_YEAR}){{0,20}}+)"""
-)
-# For the tokenizer, which would take `tower.[4` for a word.
-CITATION_SUFFIX = rf"""(?:(?<=[^\s\[])(?:{_BRACKETED})|(?<=[.,;:!?"')])(?:{_GLUED}))"""
+from ..graph import Break, Sentence
+from ..readers import Passage
+from ..readers.prose import ends_sentence
+from ..readers.punctuation import AFTER_STOP, OPENER
 
 _FORMULA = r"\$(?=[^\s0-9$])[^$]{0,200}?(?<=\S)\$(?![0-9])|\\\(.{1,200}?\\\)"
 _END = re.compile(rf"{_FORMULA}|(?P<stop>[.?!…]){AFTER_STOP}(?= |$)")
 _WORD_BEFORE = re.compile(r"(?:[^\W_]+\.)*[^\W_]*$")
 _LABEL = re.compile(r"[(\[§]?(?:[A-Z]{0,2}[-.]?[0-9]|[IVX]{2,}\b|[B-HJ-Z]\b)")
-OPENER = re.compile(
-    r"""["'(]*(?:The|This|That|These|Those|There|Then|Thus|Therefore|Hence|However|Moreover|Here|It|Its|He|His"""
-    r"|She|Her|We|Our|They|Their|You|Your|In|On|At|For|From|With|But|And|If|When|While|Since|After|Although"
-    r"|As|An|A(?= [a-z])|So|Now|Let|Each|Both|Some|Many|Most|What|To|By)(?![\w.-])"
-)
 _SPEECH_VERB = re.compile(
     r"(?:said|says?|thought|began|told|tells|wrote|writes|crie[ds]|replie[ds]|querie[ds]|snapp?(?:ed|s)|begg?(?:ed|s)"
     r"|(?:ask|shout|yell|call|whisper|mutter|murmur|exclaim|demand|scream|answer|wonder|add|gasp|hiss|growl|roar"
@@ -55,14 +35,16 @@ _BEFORE_A_WORD = re.compile(r"al|etc|resp|ibid|spp?|var|ff|eds?|[Ff]igs?|Suppl?"
 # Also born, circa, died, married, page, reigned and versus.
 _VARIABLE = re.compile(r"(?![bcdmprv])[a-zα-ω]")
 _ITEM_NUMBER = re.compile(r"(?:^|[:;] )\(?(?:[0-9]{1,2}|[a-h])$")
+_LINE_BREAK = re.compile(r"[\r\n\v\x85\u2028]")
+_HEADING_WORDS = 12
 
 
 def sentence_spans(
-    words: Sequence[str], starts: Sequence[int], breaks: Sequence[int]
+    words: Sequence[str], starts: Sequence[int], parser_starts: Sequence[int]
 ) -> Iterator[tuple[int, int]]:
     """Token ranges of the sentences. A sentence ends only at a stop, with its marks, followed by a space.
 
-    `starts` are the words' offsets, and `breaks` is 1 where the parser begins a sentence.
+    `starts` are the words' offsets, and `parser_starts` is 1 where the parser begins a sentence.
     """
     ends = [*starts[1:], 0] if words else []
     text = "".join(word.ljust(end - start) for word, start, end in zip(words, starts, ends, strict=True))
@@ -75,16 +57,16 @@ def sentence_spans(
         if found["apart"].startswith(" ") and text[end + 1 : end + 2].islower():
             end = found.start("apart")
         following = bisect_left(starts, end)
-        is_parsed = 1 in breaks[bisect_left(starts, stop + 1) : following + 1]
+        parser_splits = 1 in parser_starts[bisect_left(starts, stop + 1) : following + 1]
         before, after = text[max(starts[first], stop - 30) : stop], text[end + 1 : end + 60]
-        if following < len(words) and _ends_sentence(before, text[stop:end], after, is_parsed):
+        if following < len(words) and _is_boundary(before, text[stop:end], after, parser_splits):
             yield first, following
             first = following
     if first < len(words):
         yield first, len(words)
 
 
-def _ends_sentence(before: str, stop: str, after: str, is_parsed: bool) -> bool:
+def _is_boundary(before: str, stop: str, after: str, parser_splits: bool) -> bool:
     """The parser errs both ways beside abbreviations and citations, so plain cases are decided here."""
     is_capital = after.lstrip("\"'(")[:1].isupper()
     is_cited = bool(stop[1:].strip("\"')]”’»"))
@@ -96,7 +78,7 @@ def _ends_sentence(before: str, stop: str, after: str, is_parsed: bool) -> bool:
         if stop[0] != "." and OPENER.match(after):
             return True
     if stop[0] != "." or before.endswith("."):
-        return is_parsed or (is_cited and is_capital)
+        return parser_splits or (is_cited and is_capital)
     word = found[0] if (found := _WORD_BEFORE.search(before)) else ""
     if stop == "." and (_NEVER_LAST.fullmatch(word) or _ITEM_NUMBER.search(before)):
         return False
@@ -105,6 +87,40 @@ def _ends_sentence(before: str, stop: str, after: str, is_parsed: bool) -> bool:
     if _BEFORE_A_LABEL.fullmatch(word) and (_LABEL.match(after) or stop[1:].isdigit()):
         return False
     if _BEFORE_A_WORD.fullmatch(word):
-        return is_parsed and after.lstrip("\"'")[:1].isupper()
+        return parser_splits and after.lstrip("\"'")[:1].isupper()
     is_plain = "." not in word and (len(word) > 4 or (len(word) > 2 and word.islower()))
-    return is_parsed or (is_capital and (is_plain or is_cited or bool(_VARIABLE.fullmatch(word))))
+    return parser_splits or (is_capital and (is_plain or is_cited or bool(_VARIABLE.fullmatch(word))))
+
+
+def _lines_as_paragraphs(content: str, sentences: Sequence[Sentence]) -> set[int]:
+    """Some texts put each paragraph on one line. Wrapped ones, and those with a sentence a line, do not."""
+    if any(_LINE_BREAK.search(content, s.start, s.end) for s in sentences):
+        return set()
+    pairs = enumerate(pairwise(sentences), 1)
+    lines = {i for i, (before, after) in pairs if _LINE_BREAK.search(content, before.end, after.start)}
+    return lines if len(lines) < len(sentences) - 1 else set()
+
+
+def _is_label(sentence: Sentence) -> bool:
+    text = sentence.text.rstrip("*_")
+    return len(text.split()) <= _HEADING_WORDS and not ends_sentence(text) and not text.endswith(":")
+
+
+def paragraph_breaks(
+    text: Passage, sentences: Sequence[Sentence], blocks: Collection[int]
+) -> tuple[Break, ...]:
+    """What comes before each sentence. `blocks` are the sentences that open a paragraph or a list item."""
+    if text.sentences is not None or not sentences:
+        return ()
+    opening = set(blocks) if len(blocks) > 1 else {0} | _lines_as_paragraphs(text.content, sentences)
+    found = [Break.PARAGRAPH if i in opening else Break.NONE for i in range(len(sentences))]
+    starts = [sentence.start for sentence in sentences]
+    for offset in text.sections:
+        if (i := bisect_left(starts, offset)) < len(found):
+            found[i] = Break.SECTION
+    # Plain text marks no heading, greeting or signature: each is a short line that is not a sentence.
+    labels = [i for i in opening if (i + 1 in opening or i + 1 == len(found)) and _is_label(sentences[i])]
+    if len(found) - len(labels) >= 2:
+        for i in labels:
+            found[i] = Break.LABEL
+    return tuple(found)

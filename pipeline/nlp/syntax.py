@@ -1,4 +1,4 @@
-"""Sentences, nouns, roles and noun phrases, read off a dependency parse."""
+"""A sentence's nouns, grammatical roles and noun phrases, from its dependency parse."""
 
 import re
 from collections.abc import Callable, Iterator
@@ -6,11 +6,11 @@ from typing import TYPE_CHECKING
 
 from ..graph import OBJECT, OTHER, SUBJECT, Mention, Phrase, Sentence
 from ..graph.names import phrase_key
-from .referents import referents
+from .coreference.mentions import detect_markables
 from .sentences import sentence_spans
 
 if TYPE_CHECKING:
-    from spacy.tokens import Doc, Span
+    from spacy.tokens import Doc
 
 NOUNS = frozenset({"NN", "NNS", "NNP", "NNPS"})
 PROPER = frozenset({"NNP", "NNPS"})
@@ -20,7 +20,7 @@ _PRONOUNS = frozenset(
 )
 _ROLES = {"nsubj": SUBJECT, "csubj": SUBJECT, "nsubjpass": OBJECT, "dobj": OBJECT, "dative": OBJECT}
 _ROLES_BY_PREPOSITION = {"agent": SUBJECT, "dative": OBJECT}
-_INHERITING = frozenset({"compound", "conj", "appos"})
+_INHERITS_ROLE = frozenset({"compound", "conj", "appos"})
 _MODIFIERS = frozenset({"compound", "amod", "nmod"})
 _LETTER = re.compile(r"[^\W\d_]")
 
@@ -28,24 +28,20 @@ _LETTER = re.compile(r"[^\W\d_]")
 class Parse:
     """A spaCy parse as plain lists, which are many times faster to walk than Token objects."""
 
-    def __init__(self, doc: "Doc | Span") -> None:
-        whole: Doc = doc.doc
-        first = doc[0].i if len(doc) else 0
-        columns = ["ORTH", "TAG", "DEP", "HEAD", "IDX", "SENT_START"]
-        table = whole.to_array(columns)[first : first + len(doc)]  # type: ignore[arg-type]
-        strings = whole.vocab.strings
+    def __init__(self, doc: "Doc") -> None:
+        columns: list[int | str] = ["ORTH", "TAG", "DEP", "HEAD", "IDX", "SENT_START"]
+        table, strings = doc.to_array(columns), doc.vocab.strings
         self.words, self.tags, self.deps = ([strings[i] for i in row] for row in table.T[:3].tolist())
-        heads, starts, breaks = table.T[3:].astype("int64").tolist()
-        self.heads: list[int] = [min(max(i + step, 0), len(doc) - 1) for i, step in enumerate(heads)]
-        self.starts: list[int] = [start - starts[0] for start in starts]
+        head_offsets, starts, self._sentence_starts = table.T[3:].astype("int64").tolist()
+        self.heads: list[int] = [i + offset for i, offset in enumerate(head_offsets)]
+        self.starts: list[int] = starts
         self.ends = [start + len(word) for start, word in zip(self.starts, self.words, strict=True)]
-        self.breaks: list[int] = breaks
 
     def sentence_spans(self) -> Iterator[tuple[int, int]]:
-        return sentence_spans(self.words, self.starts, self.breaks)
+        return sentence_spans(self.words, self.starts, self._sentence_starts)
 
     def role(self, i: int) -> int:
-        while self.deps[i] in _INHERITING and self.heads[i] != i:
+        while self.deps[i] in _INHERITS_ROLE and self.heads[i] != i:
             i = self.heads[i]
         if self.deps[i] == "pobj":
             return _ROLES_BY_PREPOSITION.get(self.deps[self.heads[i]], OTHER)
@@ -106,5 +102,5 @@ def sentence(
             if key := phrase_key(text[start:end], proper=proper):
                 phrases.append(Phrase(key, role, start - origin, end - origin, proper))
                 headed[i] = start - origin, end - origin, role
-    words, found = tuple(parse.words[first:last]), referents(parse, span, headed)
-    return Sentence(text[origin : ends[last - 1]], *source, words, tuple(mentions), tuple(phrases), found)
+    words, markables = tuple(parse.words[first:last]), detect_markables(parse, span, headed)
+    return Sentence(text[origin : ends[last - 1]], *source, words, tuple(mentions), tuple(phrases), markables)

@@ -10,7 +10,7 @@ import pytest
 from handmade import BOAT, GATES, story, write_facts
 
 import coherence
-from coherence.graph.exports.reading import read_export
+from coherence.graph.exports import read_export
 from coherence.models.dgl_import import dgl
 from coherence.options import CHOICES
 
@@ -49,7 +49,7 @@ def test_a_reordered_graph_equals_the_graph_of_the_reordered_text(known, tmp_pat
     moved = original.reordered(order)
     assert moved.links == rewritten.links != ()
     assert [s[3:] for s in moved.sentences] == [s[3:] for s in rewritten.sentences]
-    np.testing.assert_allclose(moved.ties, rewritten.ties, atol=1e-5)
+    np.testing.assert_allclose(moved.adjacency, rewritten.adjacency, atol=1e-5)
 
 
 @needs_dgl

@@ -5,8 +5,8 @@ import pytest
 from handmade import document, parser
 
 from coherence.graph import DocumentGraph, record
-from coherence.graph.coreference import Reference, references
-from coherence.nlp.aliases import resolved
+from coherence.nlp.aliases import resolve_aliases
+from coherence.nlp.coreference import CorefLink, resolve_pronouns
 from coherence.readers import Passage
 
 STORY = (
@@ -22,12 +22,12 @@ STORY = (
 
 def read(*sentences):
     (parsed,) = parser.parse([Passage("doc", "test", "\n".join(sentences), sentences)])
-    return resolved(parsed)
+    return resolve_aliases(parsed)
 
 
 def links(text):
     found = read(*text.split(" | "))
-    return [f"{found.sentences[r.sentence].text[r.start : r.end]}={r.key}" for r in references(found)]
+    return [f"{found.sentences[r.sentence].text[r.start : r.end]}={r.key}" for r in resolve_pronouns(found)]
 
 
 @pytest.mark.parametrize(
@@ -68,31 +68,31 @@ def test_an_empty_or_doubtful_pronoun_links_nothing(text):
 
 
 def test_the_antecedent_is_the_nearest_mention_even_a_pronoun():
-    found = references(read("Tom opened the door.", "He was tired.", "His feet hurt."))
+    found = resolve_pronouns(read("Tom opened the door.", "He was tired.", "His feet hurt."))
     assert [r[:3] + r[4:] for r in found] == [(1, 0, 2, 0, 0, 3, "tom"), (2, 0, 3, 1, 0, 2, "tom")]
-    assert found[0] == Reference(1, 0, 2, 3, 0, 0, 3, "tom")
+    assert found[0] == CorefLink(1, 0, 2, 3, 0, 0, 3, "tom")
 
 
 @pytest.mark.parametrize("seed", range(5))
 def test_a_reordered_document_is_resolved_as_if_it_had_been_written_so(seed):
     story, order = read(*STORY), random.Random(seed).sample(range(len(STORY)), len(STORY))
     moved = replace(story, sentences=tuple(story.sentences[i] for i in order))
-    found = references(moved)
-    assert found == references(read(*(STORY[i] for i in order))) != references(story)
+    found = resolve_pronouns(moved)
+    assert found == resolve_pronouns(read(*(STORY[i] for i in order))) != resolve_pronouns(story)
     assert all((r.antecedent_sentence, r.antecedent_end) <= (r.sentence, r.start) for r in found)
 
 
 def test_a_long_document_is_resolved_to_its_end():
     pair = read("Anna left.", "She smiled.")
-    found = references(replace(pair, sentences=pair.sentences * 300, breaks=()))
+    found = resolve_pronouns(replace(pair, sentences=pair.sentences * 300, breaks=()))
     assert [(r.sentence, r.antecedent_sentence) for r in found] == [(i + 1, i) for i in range(0, 600, 2)]
 
 
-def test_a_record_keeps_the_referents_and_one_without_them_gives_no_links():
+def test_a_record_keeps_the_markables_and_one_without_them_gives_no_links():
     story = read(*STORY)
     kept = record.to_record(DocumentGraph(story, ()))
     assert record.from_record(kept).document == story
     for sentence in kept["sentences"]:
         del sentence["referents"]
-    assert references(record.from_record(kept).document) == []
-    assert references(document([("Anna", 3)], [("boat", 2)])) == []
+    assert resolve_pronouns(record.from_record(kept).document) == []
+    assert resolve_pronouns(document([("Anna", 3)], [("boat", 2)])) == []

@@ -1,7 +1,7 @@
 import pytest
 
 from coherence.graph import names
-from coherence.nlp.people import full_names
+from coherence.nlp.aliases import full_names
 
 
 @pytest.mark.parametrize(

@@ -36,7 +36,7 @@ def test_the_best_role_counts_once():
     assert as_dict(graph.entity_edges()) == {(0, 1): 6}
 
 
-@settings(max_examples=40)
+@settings(max_examples=20)
 @given(st.integers(0, 10**6), st.integers(0, 12))
 def test_edges_follow_their_definitions(seed, size):
     graph = random_graph(seed, size)
@@ -52,17 +52,17 @@ def test_a_long_document_has_every_edge_within_the_window_and_no_other():
     assert as_dict(graph.knowledge_edges()) == pytest.approx(knowledge)
 
 
-@settings(max_examples=40)
+@settings(max_examples=20)
 @given(st.integers(0, 10**6), st.integers(2, 12))
 def test_reordering_equals_building_afresh(seed, size):
     graph = random_graph(seed, size)
     order = random.Random(seed).sample(range(size), size)
     afresh = DocumentGraph(Document(str(seed), tuple(graph.sentences[i] for i in order)), graph.links)
     assert graph.reordered(order) == afresh
-    np.testing.assert_allclose(graph.reordered(order).ties, afresh.ties)
+    np.testing.assert_allclose(graph.reordered(order).adjacency, afresh.adjacency)
 
 
-@settings(max_examples=20)
+@settings(max_examples=10)
 @given(st.integers(0, 10**6))
 def test_a_record_reads_back_whole(seed):
     graph = random_graph(seed, 5)

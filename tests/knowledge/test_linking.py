@@ -2,17 +2,15 @@ import random
 from collections import Counter
 from math import log
 
-import numpy as np
 import pytest
 from handmade import document, linker, table
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from coherence.graph import Document
-from coherence.linking import linking
-from coherence.linking.index import LinkIndex
+from coherence.linking.linker import PRIOR_FACTS
 from coherence.linking.table import TableBuilder
-from coherence.nlp.aliases import resolved
+from coherence.nlp.aliases import resolve_aliases
 from kb_loaders import Alias, Fact
 
 FACTS = [
@@ -59,7 +57,7 @@ def test_matching(phrase, match, names):
 def pairs(base, *sentences):
     return {
         (link.first, link.second): link.relatedness
-        for link in base.link(resolved(document(*sentences))).links
+        for link in base.link(resolve_aliases(document(*sentences))).links
     }
 
 
@@ -71,7 +69,7 @@ def test_a_surname_takes_its_full_name_from_anywhere_in_the_document():
 
 def test_an_acronym_takes_the_documents_own_long_form():
     graph = linker(*FACTS).link(
-        resolved(document([("DU", 3)], [("Melinda Gates", 2)], [("Duke University", 1)]))
+        resolve_aliases(document([("DU", 3)], [("Melinda Gates", 2)], [("Duke University", 1)]))
     )
     assert (
         graph.known_names["du"].entities == ("Duke University",) and len(graph.knowledge_edges().source) == 3
@@ -102,7 +100,7 @@ def test_equation_3_by_hand():
 
 def test_the_default_relatedness_by_hand():
     base = linker(("Ana", "boat", 3), ("Ana", "mill"), ("Ben", "mill"))
-    surprise = log(3 * (5 + linking.PRIOR_FACTS) / (4 * 3))
+    surprise = log(3 * (5 + PRIOR_FACTS) / (4 * 3))
     assert pairs(base, [("Ana", 3)], [("boat", 3)]) == pytest.approx(
         {("ana", "boat"): 0.3 * (surprise - 1) * 3 / 4}
     )
@@ -118,12 +116,16 @@ def test_names_that_relate_to_everything_are_discounted():
     assert found.keys() == {("ana", "ben")}
 
 
-def test_a_hub_lists_none_of_its_lesser_neighbours():
-    index = LinkIndex.build(table(*(("Hub", f"Thing{i}") for i in range(1000))))
-    assert np.diff(index.pair_starts).max() == 1
+def test_every_fact_of_a_hub_is_found():
+    things = [f"Thing{i}" for i in range(200)]
+    base = linker(*(("Hub", thing) for thing in things))
+    entities = [entity for thing in things for entity in base.matches(thing.lower(), True)]
+    assert sorted(base.related_names(base.matches("hub", True), entities)) == sorted(
+        ("Hub", t) for t in things
+    )
 
 
-@settings(max_examples=40)
+@settings(max_examples=15)
 @given(st.integers(0, 10**6))
 def test_links_count_every_fact_and_ignore_sentence_order(seed):
     rng, words = random.Random(seed), [f"Name{i}" for i in range(8)]

@@ -5,7 +5,8 @@ from handmade import linker, parser
 
 from coherence.explain.evidence import bridges
 from coherence.graph import record
-from coherence.nlp.aliases import resolved
+from coherence.nlp.aliases import resolve_aliases
+from coherence.nlp.coreference import with_pronouns
 from coherence.readers import Passage
 from kb_loaders import Alias
 
@@ -15,7 +16,7 @@ SHIPS = ("Aurora", "Norland Navy"), ("Borealis", "Norland Navy")
 
 def linked(text, *facts, **options):
     [document] = parser.parse([Passage("a", "", text)])
-    return linker(*facts, **options).link(resolved(document))
+    return linker(*facts, **options).link(resolve_aliases(document))
 
 
 def entities(graph):
@@ -65,8 +66,8 @@ def test_an_alias_joins_two_sentences_and_says_so():
 def test_an_acronym_that_the_text_defines_joins_its_sentences(full):
     short = "".join(word[0] for word in full.split()).upper()
     graph = linked(f"We studied {full} ({short}). Everyone talks about {short}. Few understand {full}.", VOSS)
-    assert graph.ties.knowledge[1, 2] > 0 == graph.ties.shared[1, 2]
-    assert graph.with_pronouns().ties.shared[1, 2] == 1
+    assert graph.adjacency.knowledge[1, 2] > 0 == graph.adjacency.shared[1, 2]
+    assert with_pronouns(graph).adjacency.shared[1, 2] == 1
 
 
 @pytest.mark.parametrize(
@@ -84,7 +85,7 @@ def test_the_document_chooses_among_namesakes(rest, meant):
     assert graph.known_names["mercury"].entities == (f"Mercury ({meant})",)
 
 
-def test_a_title_with_small_words_is_one_name():
+def test_a_title_with_function_words_is_one_name():
     graph = linked(
         "Ana recorded Song of the North Sea. Ben liked it.",
         ("Song of the North Sea", "Ben"),
@@ -92,7 +93,7 @@ def test_a_title_with_small_words_is_one_name():
     )
     assert entities(graph) == {"Song of the North Sea", "Ben"}
     assert record.from_json(record.to_json(graph)) == graph
-    assert not any(sentence.spotted for sentence in graph.without_knowledge().sentences)
+    assert not any(sentence.detected for sentence in graph.without_knowledge().sentences)
 
 
 def test_a_path_weighs_less_than_a_fact_and_never_crosses_a_hub():
@@ -103,7 +104,7 @@ def test_a_path_weighs_less_than_a_fact_and_never_crosses_a_hub():
     assert not linked(text, *SHIPS, match="exact").links
 
 
-def test_a_small_word_with_a_capital_is_no_name():
+def test_a_function_word_with_a_capital_is_no_name():
     graph = linked(
         "Tolvane grew. Its factory opened. Many workers came.", ("ITS", "Tolvane"), ("Many", "Tolvane")
     )

@@ -6,16 +6,19 @@ import os
 import shutil
 from pathlib import Path
 
-from .. import download
-from ..errors import DownloadError, UsageError
-from ..runtime import files
+import numpy as np
+from numpy.typing import NDArray
+
+from . import download
+from .errors import DownloadError, UsageError
+from .runtime import files
 
 VERSION = "3.8.0"
 SHA256 = {
     "en_core_web_sm": "27649bd0e680285e186c71d8e3e7ac393a6ead2b857b5fb45e391579280e4121",
     "en_core_web_md": "7f17980c348cfb26040533a7f94aa228740375c5645256b1861a52a546f14a6c",
 }
-# Of each unpacked folder, by `downloads.digest`.
+# Of each unpacked folder, by `download.digest`.
 UNPACKED = {
     "en_core_web_sm": "7eb475cc0deb930f03262d56c8cd0024844b4bd2451b9e08aba86f0339d38649",
     "en_core_web_md": "e55dfceec3d718863542427ff7916c2544ffe0288af585476719d118dadd5f06",
@@ -83,3 +86,12 @@ def _channel() -> str:
     from rattler import Channel
 
     return Channel("conda-forge").base_url.rstrip("/")
+
+
+def spacy_vectors() -> tuple[dict[str, int], NDArray[np.float32]]:
+    """The medium model's word vectors: the row of each word, and the [rows, 300] table."""
+    from spacy.vocab import Vocab
+
+    vocab = Vocab().from_disk(model_path("en_core_web_md") / "vocab", exclude=["lookups"])
+    rows = {vocab.strings[key]: int(row) for key, row in vocab.vectors.key2row.items()}
+    return rows, np.asarray(vocab.vectors.data)

@@ -1,1 +1,0 @@
-"""Document graphs as DGL, NumPy, GraphML and py2neo objects."""
