@@ -16,7 +16,7 @@ CORPORA = {
 
 
 def bridged(space: Workspace, knowledge: str) -> list[str]:
-    ties = [built.graph.ties for built in space.read("wikipedia_sections/test", knowledge)]
+    ties = [built.graph.adjacency for built in space.read("wikipedia_sections/test", knowledge)]
     gaps = np.concatenate([np.diagonal(tie.shared, 1) == 0 for tie in ties])
     linked = np.concatenate([np.diagonal(tie.knowledge, 1) > 0 for tie in ties])
     return [f"{gaps.mean():.1%}", f"{linked[gaps].mean():.1%}"]

@@ -12,14 +12,13 @@ from workspace import Workspace, arguments, publish
 
 from coherence.evaluation import summary
 from coherence.evaluation.trials import Task, Trial, trial
-from coherence.graph import DocumentGraph
-from coherence.graph.built import Built
+from coherence.graph import DocumentGraph, GraphWithMeta
 from coherence.models.base import Method
 from coherence.models.load import choose
 from coherence.models.orders import generator, shuffles
-from coherence.nlp.spacy_model import model_path
 from coherence.options import MethodOptions
 from coherence.runtime import process
+from coherence.spacy_model import model_path
 
 SECTIONS, NEWS = ("wikipedia_sections/test",), ("wikinews/dev", "wikinews/test")
 SHUFFLE, FIXED = Task("shuffle"), Task("shuffle", fix_first=True)
@@ -30,7 +29,7 @@ CHOOSING = 30
 class Peer(Method):
     """TextDescriptives' first-order coherence, over the same sentences as every other method."""
 
-    def __init__(self, space: Workspace, documents: Sequence[Built]) -> None:
+    def __init__(self, space: Workspace, documents: Sequence[GraphWithMeta]) -> None:
         distinct = list({built.graph.sentences for built in documents if len(built.graph)})
         given = "".join(json.dumps([s.tokens for s in sentences]) + "\n" for sentences in distinct)
         command = [
@@ -61,13 +60,13 @@ def accuracy(trials: Sequence[Trial], names: Sequence[str]) -> list[str]:
     return [f"{row.accuracy:.1f} ({row.low:.1f}–{row.high:.1f})" for row in rows]
 
 
-def ordering(documents: Sequence[Built], scorers: dict[str, Method], *tasks: Task) -> list[list[str]]:
+def ordering(documents: Sequence[GraphWithMeta], scorers: dict[str, Method], *tasks: Task) -> list[list[str]]:
     """A document meets every task in turn, so that it is encoded once."""
     trials = [[trial(built, list(scorers.values()), task) for task in tasks] for built in documents]
     return [accuracy(column, list(scorers)) for column in zip(*trials, strict=True)]
 
 
-def ratings(documents: Sequence[Built], scorers: dict[str, Method]) -> dict[str, list[str]]:
+def ratings(documents: Sequence[GraphWithMeta], scorers: dict[str, Method]) -> dict[str, list[str]]:
     trials = [
         tried
         for built in documents
@@ -91,7 +90,7 @@ def ratings(documents: Sequence[Built], scorers: dict[str, Method]) -> dict[str,
     }
 
 
-def typical(documents: Sequence[Built], scorer: Method) -> list[str]:
+def typical(documents: Sequence[GraphWithMeta], scorer: Method) -> list[str]:
     graphs = [built.graph for built in documents if len(built.graph) > 2]
     both = np.array(
         [scorer.values(g, [range(len(g)), *shuffles(len(g), 1, generator(0, g.document.id))]) for g in graphs]
@@ -109,7 +108,7 @@ def main() -> None:
     process.configure()
 
     @cache
-    def read(names: tuple[str, ...], knowledge: str = "starter") -> list[Built]:
+    def read(names: tuple[str, ...], knowledge: str = "starter") -> list[GraphWithMeta]:
         return [built for name in names for built in space.read(name, knowledge)]
 
     corpora = {

@@ -9,10 +9,10 @@ from workspace import Workspace, arguments, publish
 
 import kb_loaders
 from coherence.linking.index import LinkIndex
-from coherence.linking.linking import Linker
+from coherence.linking.linker import Linker
 from coherence.linking.table import TableBuilder
 from coherence.models.load import choose
-from coherence.nlp.aliases import resolved
+from coherence.nlp.aliases import resolve_aliases
 from coherence.options import MethodOptions
 from coherence.runtime import process
 
@@ -39,7 +39,7 @@ def table(space: Workspace, readings: Readings) -> None:
     texts = [
         {"id": pair["id"], "sentences": pair[side]} for pair in pairs for side in ("sentences", "swapped")
     ]
-    documents, rows = list(map(resolved, held_out.parsed(texts))), []
+    documents, rows = list(map(resolve_aliases, held_out.parsed(texts))), []
     for label, base in BASES.items():
         scores = readings.scores(list(map(linker(space, *base).link, documents)))
         named = [{mark.index for mark in score.marks if mark.fault == "name"} for score in scores]

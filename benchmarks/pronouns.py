@@ -13,10 +13,10 @@ from typing import NamedTuple
 from workspace import arguments, publish
 
 from coherence.graph import Document
-from coherence.graph.coreference import Reference, references
 from coherence.graph.names import normalise
-from coherence.graph.referents import Function, Kind, Mark
-from coherence.nlp.aliases import resolved
+from coherence.nlp.aliases import resolve_aliases
+from coherence.nlp.coreference import CorefLink, resolve_pronouns
+from coherence.nlp.coreference.mentions import Flag, Function, Kind
 from coherence.nlp.parser import Parser
 from coherence.readers import Passage
 
@@ -50,7 +50,7 @@ class Labelled(NamedTuple):
 
 
 def _parsed(parser: Parser, passages: Sequence[Passage]) -> list[Document]:
-    return [resolved(document) for document in parser.parse(passages)]
+    return [resolve_aliases(document) for document in parser.parse(passages)]
 
 
 def _gap_example(row: dict[str, str], document: Document) -> Labelled:
@@ -121,10 +121,10 @@ def _litbank_example(sentences: Sequence[tuple[str, list]], document: Document) 
             if form := FORMS.get(match[0].lower()):
                 pronouns[i, match.start()] = form, labels.get(match.span(), -1)
         taken = set()
-        for one in sentence.referents:
+        for one in sentence.markables:
             # `hat` lies within `the man in the hat`, but only the first phrase of a mention stands for it.
             span = next((s for s in spans if s[0] < one.end <= s[1] + 1), None)
-            if span and one.kind != Kind.GROUP and (span not in taken or one.marks & Mark.APPOSITIVE):
+            if span and one.kind != Kind.GROUP and (span not in taken or one.marks & Flag.APPOSITIVE):
                 if one.function in (Function.MODIFIER, Function.POSSESSOR) and span[1] > one.end + 2:
                     continue
                 taken.add(span)
@@ -142,7 +142,7 @@ def litbank(data: Path, part: str, parser: Parser) -> list[Labelled]:
     return list(map(_litbank_example, read, _parsed(parser, passages)))
 
 
-def outcomes(example: Labelled, links: Iterable[Reference]) -> Iterator[tuple[Place, str, bool, bool]]:
+def outcomes(example: Labelled, links: Iterable[CorefLink]) -> Iterator[tuple[Place, str, bool, bool]]:
     """For each link that can be judged: its place, its pronoun, whether it crosses sentences, and is right."""
     phrases: dict[Place, Place] = {}
     for link in links:
@@ -158,7 +158,7 @@ def outcomes(example: Labelled, links: Iterable[Reference]) -> Iterator[tuple[Pl
 
 
 def rows(
-    name: str, examples: Iterable[Labelled], resolver: Callable[[Document], list[Reference]]
+    name: str, examples: Iterable[Labelled], resolver: Callable[[Document], list[CorefLink]]
 ) -> list[list]:
     counts: defaultdict[str, Counter[str]] = defaultdict(Counter)
     for example in examples:
@@ -191,7 +191,7 @@ def main() -> None:
     table = [
         row
         for name, read in (("GAP", gap), ("LitBank", litbank))
-        for row in rows(name, read(options.data, options.part, reader), references)
+        for row in rows(name, read(options.data, options.part, reader), resolve_pronouns)
     ]
     header = [
         "Corpus",

@@ -23,10 +23,10 @@ from workspace import Workspace, arguments, publish
 import coherence
 from coherence.db import server
 from coherence.graph import Document
-from coherence.linking.linking import Linker
+from coherence.linking.linker import Linker
 from coherence.linking.snapshot import read_snapshot, write_snapshot
 from coherence.linking.table import FactTable, TableBuilder
-from coherence.nlp.aliases import resolved
+from coherence.nlp.aliases import resolve_aliases
 from coherence.nlp.parser import Parser
 from coherence.readers import Passage, read_texts
 from coherence.runtime import files as folders
@@ -182,7 +182,7 @@ def timed(index: Path, texts: list[Passage]) -> list[str]:
         start = time.process_time()
         documents = parsed(parser, texts[first : first + 30])
         parsing += time.process_time() - start
-        documents = list(map(resolved, documents))
+        documents = list(map(resolve_aliases, documents))
         start = time.process_time()
         graphs += [linker.link(document, as_written=True) for document in documents]
         linked += time.process_time() - start

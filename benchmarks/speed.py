@@ -25,8 +25,8 @@ from matplotlib.figure import Figure
 from workspace import ROOT, Workspace, arguments, publish
 
 import coherence
-from coherence.nlp.spacy_model import model_path
 from coherence.scoring.parallel import cores
+from coherence.spacy_model import model_path
 
 COHERENCE = Path(sys.executable).with_name("coherence")
 SHORT = ROOT / "examples" / "lighthouse.txt"

@@ -14,7 +14,7 @@ from workspace import Workspace, arguments, publish
 from coherence.compare.outputs import Output, Outputs
 from coherence.compare.systems import compared
 from coherence.evaluation.statistics import kendall
-from coherence.graph.built import Built
+from coherence.graph import GraphWithMeta
 from coherence.models.load import choose
 from coherence.models.reading.method import Reading
 from coherence.options import MethodOptions
@@ -24,7 +24,7 @@ from coherence.scoring.assessment import FEWEST_SENTENCES, Assessment
 DEV_GROUPS = 30
 
 
-def outputs(space: Workspace, texts: list[Built], model: str) -> list[Output]:
+def outputs(space: Workspace, texts: list[GraphWithMeta], model: str) -> list[Output]:
     choice = choose(MethodOptions(model=model))
     method = choice.method()
     score_all = Readings(method, space).scores if isinstance(method, Reading) else method.score_all

@@ -14,13 +14,11 @@ from xxhash import xxh3_64_hexdigest
 import coherence
 import kb_loaders
 from coherence.db.connector import STARTER
-from coherence.graph import Document, DocumentGraph
-from coherence.graph.built import Built
-from coherence.graph.exports import npz_file
+from coherence.graph import Document, DocumentGraph, GraphWithMeta, exports
 from coherence.linking.index import LinkIndex
-from coherence.linking.linking import Linker
+from coherence.linking.linker import Linker
 from coherence.linking.table import FactTable, TableBuilder
-from coherence.nlp.aliases import resolved
+from coherence.nlp.aliases import resolve_aliases
 from coherence.nlp.parser import Parser
 from coherence.runtime.release import built_by
 
@@ -75,7 +73,7 @@ class Workspace:
         return Linker(LinkIndex.build(table)), table.digest()
 
     def link(self, knowledge: str) -> Callable[[Document], DocumentGraph]:
-        return lambda document: self.linker(knowledge)[0].link(resolved(document))
+        return lambda document: self.linker(knowledge)[0].link(resolve_aliases(document))
 
     def graphs(self, name: str, knowledge: str = "none", limit: int | None = None) -> Path:
         """An npz export of a corpus, or of its first documents."""
@@ -88,13 +86,13 @@ class Workspace:
             coherence.export(self.corpus(name), to="npz", output=path, knowledge=False)
         else:
             plain = (built for built, _ in zip(self.read(name), range(limit or sys.maxsize), strict=False))
-            npz_file.write([self.linked(built, knowledge) for built in plain], path)
+            exports.write_npz([self.linked(built, knowledge) for built in plain], path)
         return path
 
-    def read(self, name: str, knowledge: str = "none") -> Iterable[Built]:
-        return npz_file.read(self.graphs(name, knowledge))
+    def read(self, name: str, knowledge: str = "none") -> Iterable[GraphWithMeta]:
+        return exports.read_export(self.graphs(name, knowledge))
 
-    def linked(self, built: Built, knowledge: str) -> Built:
+    def linked(self, built: GraphWithMeta, knowledge: str) -> GraphWithMeta:
         if knowledge == "none":
             return built
         linker, digest = self.linker(knowledge)

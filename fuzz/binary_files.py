@@ -11,8 +11,7 @@ from safetensors.numpy import save
 from target import Target
 
 from coherence.errors import InputError
-from coherence.graph.exports import npz_file  # noqa: F401
-from coherence.graph.exports.reading import is_export, read_export
+from coherence.graph.exports import is_export, read_export
 from coherence.models.model_file import read_model
 from coherence.models.rgcn.word_vectors import read_word2vec
 

@@ -300,12 +300,12 @@ def to_dgl(
     **options: Unpack[GraphKeywords],
 ) -> tuple[dict[str, Any], list[str]]:
     """A DGL heterograph for each document, by id, and the vocabulary that their token numbers index."""
-    from .graph.exports import arrays, dgl_file
+    from .graph import exports
     from .scoring import export as exporting
 
     documents = exporting.gather_all(listed(files), texts, corpus, RunOptions(**options))
-    numbers = arrays.vocabulary(built.graph for built in documents)
-    return {built.id: dgl_file.heterograph(built.graph, numbers) for built in documents}, list(numbers)
+    numbers = exports.vocabulary(built.graph for built in documents)
+    return {built.id: exports.heterograph(built.graph, numbers) for built in documents}, list(numbers)
 
 
 def to_py2neo(
@@ -317,7 +317,7 @@ def to_py2neo(
     **options: Unpack[GraphKeywords],
 ) -> dict[str, Any]:
     """An unbound py2neo Subgraph for each document, by id."""
-    from .graph.exports.py2neo_graph import subgraph
+    from .graph.exports import subgraph
     from .scoring import export as exporting
 
     return {

@@ -8,7 +8,7 @@ from coherence.explain import analysis
 from coherence.graph import Document, DocumentGraph, Link, Mention, Phrase, Sentence
 from coherence.graph.names import phrase_key
 from coherence.linking.index import LinkIndex
-from coherence.linking.linking import Linker
+from coherence.linking.linker import Linker
 from coherence.linking.table import TableBuilder
 from coherence.nlp.parser import Parser
 from coherence.scoring.assessment import Assessment

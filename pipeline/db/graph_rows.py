@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from ..graph import ROLE_NAMES, DocumentGraph, Edges, record
+from ..nlp.coreference import cross_sentence_links
 from .database import Row
 
 Rows = Iterator[tuple[Any, ...]]
@@ -30,7 +31,7 @@ def graph_parts(graph: DocumentGraph, projection: str, distance: bool) -> dict[s
         "knowledge_edges": _edges(graph.knowledge_edges()),
         "references": (
             (r.antecedent_sentence, r.sentence, r.key, graph.sentences[r.sentence].text[r.start : r.end])
-            for r in graph.references
+            for r in cross_sentence_links(graph)
         ),
         "links": (
             (place[link.first], place[link.second], link.relatedness, link.facts, link.via)

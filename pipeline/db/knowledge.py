@@ -10,7 +10,7 @@ import kb_loaders
 
 from ..errors import InputError, UsageError
 from ..graph import names
-from ..linking.linking import Linker
+from ..linking.linker import Linker
 from ..linking.table import TableBuilder
 from ..results import Fact, LoadedFile, Lookup, Match, Source
 from ..runtime import files as folders

@@ -6,7 +6,7 @@ from functools import partial
 from itertools import islice
 
 from ..errors import InputError
-from ..graph.built import Built
+from ..graph import GraphWithMeta
 from ..models.load import Choice
 from ..options import RunOptions
 from ..readers import ReadOptions
@@ -41,7 +41,7 @@ def evaluate(
     items = inputs.read(paths, options.part(ReadOptions))
     with open_pipeline(options) as pipeline:
         built = list(build_graphs(pipeline, items, options.jobs))
-        documents = [made.graph.document for made in built if isinstance(made, Built)]
+        documents = [made.graph.document for made in built if isinstance(made, GraphWithMeta)]
         if len(documents) == 1:
             log.warning("Stray sentences are taken from other documents. Give two or more to test for them.")
         cases = faults.cases(documents, seed)

@@ -8,8 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ..errors import InputError
-from ..graph import DocumentGraph
-from ..graph.built import Built
+from ..graph import DocumentGraph, GraphWithMeta
 from ..models.base import Method, Order
 from ..models.orders import compare, generator, moved, shuffles
 
@@ -52,7 +51,7 @@ class Trial:
     group: str | None = None
 
 
-def _given_orders(built: Built) -> list[list[int]]:
+def _given_orders(built: GraphWithMeta) -> list[list[int]]:
     orders, whole = built.fields.get("permutations"), list(range(len(built.graph)))
     if not isinstance(orders, list) or not all(
         isinstance(order, list) and all(type(i) is int for i in order) and sorted(order) == whole
@@ -79,7 +78,7 @@ def _inserted(graph: DocumentGraph, method: Method, sentences: Sequence[int]) ->
     return Outcome.of(np.array(signs))
 
 
-def rating_of(built: Built, name: str) -> float:
+def rating_of(built: GraphWithMeta, name: str) -> float:
     try:
         if np.isfinite(rating := float(built.fields[name])):  # type: ignore[arg-type]
             return rating
@@ -88,7 +87,7 @@ def rating_of(built: Built, name: str) -> float:
     raise InputError(f"{built.id} has no number in {name!r}. Name the ratings' field with --rating-field.")
 
 
-def trial(built: Built, methods: Sequence[Method], task: Task) -> Trial:
+def trial(built: GraphWithMeta, methods: Sequence[Method], task: Task) -> Trial:
     graph, size, settings = built.graph, len(built.graph), dict(built.settings)
     if size < 2:
         return Trial(size, settings)

@@ -7,6 +7,7 @@ from typing import Any
 
 from ..graph import WINDOW, DocumentGraph
 from ..models.base import Mark, incoming_weight
+from ..nlp.coreference import cross_sentence_links
 from ..readers import Passage
 from .evidence import Bridge
 from .results import ExplainedSentence
@@ -37,7 +38,7 @@ def _arcs(graph: DocumentGraph, row: ExplainedSentence, bridges: Sequence[Bridge
 def _pronoun_arcs(graph: DocumentGraph) -> list[dict[str, object]]:
     """Each pair has the spans of the earlier mention and of the pronoun, and the name of what both stand for."""
     names, pairs = graph.document.phrase_texts(), defaultdict(list)
-    for r in graph.references:
+    for r in cross_sentence_links(graph):
         spans = [[r.antecedent_start, r.antecedent_end], [r.start, r.end]]
         pairs[r.antecedent_sentence, r.sentence].append({"spans": spans, "name": names.get(r.key, r.key)})
     return [{"kind": "pronoun", "from": i, "to": k, "pairs": found} for (i, k), found in pairs.items()]

@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from functools import partial
 from typing import TypeVar
 
-from ..graph.built import Built
+from ..graph import GraphWithMeta
 from ..nlp.parser import Limit
 from ..scoring.assessment import Assessment, reason_for
 from ..scoring.batch import Pipeline, assess_batch, isolate_errors
@@ -47,7 +47,9 @@ def _fact_finder(pipeline: Pipeline, item: Item) -> FactFinder | None:
     if pipeline.database is None or pipeline.linker is None:
         return None
     # An exported graph may have been linked by other facts than those that are loaded now.
-    if isinstance(item, Built) and item.settings.get("knowledge") != pipeline.settings.get("knowledge"):
+    if isinstance(item, GraphWithMeta) and item.settings.get("knowledge") != pipeline.settings.get(
+        "knowledge"
+    ):
         return None
     from ..db import facts
 

@@ -45,7 +45,7 @@ def _follows(graph: DocumentGraph, odds: Odds | None) -> Floats:
     size = len(graph)
     table, seen = np.zeros((2, size + 1, size + 1))
     if odds is None:
-        table[:size, :size] = graph.ties.roles + graph.ties.knowledge
+        table[:size, :size] = graph.adjacency.roles + graph.adjacency.knowledge
         return np.asarray(table)
     groups = np.array_split(np.arange(size), max(2, -(-2 * size // _AT_ONCE)))
     for pair in combinations(groups, 2):

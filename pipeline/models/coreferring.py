@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from ..graph import DocumentGraph
+from ..nlp.coreference import with_pronouns
 from .base import Method, Score
 
 
@@ -14,10 +15,10 @@ class Coreferring(Method):
     plain: Method
 
     def value(self, graph: DocumentGraph) -> float:
-        return self.plain.value(graph.with_pronouns())
+        return self.plain.value(with_pronouns(graph))
 
     def score(self, graph: DocumentGraph) -> Score:
-        return self.plain.score(graph.with_pronouns())
+        return self.plain.score(with_pronouns(graph))
 
     def score_all(self, graphs: Sequence[DocumentGraph]) -> list[Score]:
-        return self.plain.score_all([graph.with_pronouns() for graph in graphs])
+        return self.plain.score_all([with_pronouns(graph) for graph in graphs])

@@ -8,7 +8,7 @@ from functools import partial
 from pathlib import Path
 
 from ..errors import InputError, UsageError
-from ..graph.built import written
+from ..graph.sentence_graph import format_settings
 from ..options import MethodOptions
 from ..runtime.lazy import Lazy
 from ..runtime.release import VERSION
@@ -39,7 +39,7 @@ class Choice:
 
     def signature(self, graph_settings: Mapping[str, str]) -> str:
         described = self.described | ({"precision": self.precision} if self.precision else {})
-        return written({"coherence": VERSION, "method": self.name, **described, **graph_settings})
+        return format_settings({"coherence": VERSION, "method": self.name, **described, **graph_settings})
 
     def at(self, precision: str) -> "Choice":
         """Every process then uses this precision, whatever its hardware, so that the signature is true."""

@@ -9,8 +9,9 @@ from typing import Any, NamedTuple
 
 from ..errors import InputError
 from ..graph import Document, Sentence
-from ..readers import Passage, prose
+from ..readers import Passage
 from ..readers.punctuation import CITATION_SUFFIX
+from ..readers.text import Block, blocks, clean
 from ..runtime import cancellation, process
 from ..runtime.lazy import Lazy
 from ..spacy_model import model_path
@@ -36,7 +37,7 @@ class _Segment(NamedTuple):
     text: str
     start: int
     end: int
-    block: prose.Block | None
+    block: Block | None
 
 
 _Parsed = list[tuple[_Segment, syntax.Parse]]
@@ -82,11 +83,11 @@ def _segments(passage: Passage) -> Iterator[_Segment]:
     if passage.sentences is not None:
         start = 0
         for given in passage.sentences:
-            if cleaned := prose.clean(given):
+            if cleaned := clean(given):
                 yield _Segment(cleaned, start, start + len(given), None)
             start += len(given) + 1
         return
-    for block in prose.blocks(passage.content):
+    for block in blocks(passage.content):
         start = 0
         while start < len(block.text):
             cut = _SENTENCE_END.search(block.text, start + _SEGMENT_CHARACTERS)

@@ -7,8 +7,8 @@ from itertools import pairwise
 
 from ..graph import Break, Sentence
 from ..readers import Passage
-from ..readers.prose import ends_sentence
 from ..readers.punctuation import AFTER_STOP, OPENER
+from ..readers.text import ends_sentence
 
 _FORMULA = r"\$(?=[^\s0-9$])[^$]{0,200}?(?<=\S)\$(?![0-9])|\\\(.{1,200}?\\\)"
 _END = re.compile(rf"{_FORMULA}|(?P<stop>[.?!…]){AFTER_STOP}(?= |$)")

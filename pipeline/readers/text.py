@@ -6,8 +6,8 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from functools import partial
 
-from ..nlp.sentences import AFTER_STOP, OPENER
 from .passage import OffsetMap, SourceMap
+from .punctuation import AFTER_STOP, OPENER
 
 
 def word_set(*lists: str) -> frozenset[str]:

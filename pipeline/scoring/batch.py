@@ -6,10 +6,9 @@ from functools import partial
 from typing import TYPE_CHECKING, TypeVar
 
 from ..errors import CoherenceError
-from ..graph import Document, DocumentGraph
-from ..graph.built import Built
+from ..graph import Document, DocumentGraph, GraphWithMeta
 from ..models.load import Choice
-from ..nlp.aliases import resolved
+from ..nlp.aliases import resolve_aliases
 from ..nlp.parser import LIMIT, Limit, Parser
 from ..readers import Passage, Unreadable
 from ..results import ScoreRow
@@ -21,7 +20,7 @@ from .parallel import call_in_worker
 
 if TYPE_CHECKING:
     from ..db.database import Database
-    from ..linking.linking import Linker
+    from ..linking.linker import Linker
     from .storage import Store
 
 Member = TypeVar("Member")
@@ -43,7 +42,7 @@ class Pipeline:
     overlap_loading: bool = False
 
     def link(self, document: Document) -> DocumentGraph:
-        document = resolved(document)
+        document = resolve_aliases(document)
         if self.linker is None:
             return DocumentGraph(document)
         return self.linker().link(document, as_written=self.as_written)
@@ -71,42 +70,42 @@ def assess_batch(pipeline: Pipeline, batch: Sequence[Item]) -> list[Assessment]:
     return score_graphs(pipeline, batch, parse_and_link(pipeline, batch))
 
 
-def parse_and_link(pipeline: Pipeline, batch: Sequence[Item]) -> list[Built | Unreadable]:
+def parse_and_link(pipeline: Pipeline, batch: Sequence[Item]) -> list[GraphWithMeta | Unreadable]:
     """Each document's graph, or why it has none."""
     passages = [item for item in batch if isinstance(item, Passage)]
     if passages and pipeline.overlap_loading and process.is_command() and not pipeline.model.method.is_made():
         # A short run is mostly the imports of spaCy and torch, which two threads would do in turn.
         return call_in_worker(partial(parse_and_link, pipeline, batch), meanwhile=pipeline.model.method)
     documents = iter(isolate_errors(lambda some: pipeline.parser.parse(some, pipeline.limit), passages))
-    results: list[Built | Unreadable] = []
+    results: list[GraphWithMeta | Unreadable] = []
     for item in batch:
         if isinstance(item, Unreadable):
             results.append(item)
-        elif isinstance(item, Built) and len(item.graph) > pipeline.limit.sentences:
+        elif isinstance(item, GraphWithMeta) and len(item.graph) > pipeline.limit.sentences:
             too_long = pipeline.limit.passed(item.id, f"{len(item.graph):,}")
             results.append(Unreadable(item.id, "", str(too_long)))
-        elif isinstance(item, Built):
+        elif isinstance(item, GraphWithMeta):
             results.append(item if pipeline.knowledge else item.without_knowledge())
         elif isinstance(document := next(documents), Exception):
             results.append(Unreadable(item.id, item.corpus, reason_for(item.id, document)))
         else:
-            results.append(Built(pipeline.link(document), pipeline.settings, item.fields))
+            results.append(GraphWithMeta(pipeline.link(document), pipeline.settings, item.fields))
     return results
 
 
 def score_graphs(
-    pipeline: Pipeline, batch: Sequence[Item], graphs: Sequence[Built | Unreadable]
+    pipeline: Pipeline, batch: Sequence[Item], graphs: Sequence[GraphWithMeta | Unreadable]
 ) -> list[Assessment]:
     scorable = {
         i: built.graph
         for i, built in enumerate(graphs)
-        if isinstance(built, Built) and len(built.graph) >= FEWEST_SENTENCES
+        if isinstance(built, GraphWithMeta) and len(built.graph) >= FEWEST_SENTENCES
     }
     found = isolate_errors(pipeline.model.method().score_all, list(scorable.values())) if scorable else []
     scores = dict(zip(scorable, found, strict=True))
     return [
         _unscored(pipeline, item, built.settings).scored(built.graph, scores.get(i))
-        if isinstance(built, Built)
+        if isinstance(built, GraphWithMeta)
         else _unscored(pipeline, item).failed(built.reason)
         for i, (item, built) in enumerate(zip(batch, graphs, strict=True))
     ]

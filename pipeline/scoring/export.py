@@ -7,8 +7,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from ..errors import InputError, UsageError
-from ..graph import WINDOW
-from ..graph.built import Built
+from ..graph import WINDOW, GraphWithMeta
 from ..models.dgl_import import dgl
 from ..options import RunOptions, Texts
 from ..readers import ReadOptions
@@ -23,7 +22,7 @@ if TYPE_CHECKING:
 
 def gather(
     paths: Sequence[str], texts: Texts | None, corpus: str | None, options: RunOptions
-) -> tuple[list[Built], list[str]]:
+) -> tuple[list[GraphWithMeta], list[str]]:
     """The graphs, and the reasons why other documents have none."""
     if (corpus is None) == (not paths and texts is None):
         raise UsageError("Give either files or the name of a stored corpus.")
@@ -32,8 +31,8 @@ def gather(
         items = inputs.read_pairs(paths) if pairs else inputs.read(paths, options.part(ReadOptions), texts)
         with open_pipeline(options, parsing=inputs.has_texts(paths, texts)) as pipeline:
             built = list(build_graphs(pipeline, inputs.distinct(items), options.jobs))
-        return [b for b in built if isinstance(b, Built)], [
-            b.reason for b in built if not isinstance(b, Built)
+        return [b for b in built if isinstance(b, GraphWithMeta)], [
+            b.reason for b in built if not isinstance(b, GraphWithMeta)
         ]
     from ..db import corpora
     from ..db.connector import Connector
@@ -45,9 +44,9 @@ def gather(
         return [_whole(built, facts) for built in corpora.graphs(database, corpus, facts.digest)], []
 
 
-def _whole(built: Built, facts: "Facts") -> Built:
+def _whole(built: GraphWithMeta, facts: "Facts") -> GraphWithMeta:
     """A long graph is stored without the links between distant phrases, which its other orders need."""
-    from ..linking.linking import Linker
+    from ..linking.linker import Linker
 
     if len(built.graph) <= 2 * WINDOW or built.settings["knowledge"] != facts.digest:
         return built
@@ -59,7 +58,7 @@ def _whole(built: Built, facts: "Facts") -> Built:
 
 def gather_all(
     paths: Sequence[str], texts: Texts | None, corpus: str | None, options: RunOptions
-) -> list[Built]:
+) -> list[GraphWithMeta]:
     documents, failures = gather(paths, texts, corpus, options)
     if failures:
         raise InputError(failures[0])
@@ -72,11 +71,11 @@ def export(
     inputs.check_output(output, paths)
     if to == "dgl":
         dgl()
-        from ..graph.exports.dgl_file import write
+        from ..graph.exports import write_dgl as write
     elif to == "npz":
-        from ..graph.exports.npz_file import write
+        from ..graph.exports import write_npz as write
     else:
-        from ..graph.exports.graphml_file import write
+        from ..graph.exports import write_graphml as write
     documents, failures = gather(paths, texts, corpus, options)
     if not documents:
         raise InputError(f"No document could be read, so {output} was not written. Check the input.")

@@ -6,10 +6,9 @@ from functools import partial
 from pathlib import Path
 
 from ..errors import UsageError
-from ..graph.exports.reading import is_export
-from ..nlp.extraction import Extraction
+from ..graph.exports import is_export
+from ..nlp.extraction import Extraction, FactCounter
 from ..nlp.parser import Parser
-from ..nlp.reverb_file import Tally
 from ..options import RunOptions
 from ..readers import Passage, ReadOptions, Unreadable
 from ..results import Extracted
@@ -39,7 +38,7 @@ def extract(paths: Sequence[str], output: Path, min_count: int, options: RunOpti
     for path in filter(is_export, paths):
         raise UsageError(f"{path} holds graphs, and facts are extracted from texts. Give the texts.")
     batches = inputs.batches(inputs.read(paths, options.part(ReadOptions)))
-    tally, documents, failed = Tally(), 0, 0
+    tally, documents, failed = FactCounter(), 0, 0
     for id, found in progress.counted(
         "Extracting", map_batches(partial(_extracted, Parser()), batches, options.jobs)
     ):

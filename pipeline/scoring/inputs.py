@@ -9,8 +9,8 @@ from pathlib import Path
 from xxhash import xxh3_128_intdigest
 
 from ..errors import InputError, UsageError
-from ..graph.built import Built
-from ..graph.exports.reading import is_export, read_export
+from ..graph import GraphWithMeta
+from ..graph.exports import is_export, read_export
 from ..options import File, Texts
 from ..readers import Passage, ReadOptions, Unreadable, read_records, read_texts
 from ..readers.files import files_in
@@ -20,7 +20,7 @@ from ..readers.text import looks_english
 from ..runtime.files import check_writable
 
 log = logging.getLogger("coherence")
-Item = Passage | Unreadable | Built
+Item = Passage | Unreadable | GraphWithMeta
 # Enough text to fill the parser's batches, and little enough that rows come out as a run goes.
 _BATCH_CHARACTERS = 80_000
 _BATCH_DOCUMENTS = 200
@@ -129,7 +129,7 @@ def batches(items: Iterable[Item], *, piped: bool = False) -> Iterator[list[Item
     ):
         if item is not None:
             batch.append(item)
-        if isinstance(item, Built):
+        if isinstance(item, GraphWithMeta):
             size += sum(len(sentence.text) for sentence in item.graph.sentences)
         elif isinstance(item, Passage):
             size += len(item.content)

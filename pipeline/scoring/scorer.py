@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Self, Unpack
 
 from ..errors import UsageError
 from ..explain.results import Explanation, Reordering
-from ..graph.built import Built
+from ..graph import GraphWithMeta
 from ..models.load import check_device, choose
 from ..nlp.parser import LIMIT, Limit, Parser
 from ..options import ColumnKeywords, File, Files, MethodKeywords, MethodOptions, RunOptions, Texts, listed
@@ -27,7 +27,7 @@ from .parallel import Result, cores, local_gpus, map_batches
 if TYPE_CHECKING:
     from ..db.connector import Connector
     from ..db.versions import Facts
-    from ..linking.linking import Linker
+    from ..linking.linker import Linker
 
 log = logging.getLogger("coherence")
 # The command writes a kept `verdict` or `weak_sentences` in place of its own, so those two may be kept.
@@ -195,7 +195,7 @@ class Scorer:
 
 
 def _load_linker(facts: "Facts", options: RunOptions) -> "Linker":
-    from ..linking.linking import Linker
+    from ..linking.linker import Linker
 
     return Linker(facts.snapshot().index, match=options.match, relatedness=options.relatedness)
 
@@ -277,7 +277,9 @@ def open_pipeline(options: RunOptions, *, parsing: bool = True) -> Iterator[Pipe
         yield pipeline
 
 
-def build_graphs(pipeline: Pipeline, items: Iterable[Item], jobs: int | None) -> Iterator[Built | Unreadable]:
+def build_graphs(
+    pipeline: Pipeline, items: Iterable[Item], jobs: int | None
+) -> Iterator[GraphWithMeta | Unreadable]:
     """Each document's graph, built on all cores. Those that fail are logged too."""
     graphs = map_batches(partial(parse_and_link, pipeline), batches(items), jobs)
     for built in progress.counted("Reading", graphs):

@@ -9,7 +9,7 @@ from xxhash import xxh3_64_hexdigest, xxh3_128_hexdigest
 
 from ..db import corpora, documents, origins
 from ..db.database import Database, Row
-from ..graph.built import written
+from ..graph.sentence_graph import format_settings
 from ..models.base import Score
 from ..options import RunOptions
 from ..readers import Passage, Unreadable
@@ -34,10 +34,10 @@ class Store:
         linking = {name: settings[name] for name in ("match", "relatedness") if name in settings}
         edges = {"projection": options.projection, "distance": "yes" if options.distance else "no"}
         provenance = documents.Provenance(
-            settings=written({**settings, **edges}),
+            settings=format_settings({**settings, **edges}),
             knowledge=settings["knowledge"],
             method=model.name,
-            options=written({**model.described, **(linking or {"knowledge": "none"})}),
+            options=format_settings({**model.described, **(linking or {"knowledge": "none"})}),
             signature=model.signature(settings),
             projection=options.projection,
             distance=options.distance,

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from ..errors import InputError, UsageError
 from ..evaluation.trials import rating_of
-from ..graph.built import Built
+from ..graph import GraphWithMeta
 from ..models import ratings
 from ..models.examples import Examples
 from ..models.ratings import Rated
@@ -14,7 +14,7 @@ from ..readers import ReadOptions, Unreadable
 from ..scoring import inputs
 
 log = logging.getLogger("coherence")
-Build = Callable[[Iterable[inputs.Item]], Iterable[Built | Unreadable]]
+Build = Callable[[Iterable[inputs.Item]], Iterable[GraphWithMeta | Unreadable]]
 _RATING_WORDS = ("coherence", "rating", "score", "grade", "quality")
 
 
@@ -26,18 +26,22 @@ class Side:
     rated: Sequence[Rated] = ()
 
 
-def _read(paths: Sequence[str], reading: ReadOptions, build: Build) -> tuple[list[Built | None], bool, int]:
+def _read(
+    paths: Sequence[str], reading: ReadOptions, build: Build
+) -> tuple[list[GraphWithMeta | None], bool, int]:
     """Each input, or None if it is unusable; whether they are pairs; how many failed. A file is read once."""
     pairs = {inputs.holds_pairs(path) for path in paths}
     if len(pairs) > 1:
         raise UsageError("Some files hold rated pairs and some hold documents. Train on one kind at a time.")
-    read: dict[str, list[Built | None]] = {}
+    read: dict[str, list[GraphWithMeta | None]] = {}
     failed = 0
     for path in dict.fromkeys(paths):
         items = inputs.read_pairs([path]) if True in pairs else inputs.read([path], reading)
         built = list(build(items))
-        failed += sum(not isinstance(made, Built) for made in built)
-        read[path] = [made if isinstance(made, Built) and len(made.graph) > 1 else None for made in built]
+        failed += sum(not isinstance(made, GraphWithMeta) for made in built)
+        read[path] = [
+            made if isinstance(made, GraphWithMeta) and len(made.graph) > 1 else None for made in built
+        ]
     return [made for path in paths for made in read[path]], True in pairs, failed
 
 
@@ -57,7 +61,7 @@ def _of_rated(texts: Sequence[Rated], seed: int) -> Side:
     )
 
 
-def _rated(texts: Sequence[Built], rating_field: str, group_field: str | None) -> list[Rated]:
+def _rated(texts: Sequence[GraphWithMeta], rating_field: str, group_field: str | None) -> list[Rated]:
     if group_field and (lacking := [text.id for text in texts if group_field not in text.fields]):
         raise InputError(
             f"{lacking[0]} has no field {group_field!r}. Name the groups' field with --group-field."
@@ -68,7 +72,7 @@ def _rated(texts: Sequence[Built], rating_field: str, group_field: str | None) -
     ]
 
 
-def _warn_of_ratings(texts: Sequence[Built]) -> None:
+def _warn_of_ratings(texts: Sequence[GraphWithMeta]) -> None:
     names = (name for text in texts[:1] for name in text.fields)
     if name := next((name for name in names if any(word in name.lower() for word in _RATING_WORDS)), None):
         log.warning(

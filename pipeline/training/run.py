@@ -62,7 +62,7 @@ def _word_vectors(path: Path | None, examples: Examples) -> "WordVectors":
         return read_word2vec(
             path, {t for graph in examples.graphs() for s in graph.sentences for t in s.tokens}
         )
-    from ..nlp.vectors import spacy_vectors
+    from ..spacy_model import spacy_vectors
 
     return WordVectors.of(*spacy_vectors())
 

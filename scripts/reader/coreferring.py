@@ -16,6 +16,7 @@ from coherence.models.reading.adapting import Lesson, Schedule, learn, lessons_o
 from coherence.models.reading.judge import Judge
 from coherence.models.reading.method import Reading
 from coherence.models.reading.planting import Draft
+from coherence.nlp.coreference import coreference_edges
 from coherence.training import planted
 
 DOCUMENTS, DRAFTS = 30, 170
@@ -37,7 +38,7 @@ def _lessons(scorer: Reading, space: Workspace, genre: str) -> list[Lesson]:
         )  # The last is cut.
         drafts.append(lessons.lesson(whole, rng.choice((4, 5, 6, 8)), foreign, rng, begins=begins(document)))
     graphs: list[DocumentGraph] = planted.graphs(drafts, space.parser, space.link("starter"))
-    useful = [i for i, graph in enumerate(graphs) if len(graph.coreference_edges().source)]
+    useful = [i for i, graph in enumerate(graphs) if len(coreference_edges(graph).source)]
     return lessons_of(scorer, [drafts[i] for i in useful], lambda _: [graphs[i] for i in useful])
 
 

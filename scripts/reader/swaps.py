@@ -18,10 +18,10 @@ from workspace import Workspace
 import kb_loaders
 from coherence.graph import Document, DocumentGraph, Phrase, Sentence
 from coherence.linking.index import LinkIndex
-from coherence.linking.linking import Linker
-from coherence.linking.spotting import with_spotted_names
+from coherence.linking.linker import Linker
+from coherence.linking.matching import detect_names
 from coherence.linking.table import FactTable, TableBuilder
-from coherence.nlp.aliases import resolved
+from coherence.nlp.aliases import resolve_aliases
 from coherence.nlp.extraction import Extraction
 from coherence.readers import Passage
 from coherence.runtime.files import replacing
@@ -93,8 +93,8 @@ def _lead(sentence: Sentence, phrase: Phrase, words: int) -> str:
 def _facts(text: Text, cover: float, density: float, rng: Random) -> Iterator[kb_loaders.Fact]:
     """Most are about the text's subject, or a name in the same sentence. `density` is the chance of one more."""
     # Some of the words with capitals that the parser does not take for names, such as `Canadian`.
-    document = resolved(text.document)
-    document = with_spotted_names(
+    document = resolve_aliases(text.document)
+    document = detect_names(
         document, lambda key, inside: inside and " " not in key and Random(key).random() < 0.8
     )
     spelt, seen = document.phrase_texts(), []
@@ -144,7 +144,7 @@ def cases(
         ]
     builder.add("texts", facts)
     linker = Linker(LinkIndex.build(builder.finish().table))
-    sound = [linker.link(resolved(_shortened(text, rng))) for text in chosen]
+    sound = [linker.link(resolve_aliases(_shortened(text, rng))) for text in chosen]
     donors = defaultdict(set)
     for graph in sound:
         for sentence in graph.sentences:
@@ -169,4 +169,4 @@ def cases(
     ):
         sentences = list(originals[graph.document.id].sentences[: len(graph)])
         sentences[i] = parsed.sentences[0]
-        yield Case(graph, linker.link(resolved(Document("", tuple(sentences)))), i, span)
+        yield Case(graph, linker.link(resolve_aliases(Document("", tuple(sentences)))), i, span)

@@ -25,6 +25,7 @@ def known(database, tmp_path):
     )
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("to", [pytest.param("dgl", marks=needs_dgl), "npz"])
 def test_export_load_and_score_equals_scoring_directly(known, tmp_path, to, monkeypatch):
     direct = {method: coherence.score(texts=TEXTS, method=method, corpus="c") for method in CHOICES["method"]}
@@ -116,6 +117,7 @@ def test_a_cut_file_is_refused(tmp_path, run, to):
     assert result.exit_code == 1 and f"g.{to} is not a whole file" in result.stderr
 
 
+@pytest.mark.slow
 def test_npz_trains_and_scores_without_spacy_neo4j_or_dgl(tmp_path):
     coherence.export(
         texts={str(i): story(i) for i in range(6)}, to="npz", output=tmp_path / "g.npz", knowledge=False

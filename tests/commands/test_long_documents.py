@@ -6,7 +6,7 @@ from coherence.db import drafts
 from coherence.db.database import Database
 from coherence.errors import DatabaseError
 from coherence.graph import WINDOW
-from coherence.graph.exports.reading import read_export
+from coherence.graph.exports import read_export
 
 NODES = "MATCH (n) WHERE NOT n:CoherenceStore RETURN labels(n) AS a, properties(n) AS b"
 EDGES = (

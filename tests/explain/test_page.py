@@ -18,7 +18,7 @@ import coherence
 from coherence import Explanation
 from coherence.explain import analysis
 from coherence.explain.page import page
-from coherence.graph import DocumentGraph, Known, Link
+from coherence.graph import DocumentGraph, KnownPhrase, Link
 from coherence.models.base import Mark, Score
 from coherence.models.entity_graph import EntityGraph
 from coherence.readers import read_texts
@@ -107,7 +107,9 @@ def test_a_path_of_two_facts_and_a_doubtful_name_are_shown(opened):
     path = Link("boat", "harbour", 1.0, 2, (("boat", "sea"), ("sea", "harbour")), via="sea")
     graph = short(noun="Oslo")
     key = graph.sentences[2].phrases[0].key
-    graph = replace(graph, links=(path,), known=(Known(key, ("Oslo",), fact=("Oslo", "is in", "Norway")),))
+    graph = replace(
+        graph, links=(path,), known=(KnownPhrase(key, ("Oslo",), fact=("Oslo", "is in", "Norway")),)
+    )
     tab = opened(explanation(graph, score=Score(0.5, 2, (0.9, 0.9, 0.1, 0.9), (Mark(2, "name", name=key),))))
     tab.shows(".places .tag b", "Doubtful name")
     tab.one(".sentence", 3).click()

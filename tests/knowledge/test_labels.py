@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 
 import coherence
 from coherence.linking.index import LinkIndex
-from coherence.linking.linking import Linker
+from coherence.linking.linker import Linker
 from coherence.linking.table import TableBuilder
 from kb_loaders import Alias, Fact, Options, Report, read
 

@@ -8,7 +8,7 @@ import pytest
 from safetensors.numpy import save
 
 from coherence import InputError
-from coherence.graph.exports.reading import is_export, read_export
+from coherence.graph.exports import is_export, read_export
 from coherence.models.model_file import read_model
 from coherence.models.rgcn.word_vectors import read_word2vec
 

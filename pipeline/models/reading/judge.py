@@ -8,6 +8,7 @@ import torch
 from torch import Tensor, nn
 
 from ...graph import DocumentGraph, Edges, Floats, Ints
+from ...nlp.coreference import coreference_edges
 from ..rgcn.arrangement import Relation
 from ..rgcn.messages import RelationalConvolution
 from . import fit
@@ -41,7 +42,7 @@ class Clues(NamedTuple):
     def of(cls, graph: DocumentGraph, vectors: Floats, order_odds: Floats) -> "Clues":
         index = np.arange(len(graph))
         adjacent = [Edges(index[:-step], index[step:], np.ones(len(index[step:]))) for step in (1, 2)]
-        weighted = [graph.entity_edges("unweighted"), graph.knowledge_edges(), graph.coreference_edges()]
+        weighted = [graph.entity_edges("unweighted"), graph.knowledge_edges(), coreference_edges(graph)]
         relations = []
         for number, (source, target, weight) in enumerate(adjacent + weighted):
             near = target - source <= fit.HORIZON

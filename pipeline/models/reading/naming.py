@@ -14,7 +14,7 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor, nn
 
-from ...graph import SUBJECT, DocumentGraph, Floats, Known, names
+from ...graph import SUBJECT, DocumentGraph, Floats, KnownPhrase, names
 from ...runtime import cancellation
 from ..rgcn.arrangement import Relation
 from ..rgcn.messages import RelationalConvolution
@@ -53,7 +53,7 @@ class Names(NamedTuple):
         )
 
 
-def _of_base(known: Known) -> list[float]:
+def _of_base(known: KnownPhrase) -> list[float]:
     return [
         *(known.exact, len(known.entities) > 1, math.log1p(known.facts) / 2, known.facts == 1),
         *(bool(known.tied), math.log1p(len(known.tied)), 2 * known.nearness, known.absent),

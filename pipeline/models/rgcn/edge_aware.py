@@ -152,8 +152,8 @@ class EdgeAwareNetwork(Network):
 
     def _relations(self, graph: DocumentGraph, layout: Arrangement) -> list[Relation]:
         nearness = (layout.before >= 0) / layout.distance
-        shared = np.sign(layout.values(graph.ties.shared))
-        knowledge = np.log1p(layout.values(graph.ties.knowledge) / layout.distance)
+        shared = np.sign(layout.values(graph.adjacency.shared))
+        knowledge = np.log1p(layout.values(graph.adjacency.knowledge) / layout.distance)
         relations = {
             "adjacent": [layout.back(1), layout.back(2), layout.back(3), layout.averaged(np.sign(nearness))],
             "entity": [layout.relation(shared * nearness / 2)],

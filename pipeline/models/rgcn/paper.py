@@ -79,8 +79,8 @@ class PaperNetwork(Network):
     def edges(self, graph: DocumentGraph, layout: Arrangement) -> list[Relation]:
         relations = {
             "adjacent": layout.back(1),
-            "entity": layout.averaged(np.sign(layout.values(graph.ties.shared))),
-            "knowledge": layout.averaged(layout.values(graph.ties.knowledge) / layout.distance),
+            "entity": layout.averaged(np.sign(layout.values(graph.adjacency.shared))),
+            "knowledge": layout.averaged(layout.values(graph.adjacency.knowledge) / layout.distance),
         }
         return [relations[name] for name in self.relations]
 
