@@ -1,1 +1,1 @@
-"""A linter's view of the marks: which files and lines count, and the forms that tools read."""
+"""`check`: a linter that reports the marks of `explain` by file and line."""

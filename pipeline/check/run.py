@@ -1,4 +1,4 @@
-"""`check`: the marks of `explain`, in the files and lines that count."""
+"""Running `check`: choose the files, explain them, and keep the marks that count."""
 
 import logging
 from collections import Counter
@@ -16,127 +16,17 @@ from ..explain.results import ExplainedSentence, Explanation
 from ..explain.run import explain_batch
 from ..options import UNNAMED, File, RunOptions, Texts, listed
 from ..readers import Passage, ReadOptions, Unreadable, read_texts
-from ..readers.files import format_by_name
-from ..readers.streams import is_pipe
+from ..readers.formats import kind_by_name
+from ..readers.pipes import is_pipe
 from ..scoring import inputs
 from ..scoring.inputs import Input, Item
 from ..scoring.scorer import Scorer, map_documents
-from .changes import Changes, Edits
-from .findings import Finding, Outcome, unwrapped
-from .settings import Rules
+from .findings import Finding, Outcome
+from .git import Changes, Edits
+from .settings import TYPES, Settings
 
 log = logging.getLogger("coherence")
-_MOST_WARNINGS = 10
-
-
-class _Selection:
-    """The files to read. Those that are excluded or unchanged are never opened."""
-
-    def __init__(self, paths: Sequence[str], rules: Rules, since: str | None) -> None:
-        self._rules, self._folders = rules, [Path(path) for path in paths if Path(path).is_dir()]
-        self.excluded, self.unchanged = set[Path](), set[Path]()
-        # A path that is missing stays, for the reader to report.
-        present = {path: Path(path) for path in paths if Path(path).exists() and not is_pipe(path)}
-        wanted = [path for path in present.values() if not rules.excludes(path, path)]
-        self.changes = None if since is None else Changes(wanted, since)
-        self.paths = [path for path in paths if path not in present or self._holds_any(present[path])]
-
-    def _passes_over(self, path: Path, given: Path) -> bool:
-        if self._rules.excludes(path, given):
-            self.excluded.add(path)
-        elif self.changes and not path.is_dir() and not self.changes.touched(path):
-            self.unchanged.add(path)
-        else:
-            return False
-        return True
-
-    def skip(self, path: Path) -> bool:
-        """Code and pictures stand beside a project's documents, and deserve no warning."""
-        if not path.is_dir() and not format_by_name(path):
-            return True
-        return self._passes_over(path, next(folder for folder in self._folders if folder in path.parents))
-
-    def _holds_any(self, path: Path) -> bool:
-        if self._passes_over(path, path):
-            return False
-        skipped: list[Path] = []
-
-        def skip(met: Path) -> bool:
-            if skips := self.skip(met):
-                skipped.append(met)
-            return skips
-
-        try:
-            read_texts([path], ReadOptions(skip=skip))  # This lists a folder, and reads nothing.
-        except InputError:
-            if (self.excluded | self.unchanged).isdisjoint(skipped):
-                raise InputError(
-                    f"The folder {path} holds no documents (.md, .txt, .docx and so on). "
-                    "Check the path, or name each file."
-                ) from None
-            return False
-        return True
-
-
-def _path(item: Item) -> str | None:
-    return item.path if isinstance(item, Passage) else None
-
-
-def _where(row: ExplainedSentence) -> str | None:
-    if row.line:
-        return None
-    if row.page:
-        return f"page {row.page}"
-    if row.path and format_by_name(Path(row.path)) == "word":
-        return f"paragraph {row.paragraph + 1}"
-    return f"{'record' if row.path else 'document'} {row.id}, sentence {row.index + 1}"
-
-
-def _changed(
-    items: Iterable[Item], selection: _Selection, outcome: Outcome
-) -> Iterator[tuple[Item, Edits | None]]:
-    """Each document that needs scoring, with its edits if only those count."""
-    for item in items:
-        edits = None
-        if isinstance(item, Unreadable):
-            outcome.failures.append(item.reason)
-            continue
-        if selection.changes and isinstance(item, Passage) and item.path and item.source is not None:
-            edits = selection.changes.edits(Path(item.path), item.source)
-            if edits and not edits.lines and not edits.gaps:
-                selection.unchanged.add(Path(item.path))
-                continue
-        yield item, edits
-
-
-def _note(
-    outcome: Outcome, found: Explanation, item: Item, edits: Edits | None, rules: Rules, seen: Counter[int]
-) -> None:
-    if found.status == "error":
-        outcome.failures.append(found.reason or "")
-        return
-    if found.reason:
-        outcome.unjudged += 1
-        if outcome.unjudged <= _MOST_WARNINGS:
-            path = _path(item)
-            name = (
-                found.id if not path else path if path.endswith(found.id) else f"{path}, record {found.id},"
-            )
-            log.warning("%s was not checked. %s", name, found.reason)
-        return
-    outcome.checked += 1
-    counting = {row.index for row in (edits.among(found.sentences) if edits else found.sentences)}
-    for row in found.sentences:
-        # Unmarked copies count too, so that a mark keeps its fingerprint whichever others are reported.
-        seen[copy := hash((row.path, unwrapped(row.text)))] += 1
-        if not row.weak or row.index not in counting:
-            continue
-        if (row.fault or UNNAMED) in rules.ignored(row.path) or (
-            isinstance(item, Passage) and item.ignored(row.start)
-        ):
-            outcome.ignored += 1
-        else:
-            outcome.findings.append(Finding(row, _where(row), seen[copy]))
+_MAX_WARNINGS = 10
 
 
 def check(
@@ -151,44 +41,132 @@ def check(
     allow_empty: bool = False,
     **given: Any,
 ) -> Outcome:
-    """`given` has only the options that the caller set, since each overrides the settings."""
+    """`given` has only the options that the caller set, since each overrides the settings files."""
     given = {name: value for name, value in given.items() if value is not None}
-    asked = RunOptions(**given)
-    flags: dict[str, object] = {
-        name: given.pop(name) for name in ("strictness", "method", "model", "knowledge") if name in given
-    }
-    flags |= {"exclude": listed(exclude), "ignore": listed(ignore)} | (
-        {"model": str(asked.model)} if asked.model else {}
-    )
+    reading = RunOptions(**given).part(ReadOptions)
+    if "model" in given:
+        given["model"] = str(given["model"])
     if since is not None and (texts is not None or any(map(is_pipe, paths))):
         raise UsageError("--since needs files in a git repository, and cannot be used with a pipe or texts.")
-    rules = Rules(flags, Path(config) if config else None)
-    selection = _Selection(paths, rules, since)
+    flags = {name: given.pop(name) for name in TYPES if name in given}
+    flags |= {"exclude": listed(exclude), "ignore": listed(ignore)}
+    settings = Settings(flags, Path(config) if config else None)
     # A change to a one-line file is no reason to stop a commit.
-    outcome, scorers = Outcome(allow_empty=allow_empty or since is not None), dict[RunOptions, Scorer]()
+    linter = _Linter(paths, settings, since, Outcome(allow_empty=allow_empty or since is not None))
     items: Iterable[Item] = ()
-    if selection.paths or texts is not None or not paths:
-        reading = replace(asked.part(ReadOptions), skip=selection.skip)
-        items = Input.of(selection.paths, texts, reading).items
-    has_texts = inputs.has_texts(selection.paths, texts)
-    seen = Counter[int]()
+    if linter.paths or texts is not None or not paths:
+        items = Input.of(linter.paths, texts, replace(reading, skip=linter.skips)).items
+    has_texts, scorers = inputs.has_texts(linter.paths, texts), dict[RunOptions, Scorer]()
+    explain = partial(explain_batch, shuffle_test=False)
     with ExitStack() as stack:
-        for settings, group in groupby(
-            _changed(items, selection, outcome), lambda pair: rules.options(_path(pair[0]))
-        ):
-            options = RunOptions(**given, **settings)
+        for own, group in groupby(linter.changed(items), lambda pair: settings.options(_path(pair[0]))):
+            options = RunOptions(**given, **own)
+            # A linter should not create a database.
             if has_texts and options.knowledge and not Connector().has_facts():
                 options = replace(options, knowledge=False)
             if options not in scorers:
                 scorers[options] = stack.enter_context(Scorer(**vars(options)))
             ahead, behind = tee(group)
-            documents = Input((item for item, _ in ahead), has_texts, asked.sentence_per_line)
-            for found, (item, edits) in zip(
-                map_documents(
-                    scorers[options], partial(explain_batch, shuffling=False), documents, "Checking"
-                ),
-                behind,
-                strict=True,
-            ):
-                _note(outcome, found, item, edits, rules, seen)
-    return replace(outcome, excluded=len(selection.excluded), unchanged=len(selection.unchanged))
+            documents = Input((item for item, _ in ahead), has_texts, reading.sentence_per_line)
+            explanations = map_documents(scorers[options], explain, documents, "Checking")
+            for explanation, (item, edits) in zip(explanations, behind, strict=True):
+                linter.record(explanation, item, edits)
+    return replace(linter.outcome, excluded=len(linter.excluded), unchanged=len(linter.unchanged))
+
+
+class _Linter:
+    """Decides which files and marks count. Files that are excluded or unchanged are never opened."""
+
+    def __init__(self, paths: Sequence[str], settings: Settings, since: str | None, outcome: Outcome) -> None:
+        self.outcome, self.excluded, self.unchanged = outcome, set[Path](), set[Path]()
+        self._settings, self._occurrences = settings, Counter[int]()
+        self._folders = [Path(path) for path in paths if Path(path).is_dir()]
+        # A path that is missing stays, for the reader to report.
+        present = {path: Path(path) for path in paths if Path(path).exists() and not is_pipe(path)}
+        wanted = [path for path in present.values() if not settings.excludes(path, path)]
+        self._changes = None if since is None else Changes(wanted, since)
+        self.paths = [path for path in paths if path not in present or self._has_documents(present[path])]
+
+    def _leaves_out(self, path: Path, given: Path) -> bool:
+        if self._settings.excludes(path, given):
+            self.excluded.add(path)
+        elif self._changes and not path.is_dir() and not self._changes.has_changed(path):
+            self.unchanged.add(path)
+        else:
+            return False
+        return True
+
+    def skips(self, path: Path) -> bool:
+        """For what is met in a folder. Code and pictures stand beside documents, and deserve no warning."""
+        if not path.is_dir() and not kind_by_name(path):
+            return True
+        return self._leaves_out(path, next(folder for folder in self._folders if folder in path.parents))
+
+    def _has_documents(self, path: Path) -> bool:
+        if self._leaves_out(path, path):
+            return False
+        try:
+            read_texts([path], ReadOptions(skip=self.skips))  # This lists a folder, and reads nothing.
+        except InputError:
+            if any(path in left_out.parents for left_out in self.excluded | self.unchanged):
+                return False
+            raise InputError(
+                f"The folder {path} holds no documents (.md, .txt, .docx and so on). "
+                "Check the path, or name each file."
+            ) from None
+        return True
+
+    def changed(self, items: Iterable[Item]) -> Iterator[tuple[Item, Edits | None]]:
+        """Each document that needs scoring, with its edits if only those count."""
+        for item in items:
+            edits = None
+            if self._changes and isinstance(item, Passage) and item.path and item.source is not None:
+                edits = self._changes.edits(Path(item.path), item.source)
+                if edits and not edits.lines and not edits.after_deletion:
+                    self.unchanged.add(Path(item.path))
+                    continue
+            if isinstance(item, Unreadable):
+                self.outcome.failures.append(item.reason)
+            else:
+                yield item, edits
+
+    def record(self, explanation: Explanation, item: Item, edits: Edits | None) -> None:
+        outcome, path, name = self.outcome, _path(item), explanation.id
+        if explanation.status == "error":
+            outcome.failures.append(explanation.reason or "")
+            return
+        if explanation.reason:
+            outcome.unjudged += 1
+            if path:
+                name = path if path.endswith(name) else f"{path}, record {name},"
+            if outcome.unjudged <= _MAX_WARNINGS:
+                log.warning("%s was not checked. %s", name, explanation.reason)
+            return
+        outcome.checked += 1
+        rows = explanation.sentences
+        in_scope = {row.index for row in (edits.select(rows) if edits else rows)}
+        for row in rows:
+            fault, text = row.fault or UNNAMED, " ".join(row.text.split())
+            # Unmarked copies count too, so that a mark keeps its fingerprint whichever others are reported.
+            self._occurrences[key := hash((path, text))] += 1
+            if not row.weak or row.index not in in_scope:
+                continue
+            has_comment = isinstance(item, Passage) and item.ignored(row.start)
+            if has_comment or fault in self._settings.ignored_faults(path):
+                outcome.ignored += 1
+            else:
+                outcome.findings.append(Finding(row, fault, text, self._occurrences[key], _where(row)))
+
+
+def _path(item: Item) -> str | None:
+    return item.path if isinstance(item, Passage) else None
+
+
+def _where(row: ExplainedSentence) -> str | None:
+    if row.line:
+        return None
+    if row.page:
+        return f"page {row.page}"
+    if row.path and kind_by_name(Path(row.path)) == "word":
+        return f"paragraph {row.paragraph + 1}"
+    return f"{'record' if row.path else 'document'} {row.id}, sentence {row.index + 1}"

@@ -1,1 +1,1 @@
-"""Systems against each other, and one draft against the last."""
+"""`compare`: systems against a baseline, and a draft against the one before."""

@@ -1,46 +1,116 @@
-"""What a revision fixed, and what it broke."""
+"""Comparing two drafts: align their sentences, and say which marks the revision fixed and which it added."""
 
-from collections import Counter
+from collections import Counter, defaultdict, deque
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import TYPE_CHECKING
+from difflib import SequenceMatcher
+from typing import NamedTuple
 
-from .alignment import Step, aligned
+import numpy as np
+
+from ..explain.page import render
+from ..explain.results import ExplainedSentence, Explanation
+from ..options import UNNAMED
+from ..runtime import cancellation, process
 from .results import AlignedSentence, Revision
 
-if TYPE_CHECKING:
-    from ..explain.results import ExplainedSentence, Explanation
+# The TF-IDF cosine from which a sentence counts as edited, not replaced.
+_MIN_SIMILARITY = 0.4
+_CANDIDATES = 5
+# Any edit moves the score a little. A change by more than this share of it counts.
+_TOLERANCE = 0.02
+# The faults that do not come from a sentence's neighbours.
+_INTRINSIC_FAULTS = ("garbled", "repeat", "name")
 
-# Any edit moves the score a little. A fall of more than this share of it counts as worse.
-_SLACK = 0.02
-_OWN_FAULTS = ("garbled", "repeat", "name")
+
+class Alignment(NamedTuple):
+    """A sentence's index in each draft."""
+
+    change: str
+    before: int | None
+    after: int | None
 
 
-def _counts(sentence: "ExplainedSentence | None", twin: "ExplainedSentence | None", step: Step) -> bool:
-    """Whether it is faulty in itself. An untouched one whose mark is hidden may only suffer from its neighbours."""
+def align(before: Sequence[str], after: Sequence[str]) -> list[Alignment]:
+    """Each sentence of each draft once, in the later draft's order."""
+    before, after = ([" ".join(text.split()) for text in draft] for draft in (before, after))
+    # autojunk passes over sentences that fill a long text, which would take quadratic time.
+    blocks = SequenceMatcher(None, before, after, autojunk=len(after) > 1_000).get_matching_blocks()
+    same = {i + k: j + k for i, j, size in blocks for k in range(size)}
+    matched = {j: Alignment("same", i, j) for i, j in same.items()}
+    unmatched: defaultdict[str, deque[int]] = defaultdict(deque)
+    for i, text in enumerate(before):
+        if i not in same:
+            unmatched[text].append(i)
+    for j, text in enumerate(after):
+        if j not in matched and unmatched[text]:
+            matched[j] = Alignment("moved", unmatched[text].popleft(), j)
+    old = sorted(i for indices in unmatched.values() for i in indices)
+    edited = _match_edited(before, after, old, [j for j in range(len(after)) if j not in matched])
+    matched |= {j: Alignment("edited", i, j) for i, j in edited.items()}
+    # A removed sentence is listed after what became of the sentence before it.
+    removed_after: defaultdict[int, list[Alignment]] = defaultdict(list)
+    removed, j = set(old) - edited.keys(), -1
+    for i in range(len(before)):
+        j = same.get(i, edited.get(i, j))
+        if i in removed:
+            removed_after[j].append(Alignment("removed", i, None))
+    alignments = removed_after[-1]
+    for j in range(len(after)):
+        alignments += matched.get(j, Alignment("added", None, j)), *removed_after[j]
+    return alignments
+
+
+def _match_edited(
+    before: Sequence[str], after: Sequence[str], old: list[int], new: list[int]
+) -> dict[int, int]:
+    """Greedy matching of `old` indices to `new` ones: the most similar first, and of equals the nearest."""
+    if not old or not new:
+        return {}
+    with process.importing_sklearn():
+        from sklearn.feature_extraction.text import TfidfVectorizer
+
+    vectors = TfidfVectorizer(token_pattern=r"\w+|^\W*$", binary=True).fit_transform([*before, *after])
+    old_vectors, positions, candidates = vectors[old].T.tocsr(), np.array(old), []
+    for j in new:
+        cancellation.checkpoint()
+        cosines = (vectors[len(before) + j] @ old_vectors).toarray()[0]
+        costs = 1e-7 * abs(positions - j) - cosines
+        best = np.argsort(costs)[:_CANDIDATES]
+        candidates += [(costs[k], old[k], j) for k in best if cosines[k] >= _MIN_SIMILARITY]
+    pairs, taken = {}, set()
+    for _, i, j in sorted(candidates):
+        if i not in pairs and j not in taken:
+            pairs[i] = j
+            taken.add(j)
+    return pairs
+
+
+def _is_faulty(sentence: ExplainedSentence | None, other: ExplainedSentence | None, change: str) -> bool:
+    """`other` is the sentence in the other draft. A hidden mark may be due only to the sentence's neighbours."""
     if sentence is None or sentence.weak:
         return sentence is not None
-    if step.change in ("same", "moved"):
-        return sentence.fault in _OWN_FAULTS and twin is not None and twin.fault == sentence.fault
-    return sentence.fault in (*_OWN_FAULTS, "stray")
+    if change in ("same", "moved"):
+        return sentence.fault in _INTRINSIC_FAULTS and other is not None and other.fault == sentence.fault
+    return sentence.fault in (*_INTRINSIC_FAULTS, "stray")
 
 
-def _sentence(step: Step, before: "Explanation", after: "Explanation") -> AlignedSentence:
-    old = None if step.before is None else before.sentences[step.before]
-    new = None if step.after is None else after.sentences[step.after]
+def _aligned_sentence(alignment: Alignment, before: Explanation, after: Explanation) -> AlignedSentence:
+    change, i, j = alignment
+    old, new = None if i is None else before.sentences[i], None if j is None else after.sentences[j]
     mark, marked = None, None
-    if _counts(new, old, step):
+    if _is_faulty(new, old, change):
         mark, marked = "remains" if old and (old.weak or old.fault) else "new", new
-    elif _counts(old, new, step):
+    elif _is_faulty(old, new, change):
         # A draft with a `reason` was not judged, so it has no marks however bad it is.
         mark, marked = "remains" if new and (new.fault or after.reason) else "fixed", old
     return AlignedSentence(
-        change=step.change,
+        change=change,
         mark=mark,
         fault=marked.fault if marked else None,
         note=marked.note if marked else None,
-        before_index=step.before,
-        after_index=step.after,
+        before_index=i,
+        after_index=j,
         before_line=old.line if old else None,
         after_line=new.line if new else None,
         before_text=old.text if old else None,
@@ -48,38 +118,35 @@ def _sentence(step: Step, before: "Explanation", after: "Explanation") -> Aligne
     )
 
 
-def _is_upstaged(sentences: Sequence[AlignedSentence], place: int) -> bool:
-    """Whether an untouched sentence has a new fault beside it, which may take the blame or prop it up."""
+def _has_new_fault_beside(sentences: Sequence[AlignedSentence], index: int) -> bool:
     for step in -1, 1:
-        i = place + step
+        i = index + step
         while 0 <= i < len(sentences):
             if sentences[i].mark == "new":
-                return sentences[place].change == "same"
+                return True
             if sentences[i].change not in ("added", "removed"):
                 break
             i += step
     return False
 
 
-def revised(before: "Explanation", after: "Explanation") -> Revision:
-    steps = aligned(*([sentence.text for sentence in draft.sentences] for draft in (before, after)))
-    sentences = [_sentence(step, before, after) for step in steps]
-    sentences = [
-        replace(sentence, mark="remains")
-        if sentence.mark == "fixed" and _is_upstaged(sentences, i)
-        else sentence
-        for i, sentence in enumerate(sentences)
-    ]
+def revision_row(before: Explanation, after: Explanation) -> Revision:
+    alignments = align([s.text for s in before.sentences], [s.text for s in after.sentences])
+    sentences = [_aligned_sentence(alignment, before, after) for alignment in alignments]
+    for i, sentence in enumerate(sentences):
+        # A new fault can take the mark from an untouched sentence beside it, which fixes nothing.
+        if (sentence.mark, sentence.change) == ("fixed", "same") and _has_new_fault_beside(sentences, i):
+            sentences[i] = replace(sentence, mark="remains")
     marks = Counter(sentence.mark for sentence in sentences)
-    said = [f"Marks: {marks['fixed']} fixed, {marks['new']} new, {marks['remains']} remaining."]
-    said += [f"{draft.id}: {draft.reason}" for draft in (before, after) if draft.reason]
+    summary = [f"Marks: {marks['fixed']} fixed, {marks['new']} new, {marks['remains']} remaining."]
+    summary += [f"{draft.id}: {draft.reason}" for draft in (before, after) if draft.reason]
     difference, worse = None, None if before.reason or before.score is None else True
     if before.score is not None and after.score is not None and not (before.reason or after.reason):
         difference = after.score - before.score
-        worse = marks["new"] > marks["fixed"] or difference < -_SLACK * abs(before.score)
-        better = marks["fixed"] > marks["new"] or difference > _SLACK * abs(before.score)
+        worse = marks["new"] > marks["fixed"] or difference < -_TOLERANCE * abs(before.score)
+        better = marks["fixed"] > marks["new"] or difference > _TOLERANCE * abs(before.score)
         outcome = "worse than" if worse else "better than" if better else "much the same as"
-        said.insert(0, f"{after.id} is {outcome} {before.id}.")
+        summary.insert(0, f"{after.id} is {outcome} {before.id}.")
     return Revision(
         before=before.id,
         after=after.id,
@@ -92,8 +159,19 @@ def revised(before: "Explanation", after: "Explanation") -> Revision:
         new=marks["new"],
         remaining=marks["remains"],
         worse=worse,
-        summary=" ".join(said),
+        summary=" ".join(summary),
         sentences=sentences,
         method=after.method,
         signature=after.signature,
     )
+
+
+def _word_diff(text: str, other: str | None) -> list[tuple[str, bool]]:
+    """Runs of the text's words, each with whether the other lacks it."""
+    words = text.split()
+    runs = SequenceMatcher(None, words, (other or text).split()).get_opcodes()
+    return [(" ".join(words[start:end]), kind != "equal") for kind, start, end, _, _ in runs if end > start]
+
+
+def drafts_page(row: Revision) -> str:
+    return render("compare/assets/drafts.html", row=row, word_diff=_word_diff, unnamed=UNNAMED)

@@ -1,1 +1,1 @@
-"""Where a text breaks and why: weak transitions, their evidence, a better order, and the page."""
+"""`explain` and `reorder`: where a text breaks and why, the HTML report, and a better order."""

@@ -66,16 +66,16 @@ class Explanation:
     reason: str | None = None
     signature: str
     verdict: str | None = None
-    # The page's data is not a field, so that tables and `asdict` leave it out.
-    _drawing: InitVar[dict[str, Any] | None] = None
+    # Not a field, so that tables and `asdict` leave it out.
+    _page_data: InitVar[dict[str, Any] | None] = None
 
-    def __post_init__(self, _drawing: dict[str, Any] | None) -> None:
-        vars(self)["_drawing"] = _drawing
+    def __post_init__(self, _page_data: dict[str, Any] | None) -> None:
+        vars(self)["_page_data"] = _page_data
 
     def _repr_html_(self) -> str:
-        from .page import frame
+        from .page import notebook_frame
 
-        return frame(vars(self))
+        return notebook_frame(self)
 
 
 @dataclass(frozen=True, kw_only=True)

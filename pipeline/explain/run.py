@@ -1,56 +1,201 @@
-"""`explain` and `reorder` for one batch: assess it, and question the model about each document."""
+"""Explaining a batch: score it, then probe the model by shuffling, moving and leaving out sentences."""
 
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from functools import partial
-from typing import TypeVar
+from typing import NamedTuple, TypeVar
 
-from ..graph import GraphWithMeta
-from ..nlp.parser import Limit
-from ..scoring.assessment import Assessment, reason_for
+import numpy as np
+
+from ..graph import DocumentGraph
+from ..graph.built import Built
+from ..models.base import Method, Odds, Score
+from ..models.orders import compare, generator, moved, shuffles
+from ..scoring.assessment import Assessment, Judged, reason_for
 from ..scoring.batch import Pipeline, assess_batch, isolate_errors
 from ..scoring.inputs import Item
-from . import analysis, reordering
-from .evidence import FactFinder, labelled
-from .results import Explanation, Reordering
-from .search import MOST_SENTENCES
+from .evidence import FactLookup, link_evidence, shared_entities
+from .notes import entity_note, fault_note
+from .page import page_data
+from .results import ExplainedSentence, Explanation
 
-View = TypeVar("View")
-REORDER_LIMIT = Limit(MOST_SENTENCES, "reorder takes at most {:,}. Give it one section at a time.")
+Row = TypeVar("Row")
+_SHUFFLES, _MAX_SHUFFLED_SENTENCES = 20, 60
+# Only this many marked sentences are moved or left out, the weakest first.
+MAX_PROBED = 10
+_MAX_MOVE = 15
 
 
 def explain_batch(
-    pipeline: Pipeline, batch: Sequence[Item], *, shuffling: bool = True, unfolding: bool = False
+    pipeline: Pipeline, batch: Sequence[Item], *, shuffle_test: bool = True, hidden_marks: bool = False
 ) -> list[Explanation]:
-    """Without `shuffling`, the order is not compared with shuffles, which only the summary tells of."""
     explain = partial(
-        analysis.explained, method=pipeline.model.method, shuffling=shuffling, unfolding=unfolding
+        explain_document, method=pipeline.model.method, shuffle_test=shuffle_test, hidden_marks=hidden_marks
     )
     return [
-        _view(partial(explain, find=_fact_finder(pipeline, item)), assessment)
+        or_error_row(partial(explain, lookup=_fact_lookup(pipeline, item)), assessment)
         for item, assessment in zip(batch, assess_batch(pipeline, batch), strict=True)
     ]
 
 
-def reorder_batch(pipeline: Pipeline, batch: Sequence[Item]) -> list[Reordering]:
-    reorder = partial(reordering.reordered, method=pipeline.model.method)
-    return [_view(reorder, assessment) for assessment in assess_batch(pipeline, batch)]
+def or_error_row(function: Callable[[Assessment], Row], assessment: Assessment) -> Row:
+    """A bug that one document sets off fails that document, and not the run."""
+    [row] = isolate_errors(lambda batch: list(map(function, batch)), [assessment])
+    return function(assessment.failed(reason_for(assessment.id, row))) if isinstance(row, Exception) else row
 
 
-def _view(view: Callable[[Assessment], View], assessment: Assessment) -> View:
-    [found] = isolate_errors(lambda batch: list(map(view, batch)), [assessment])
-    return (
-        view(assessment.failed(reason_for(assessment.id, found))) if isinstance(found, Exception) else found
-    )
-
-
-def _fact_finder(pipeline: Pipeline, item: Item) -> FactFinder | None:
+def _fact_lookup(pipeline: Pipeline, item: Item) -> FactLookup | None:
     if pipeline.database is None or pipeline.linker is None:
         return None
     # An exported graph may have been linked by other facts than those that are loaded now.
-    if isinstance(item, GraphWithMeta) and item.settings.get("knowledge") != pipeline.settings.get(
-        "knowledge"
-    ):
+    if isinstance(item, Built) and item.settings.get("knowledge") != pipeline.settings.get("knowledge"):
         return None
     from ..db import facts
 
-    return labelled(partial(facts.between, pipeline.database), pipeline.linker().index.label_of)
+    return FactLookup(partial(facts.between, pipeline.database), pipeline.linker().index.label_of)
+
+
+def explain_document(
+    assessment: Assessment,
+    method: Callable[[], Method],
+    lookup: FactLookup | None = None,
+    *,
+    shuffle_test: bool = True,
+    hidden_marks: bool = False,
+) -> Explanation:
+    """With `hidden_marks`, a sentence for which another's mark stands has a `fault` and a `note` too."""
+    graph, score = assessment.graph, assessment.score
+    unexplained = Explanation(
+        id=assessment.id,
+        status=assessment.status,
+        sentences=[_row(assessment, sentence) for sentence in assessment.sentences()],
+        method=assessment.method,
+        reason=assessment.reason,
+        signature=assessment.signature,
+    )
+    if graph is None or score is None:
+        return unexplained
+    test = _shuffle_test(method().quick, graph) if shuffle_test else None
+    # Unless the model names the fault, the best position is too often the wrong one to be offered.
+    misplaced = [mark.index for mark in score.marks if mark.fault == "order"][:MAX_PROBED]
+    unnamed = [mark.index for mark in score.marks if mark.fault is None][:MAX_PROBED]
+    odds = method().quick.odds_of(graph)
+    positions = {i: better_position(odds, len(graph), i) for i in misplaced if odds}
+    intruders = {i for i in unnamed if odds and is_intruder(odds, len(graph), i)}
+
+    shared, links = shared_entities(graph), link_evidence(graph, lookup)
+    rows = [
+        replace(row, entities=shared[i], facts=[fact for link in links[i] for fact in link.facts])
+        for i, row in enumerate(unexplained.sentences)
+    ]
+    marks = (
+        [replace(mark, alike=0) for mark in (*score.marks, *score.hidden)] if hidden_marks else score.marks
+    )
+    for mark in marks:
+        i = mark.index
+        if mark.fault:
+            note = fault_note(graph, mark, positions.get(i))
+        else:
+            note = entity_note(graph, i, shared[i], intrudes=i in intruders, by_model=bool(score.strengths))
+        rows[i] = replace(rows[i], fault=mark.fault, note=note, better_index=positions.get(i))
+    return replace(
+        unexplained,
+        score=score.value,
+        weakest=score.weakest,
+        shuffles=test.shuffles if test else None,
+        beaten=test.beaten if test else None,
+        summary=score.reason or _summary(len(graph), score, test),
+        sentences=rows,
+        verdict=score.verdict,
+        _page_data=page_data(graph, rows, links, assessment.passage, intruders, score.marks),
+    )
+
+
+def _row(assessment: Assessment, sentence: Judged) -> ExplainedSentence:
+    passage = assessment.passage
+    return ExplainedSentence(
+        id=assessment.id,
+        index=sentence.position,
+        text=sentence.text,
+        start=sentence.start,
+        end=sentence.end,
+        strength=sentence.strength,
+        weak=sentence.weak,
+        entities={},
+        facts=[],
+        better_index=None,
+        note=None,
+        paragraph=sentence.paragraph,
+        path=passage.path if passage else None,
+        **(passage.place(sentence.start, sentence.end)._asdict() if passage else {}),
+    )
+
+
+class _ShuffleTest(NamedTuple):
+    sentences: int
+    shuffles: int
+    beaten: int
+    tied: int
+
+
+def _shuffle_test(method: Method, graph: DocumentGraph) -> _ShuffleTest:
+    if len(graph) > _MAX_SHUFFLED_SENTENCES:
+        graph = graph.reordered(range(_MAX_SHUFFLED_SENTENCES))
+    # The seed is fixed, so a file's name plays no part.
+    values = method.values(graph, [range(len(graph)), *shuffles(len(graph), _SHUFFLES, generator(0, ""))])
+    outcomes = compare(values[0], values[1:]).tolist()
+    return _ShuffleTest(len(graph), len(outcomes), outcomes.count(1), outcomes.count(0))
+
+
+def _summary(size: int, score: Score, test: _ShuffleTest | None) -> str:
+    weak = len(score.marks)
+    if not weak and score.verdict not in (None, "sound"):
+        marks = "No one sentence is weak, but together they follow poorly."
+    elif not weak:
+        marks = (
+            "No sentence is weak." if score.strengths else "Every sentence after the first has an edge back."
+        )
+    elif score.strengths:
+        marks = f"{weak:,} of {size:,} sentences {'is' if weak == 1 else 'are'} weak."
+    else:
+        marks = f"{weak:,} of {size:,} sentences {'has' if weak == 1 else 'have'} no edge to an earlier one."
+    if test is None:
+        return marks
+    order = "The order" if test.sentences == size else f"The order of the first {test.sentences}"
+    tried = f"{test.shuffles} shuffle{'' if test.shuffles == 1 else 's'}"
+    tied = f", and ties with {test.tied}" if test.tied else ""
+    return f"{marks} {order} is better than {test.beaten} of {tried}{tied}."
+
+
+def _window(size: int, index: int) -> range:
+    return range(max(0, index - _MAX_MOVE - 3), min(size, index + _MAX_MOVE + 2))
+
+
+def better_position(
+    odds: Odds, size: int, index: int, *, min_gain: float = 6.0, min_margin: float = 3.0
+) -> int | None:
+    """The index at which a sentence fits clearly better, if there is one.
+
+    The move must raise the sum of the sentences' log-odds by `min_gain`, and by `min_margin` more than any
+    other does. The defaults were chosen on the dev files, so that about four offers in five are right.
+    """
+    window = _window(size, index)
+    positions = [i for i in window if 0 < abs(i - index) <= _MAX_MOVE]
+    moves = (moved(len(window), index - window.start, i - window.start) for i in positions)
+    logits = odds([window, *([window[i] for i in order] for order in moves)])  # [1 + moves, window]
+    gains = logits[1:].sum(1) - logits[0].sum()
+    best = int(gains.argmax())
+    margin = gains[best] - np.delete(gains, best).max(initial=0)
+    # Taking a stray sentence out raises the score wherever it lands, so it must also be sound there.
+    is_sound = logits[1 + best, positions[best] - window.start] > 2.0
+    return positions[best] if gains[best] >= min_gain and margin >= min_margin and is_sound else None
+
+
+def is_intruder(odds: Odds, size: int, index: int) -> bool:
+    """Whether leaving a sentence out makes the next one sound, and raises its log-odds by at least 1."""
+    if not 0 < index < size - 1:
+        return False
+    window = _window(size, index)
+    at = index - window.start
+    given, without = odds([window])[0][at + 1], odds([[i for i in window if i != index]])[0][at]
+    return bool(without > 0 and without - given >= 1.0)

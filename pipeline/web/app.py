@@ -1,157 +1,214 @@
-"""The routes."""
+"""The HTTP API: its requests and replies, from which the OpenAPI schema is made, and its routes."""
 
-import asyncio
-from collections.abc import Callable, Sequence
+from collections.abc import Iterator, Sequence
+from dataclasses import asdict, fields
 from functools import partial
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
-from fastapi import APIRouter, Depends, FastAPI, Query, Request
+from fastapi import APIRouter, Depends, FastAPI, Request, Response
 from fastapi.exceptions import RequestValidationError
-from fastapi.responses import HTMLResponse
 from fastapi.security import HTTPBearer
 from fastapi_offline import FastAPIOffline
+from pydantic import BaseModel, ConfigDict, Field, create_model
 
+from ..compare.results import Revision, System
+from ..compare.run import compare_drafts, compare_systems
 from ..errors import CoherenceError, InputError, UsageError
-from ..explain.page import editor
+from ..explain.results import ExplainedSentence
+from ..explain.run import explain_batch
+from ..readers import ReadOptions, Unreadable
+from ..readers.model import Row
+from ..readers.records import Origin, texts_of
+from ..results import ScoreRow
 from ..runtime.release import VERSION
-from ..scoring.inputs import Item, distinct
-from . import documents, schemas
-from .batching import Queue, Work, portions
-from .guard import Guard
-from .replies import Refusal, Reply
-from .views import Views
+from ..scoring.inputs import Input, Item, distinct
+from ..scoring.scorer import Scorer, map_documents, score_documents
+from . import editor
+from .batching import BatchFunction, Queue, chunks
+from .editor import CORPUS
+from .guard import AsciiJSONResponse, Guard, HttpError
 
-_ABOUT = (
-    "Measure and explain how well a text hangs together. Each reply has the rows that the command prints."
+MAX_DOCUMENTS = 10_000
+_EXAMPLE = [{"id": "boat", "text": "Ana bought a boat. She sailed it to Lisbon. There she sold it."}]
+_EXAMPLE_SYSTEMS: list[Any] = [
+    {"id": "boat", "system": "old", "text": "There she sold it. Ana bought a boat."},
+    {"id": "boat", "system": "new", "text": "Ana bought a boat. Later she sold it."},
+]
+_RECORDS = (
+    "Records as in a JSON-lines corpus: `id`, and `text` or a list of `sentences`. "
+    "One that cannot be read gets a row with the status `error`."
 )
-_PATIENCE_SECONDS = 0.5
+_ERRORS = {
+    400: "The body cannot be decoded.",
+    401: "The token is missing or wrong.",
+    403: "The Host or the Origin is another's.",
+    408: "The body came too slowly.",
+    413: "The request is too large.",
+    422: "The body is not JSON of this shape.",
+    429: "Too many requests are waiting. See Retry-After.",
+    503: "The service is stopping, or its database does not answer. See Retry-After.",
+}
 
 
-async def _done(request: Request, queue: Queue, work: Work, items: Sequence[Item] = ()) -> list[Any]:
-    answer = asyncio.wrap_future(queue.submit(work, items))
-    try:
-        while not (await asyncio.wait([answer], timeout=_PATIENCE_SECONDS))[0]:
-            if await request.is_disconnected():
-                raise Refusal(408, "The client left.")
-        return answer.result()
-    finally:
-        answer.cancel()
+class Documents(BaseModel, extra="forbid", strict=True):
+    documents: Annotated[
+        list[Any], Field(max_length=MAX_DOCUMENTS, description=_RECORDS, examples=[_EXAMPLE])
+    ]
 
 
-async def _rows(request: Request, queue: Queue, work: Work, items: Sequence[Item]) -> Reply:
-    rows: list[object] = []
-    for portion in portions(distinct(items)):
-        if await request.is_disconnected():
-            break
-        rows += (row for found in await _done(request, queue, work, portion) for row in found)
-    return Reply({"rows": rows})
+class ToScore(Documents):
+    store: bool = Field(False, description="Keep the texts, their graphs and their scores in Neo4j.")
+    corpus: str = Field(CORPUS, min_length=1, max_length=200, description="The corpus to store them in.")
 
 
-async def _read(
-    request: Request, queue: Queue, views: Views, records: list[Any], corpus: str = documents.CORPUS
-) -> list[Item]:
-    """Not in the event loop, which would answer nobody meanwhile."""
-    return await _done(request, queue, lambda _: documents.of_records(records, views.reading, corpus))
+class ToCompare(Documents):
+    model_config = ConfigDict(
+        json_schema_extra={"examples": [{"documents": _EXAMPLE_SYSTEMS, "by": "system"}]}
+    )
+
+    documents: Annotated[list[Any], Field(max_length=MAX_DOCUMENTS, description=_RECORDS)]
+    by: str | None = Field(
+        None, description="The field that names each one's system. Without it, give two drafts."
+    )
+    pair_by: str | None = Field(
+        None, description="The field that says which had the same input, if not `id`."
+    )
 
 
-async def _alone(request: Request, queue: Queue, make: Callable[[], object]) -> Reply:
-    return Reply((await _done(request, queue, lambda _: [make()]))[0])
+class Failure(BaseModel):
+    """A record that could not be explained."""
+
+    id: str
+    status: Literal["error"]
+    reason: str
 
 
-def _commands(views: Views, queue: Queue) -> APIRouter:
-    router = APIRouter(prefix="/v1", responses=schemas.REFUSALS)
+_SCORE_FIELDS: dict[str, Any] = {field.name: field.type for field in fields(ScoreRow) if field.name != "kept"}
+_ScoreRow: Any = create_model("ScoreRow", **_SCORE_FIELDS)
+Scores = create_model("Scores", rows=list[_ScoreRow])
+Explanations = create_model("Explanations", rows=list[ExplainedSentence | Failure])
+Comparisons = create_model("Comparisons", rows=list[System] | list[Revision])
+Health = create_model("Health", status=Literal["ok"])
+Refused = create_model("Refused", detail=str)
 
-    @router.post("/score", response_model=schemas.Scores)
-    async def score(body: schemas.ToScore, request: Request) -> Reply:
+
+def create_app(scorer: Scorer, reading: ReadOptions, queue: Queue, token: str | None) -> FastAPI:
+    # Plain FastAPI's /docs would load its script from another site.
+    app: FastAPI = FastAPIOffline(
+        title="Coherence",
+        version=VERSION,
+        description="Measure and explain how well a text hangs together. "
+        "Each reply has the rows that the command prints.",
+        redoc_url=None,
+        swagger_ui_parameters={"validatorUrl": None, "tryItOutEnabled": True},
+        exception_handlers={RequestValidationError: _on_invalid_request, CoherenceError: _on_error},
+    )
+    app.add_middleware(Guard, token=token)
+    # The guard checks the token. This only describes it.
+    security = [Depends(HTTPBearer(auto_error=False))] if token else []
+    app.include_router(_routes(scorer, reading, queue), dependencies=security, responses=_documented(_ERRORS))
+    app.include_router(editor.routes(scorer, queue))
+
+    @app.get("/healthz", response_model=Health, responses=_documented({403: _ERRORS[403], 503: "Not ready."}))
+    async def health() -> dict[str, str]:
+        """200 once the parser, the model and the facts are loaded."""
+        if not queue.ready:
+            raise HttpError(503, "The service is starting or stopping.")
+        return {"status": "ok"}
+
+    return app
+
+
+def _documented(errors: dict[int, str]) -> dict[int | str, dict[str, Any]]:
+    return {status: {"model": Refused, "description": description} for status, description in errors.items()}
+
+
+def _routes(scorer: Scorer, reading: ReadOptions, queue: Queue) -> APIRouter:
+    router, lines = APIRouter(prefix="/v1"), reading.sentence_per_line
+
+    def score_rows(items: Sequence[Item], store: bool = False) -> Iterator[list[object]]:
+        for row in score_documents(scorer, Input(items, lines=lines), store=store):
+            yield [{name: getattr(row, name) for name in _SCORE_FIELDS}]
+
+    def explain_rows(items: Sequence[Item]) -> Iterator[list[object]]:
+        for found in map_documents(
+            scorer, partial(explain_batch, shuffle_test=False), Input(items, lines=lines)
+        ):
+            failure = {"id": found.id, "status": found.status, "reason": found.reason}
+            yield [failure] if found.status == "error" else list(map(asdict, found.sentences))
+
+    async def reply(request: Request, function: BatchFunction, items: Sequence[Item]) -> Response:
+        rows: list[object] = []
+        for chunk in chunks(distinct(items)):
+            for document_rows in await queue.map(request, function, chunk):
+                rows += document_rows
+        return AsciiJSONResponse({"rows": rows})
+
+    @router.post("/score", response_model=Scores)
+    async def score(body: ToScore, request: Request) -> Response:
         """A row for each document, in order."""
+        items = await queue.call(request, partial(_read, body.documents, reading, body.corpus))
         # No two partials are equal, so documents that are to be stored share no batch, where ids could clash.
-        work = partial(views.scores, store=True) if body.store else views.scores
-        items = await _read(request, queue, views, body.documents, body.corpus)
-        return await _rows(request, queue, work, items)
+        return await reply(request, partial(score_rows, store=True) if body.store else score_rows, items)
 
-    @router.post("/explain", response_model=schemas.Explanations)
-    async def explain(body: schemas.Documents, request: Request) -> Reply:
+    @router.post("/explain", response_model=Explanations)
+    async def explain(body: Documents, request: Request) -> Response:
         """A row for each sentence, and one for each record that failed."""
-        items = await _read(request, queue, views, body.documents)
-        return await _rows(request, queue, views.explanations, items)
+        items = await queue.call(request, partial(_read, body.documents, reading))
+        return await reply(request, explain_rows, items)
 
-    @router.post("/compare", response_model=schemas.Comparisons)
-    async def compare(body: schemas.ToCompare, request: Request) -> Reply:
+    @router.post("/compare", response_model=Comparisons)
+    async def compare(body: ToCompare, request: Request) -> Response:
         """With `by`, a row for each system. Without it, one row for two drafts of a text."""
-        items = await _read(request, queue, views, body.documents)
-        if body.by is not None:
-            return await _alone(request, queue, partial(views.systems, items, body.by, body.pair_by))
-        if len(items) != 2 or body.pair_by is not None:
-            raise Refusal(
-                422, "Give two drafts of one text, or `by`: the field that names each document's system."
-            )
-        return await _alone(request, queue, partial(views.drafts, *items))
+
+        def rows() -> list[object]:
+            items = _read(body.documents, reading)
+            if body.by is not None:
+                return list(map(asdict, compare_systems(scorer, items, body.by, body.pair_by, lines=lines)))
+            if len(items) != 2 or body.pair_by is not None:
+                raise UsageError(
+                    "Give two drafts of one text, or `by`: the field that names each document's system."
+                )
+            return [asdict(compare_drafts(scorer, items, lines=lines))]
+
+        return AsciiJSONResponse({"rows": await queue.call(request, rows)})
 
     return router
 
 
-def _page(views: Views, queue: Queue) -> APIRouter:
-    router, html = APIRouter(include_in_schema=False), editor()
+def _read(records: Sequence[object], reading: ReadOptions, corpus: str = CORPUS) -> list[Item]:
+    """One document for each record, read as the lines of a corpus are."""
+    rows, problem = [], 'it is not a JSON object. Write it as {"id": "a", "text": "..."}.'
+    for number, record in enumerate(records, 1):
+        values = {"text": record} if isinstance(record, str) else record
+        rows.append(
+            Row("record", number, values)
+            if isinstance(values, dict)
+            else Row("record", number, problem=problem)
+        )
+    try:
+        return list(texts_of(rows, Origin("documents", "", corpus), reading))
+    except (InputError, RecursionError) as error:
+        # A file with no field of text is one error. Here each record is owed its row.
+        ids = (row.values.get(reading.id_column or "id") for row in rows)
+        return [
+            Unreadable(str(id if isinstance(id, str | int) else number), corpus, f"documents: {error}")
+            for number, id in enumerate(ids, 1)
+        ]
 
-    @router.get("/")
-    async def page() -> HTMLResponse:
-        # The rest of the policy is in the page. This part works only as a header.
-        return HTMLResponse(html, headers={"Content-Security-Policy": "frame-ancestors 'none'"})
 
-    @router.post("/page/check")
-    async def check(body: schemas.Draft, request: Request) -> Reply:
-        return await _alone(request, queue, partial(views.draft, body.text, body.markdown))
-
-    @router.post("/page/open")
-    async def open_file(name: Annotated[str, Query(max_length=1_000)], request: Request) -> Reply:
-        return await _alone(request, queue, partial(documents.editable, name, await request.body()))
-
-    return router
-
-
-async def _misshapen(_: Request, error: RequestValidationError) -> Reply:
+async def _on_invalid_request(_: Request, error: RequestValidationError) -> Response:
     """In one line. FastAPI's own reply would echo the input, which may be huge or not JSON at all."""
     first = error.errors()[0]
     if first["type"] == "too_long":
-        return Refusal(
-            413, f"A request takes at most {schemas.MOST_DOCUMENTS:,} documents. Split it."
-        ).reply()
+        return HttpError(413, f"A request takes at most {MAX_DOCUMENTS:,} documents. Split it.").response()
     if first["type"] == "json_invalid":
         cause = f"The body is not valid JSON ({first['ctx']['error']}: character {first['loc'][-1] + 1})"
     else:
         cause = f"{'.'.join(map(str, first['loc'][1:]))[:100] or 'The body'}: {first['msg']}"
-    form = '{"documents": [{"id": "a", "text": "..."}]}'
-    return Refusal(422, f"{cause}. Send {form} with Content-Type: application/json.").reply()
+    example = '{"documents": [{"id": "a", "text": "..."}]}'
+    return HttpError(422, f"{cause}. Send {example} with Content-Type: application/json.").response()
 
 
-async def _failed(_: Request, error: CoherenceError) -> Reply:
-    return Refusal(422 if isinstance(error, InputError | UsageError) else 503, str(error)).reply()
-
-
-def application(views: Views, queue: Queue, token: str | None) -> FastAPI:
-    app: FastAPI = FastAPIOffline(
-        title="Coherence",
-        version=VERSION,
-        description=_ABOUT,
-        redoc_url=None,
-        swagger_ui_parameters={"validatorUrl": None, "tryItOutEnabled": True},
-        exception_handlers={RequestValidationError: _misshapen, CoherenceError: _failed},
-    )
-    app.add_middleware(Guard, token=token)
-    # The guard checks the token. This only describes it.
-    described = [Depends(HTTPBearer(auto_error=False))] if token else []
-    app.include_router(_commands(views, queue), dependencies=described)
-    app.include_router(_page(views, queue))
-    refusals: dict[int | str, Any] = {
-        403: schemas.REFUSALS[403],
-        503: {"model": schemas.Refused, "description": "Not ready."},
-    }
-
-    @app.get("/healthz", response_model=schemas.Health, responses=refusals)
-    async def health() -> Reply:
-        """200 once the parser, the model and the facts are loaded."""
-        if not queue.ready:
-            raise Refusal(503, "The service is starting or stopping.")
-        return Reply({"status": "ok"})
-
-    return app
+async def _on_error(_: Request, error: CoherenceError) -> Response:
+    return HttpError(422 if isinstance(error, InputError | UsageError) else 503, str(error)).response()

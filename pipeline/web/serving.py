@@ -1,4 +1,4 @@
-"""Starting and stopping. The server has its own thread, so that Ctrl-C reaches the caller as usual."""
+"""Starting and stopping the server. It has its own thread, so that Ctrl-C reaches the caller as usual."""
 
 import errno
 import logging
@@ -14,15 +14,18 @@ import uvicorn
 
 from ..errors import CoherenceError, UsageError
 from ..options import RunOptions
-from ..scoring.scorer import Scorer
-from .app import application
+from ..readers import ReadOptions
+from ..scoring.scorer import Scorer, remember_inputs
+from .app import create_app
 from .batching import Queue
-from .guard import is_loopback
-from .timeouts import IDLE_SECONDS, StopsClock, TimedProtocol
-from .views import Views
+from .editor import Draft, explain_draft
+from .guard import HeaderTimeoutProtocol, is_loopback
 
 log = logging.getLogger("coherence")
 _GRACE_SECONDS = 3
+# Longer than proxies keep an idle connection, so that they close it first.
+_KEEP_ALIVE_SECONDS = 75
+_WARM_UP = "Ana bought a boat. Taxes rose in March. She sailed the boat out of the harbour."
 
 
 def _token() -> str | None:
@@ -42,19 +45,15 @@ def _listen(host: str, port: int, token: str | None) -> socket.socket:
             f"The host {host!r} is not loopback, so others could use the service. "
             "Set COHERENCE_TOKEN to a secret that they must send, or leave out --host."
         )
+    family = socket.AF_INET6 if ":" in host else socket.AF_INET
     try:
-        listener = socket.create_server(
-            (host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET
-        )
+        listener = socket.create_server((host, port), family=family)
     except (OSError, TypeError) as error:
+        message = f"Cannot listen on {host} port {port} ({error}). Check --host and --port."
         if getattr(error, "errno", None) == errno.EADDRINUSE:
-            raise CoherenceError(
-                f"Port {port} is in use. Stop what uses it, or give another --port."
-            ) from None
-        raise CoherenceError(
-            f"Cannot listen on {host} port {port} ({error}). Check --host and --port."
-        ) from None
-    # Connections inherit it. Without it a reply's body waits 40 ms for its head to be acknowledged.
+            message = f"Port {port} is in use. Stop what uses it, or give another --port."
+        raise CoherenceError(message) from None
+    # Connections inherit it. Without it a reply's body waits 40 ms for its headers to be acknowledged.
     listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
     return listener
 
@@ -65,26 +64,25 @@ def running(host: str, port: int, options: RunOptions) -> Iterator[str]:
     token, queue, host = _token(), Queue(), host.strip("[]").lower()
     with _listen(host, port, token) as listener, Scorer(**vars(replace(options, jobs=1))) as scorer:
         name = "127.0.0.1" if host in ("", "0.0.0.0") else f"[{host}]" if ":" in host else host
-        address, views = f"http://{name}:{listener.getsockname()[1]}", Views(scorer, options)
-        server = uvicorn.Server(
-            uvicorn.Config(
-                StopsClock(application(views, queue, token)),
-                http=TimedProtocol,
-                ws="none",
-                lifespan="off",
-                log_config=None,
-                access_log=False,
-                proxy_headers=False,
-                server_header=False,
-                timeout_keep_alive=IDLE_SECONDS,
-            )
+        config = uvicorn.Config(
+            create_app(scorer, options.part(ReadOptions), queue, token),
+            http=HeaderTimeoutProtocol,
+            ws="none",
+            lifespan="off",
+            log_config=None,
+            access_log=False,
+            proxy_headers=False,
+            server_header=False,
+            timeout_keep_alive=_KEEP_ALIVE_SECONDS,
         )
+        server = uvicorn.Server(config)
         thread = threading.Thread(target=server.run, args=([listener],), name="coherence-http", daemon=True)
         thread.start()
         try:
-            views.warm()
+            explain_draft(scorer, Draft(text=_WARM_UP, markdown=True))
+            remember_inputs(scorer)
             queue.start()
-            yield address
+            yield f"http://{name}:{listener.getsockname()[1]}"
         finally:
             queue.stop()
             server.should_exit = True

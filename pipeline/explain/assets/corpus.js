@@ -26,7 +26,7 @@ function histogram(scores) {
   return el("section", { class: "spread" },
     el("h2", {}, "Spread of scores"),
     el("div", { class: "bars", role: "img", "aria-label": `Scores from ${edge(0)} to ${edge(counts.length)}` },
-      counts.map((count, i) => el("span", { title: `${edge(i)} to ${edge(i + 1)}: ${counted(count, "document")}` },
+      counts.map((count, i) => el("span", { title: `${edge(i)} to ${edge(i + 1)}: ${plural(count, "document")}` },
         count > 0 && el("span", { style: { height: percent(count / top) } }, el("small", {}, count))))),
     el("p", { class: "axis" }, [0, 0.5, 1].map((share) => el("span", {}, edge(share * counts.length)))));
 }
@@ -66,7 +66,7 @@ function listing(docs, query, remember, href) {
     body.replaceChildren(...found.slice(0, shown).map(row));
     none.hidden = found.length > 0 || !state.filter;
     more.hidden = found.length <= shown;
-    more.textContent = `Show more of the ${counted(found.length, "document")}`;
+    more.textContent = `Show more of the ${plural(found.length, "document")}`;
     const sorted = direction > 0 ? "ascending" : "descending";
     headers.forEach((header, i) => header.setAttribute("aria-sort", COLUMNS[i] === column ? sorted : "none"));
   }
@@ -95,7 +95,7 @@ function corpusView(docs, list) {
     tally("with no score", (doc) => doc.score === null),
   ].filter(([, count]) => count).map(([name, count]) => `${count.toLocaleString("en")} ${name}`).join(" · ");
   return el("article", {},
-    heading("Coherence report", counted(docs.length, "document"), summary, median, `median, by ${docs[0]?.method}`),
+    heading("Coherence report", plural(docs.length, "document"), summary, median, `median, by ${docs[0]?.method}`),
     scores.length > 0 && histogram(scores),
     list,
     signatures(docs));

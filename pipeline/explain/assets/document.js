@@ -26,24 +26,24 @@ function meters(doc) {
 function sentenceRow(sentence, i, meter) {
   return el("div", { class: sentence.note ? "sentence weak" : "sentence", role: "group", tabindex: i ? -1 : 0 },
     el("span", { class: "index" }, i + 1),
-    el("p", { class: "text" }, marked(sentence)),
+    el("p", { class: "text" }, highlighted(sentence)),
     meter.label && el("span", { class: "strength", title: meter.name },
       el("span", { class: "meter" }, el("span", { style: { width: percent(meter.share) } })), meter.label),
     sentence.note && el("p", { class: "note" }, tag(sentence, i), " ", sentence.note),
-    sentence.cause !== null && el("p", { class: "note quiet" }, knockOn(sentence)));
+    sentence.cause !== null && el("p", { class: "note quiet" }, causeNote(sentence)));
 }
 
 // The text with its arcs. An arc is a border that spans rows of the grid, so it follows any layout, print too.
-class Reading {
+class TextView {
   constructor(doc, bars, beside, onchoose) {
     Object.assign(this, { doc, beside, onchoose, back: incoming(doc), lit: [], pinned: null, only: -1, stop: 0 });
-    this.rows = doc.sentences.map((sentence, i) => filled(sentenceRow(sentence, i, bars[i]), {
+    this.rows = doc.sentences.map((sentence, i) => fill(sentenceRow(sentence, i, bars[i]), {
       onfocus: () => this.pin(i),
       onkeydown: (event) => event.target === event.currentTarget && this.key(event, i),
       onpointermove: (event) => this.rest(event, i, this.back[i]),
     }, []));
     this.panel = el("div", { class: "details", role: "region", "aria-label": "Ties", "aria-live": "polite" });
-    const [parts, lines] = this.laidOut();
+    const [parts, lines] = this.layOut();
     const drawn = lines.at(-1) < MOST_ROWS ? doc.arcs : [];
     this.arcs = new Map(drawn.map((arc) => [arc, this.arc(arc, lines)]));
     // Short arcs go on top, where they can be pointed at.
@@ -56,7 +56,7 @@ class Reading {
   }
 
   // The rows of the grid, and the line at which each sentence's begins.
-  laidOut() {
+  layOut() {
     const parts = [], lines = [], headings = [...this.doc.headings];
     const addHeadings = (before) => {
       while (headings[0]?.[0] === before) {
@@ -136,7 +136,7 @@ class Reading {
   show(i, arcs) {
     const top = this.rows[i].getBoundingClientRect().top;
     this.light(arcs);
-    this.panel.replaceChildren(el("div", {}, tiesOf(this.doc, i, arcs)));
+    this.panel.replaceChildren(el("div", {}, arcPanel(this.doc, i, arcs)));
     // With no room beside the text, the panel opens under its sentence, which stays where the finger found it.
     (NARROW.matches ? this.rows[i] : this.beside).append(this.panel);
     if (NARROW.matches) scrollBy(0, this.rows[i].getBoundingClientRect().top - top);
@@ -152,7 +152,7 @@ class Reading {
         spans.set(i, [...(spans.get(i) ?? []), ...arcSpans(arc, this.doc.sentences[i], side)]));
     }
     for (const [i, found] of spans) {
-      this.rows[i].querySelector(".text").replaceChildren(...marked(this.doc.sentences[i], found));
+      this.rows[i].querySelector(".text").replaceChildren(...highlighted(this.doc.sentences[i], found));
     }
     this.node.classList.toggle("choosing", arcs.length > 0);
   }
@@ -214,14 +214,14 @@ function grid(doc) {
 // `href` gives a sentence's address, and `onchoose` is told which one is chosen. The view has `go`, to choose one.
 function documentView(doc, { above, href, onchoose }) {
   const view = el("article", {}, verdictOf(doc, above));
-  if (doc.score === null) return Object.assign(filled(view, {}, [signatures([doc])]), { go() {} });
+  if (doc.score === null) return Object.assign(fill(view, {}, [signatures([doc])]), { go() {} });
   const bars = meters(doc), beside = el("div", {}, key(doc, bars[0].name));
-  const reading = new Reading(doc, bars, beside, onchoose);
-  const go = (i) => reading.rows[i] && reading.go(i);
-  return Object.assign(filled(view, { onkeydown: (event) => event.key === "Escape" && reading.clear() }, [
+  const text = new TextView(doc, bars, beside, onchoose);
+  const go = (i) => text.rows[i] && text.go(i);
+  return Object.assign(fill(view, { onkeydown: (event) => event.key === "Escape" && text.clear() }, [
     weakPlaces(doc, go, href),
     bars.length >= OVERVIEW_FROM && overview(doc, bars.map((bar) => bar.share), go),
-    el("div", { class: "columns" }, reading.node, el("aside", {}, beside)),
+    el("div", { class: "columns" }, text.node, el("aside", {}, beside)),
     grid(doc),
     signatures([doc]),
   ]), { go });

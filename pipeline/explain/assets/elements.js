@@ -1,6 +1,6 @@
 // Building blocks. Strings only ever become text nodes or attribute values, so no text is read as markup.
 
-function filled(node, attributes, children) {
+function fill(node, attributes, children) {
   for (const [name, value] of Object.entries(attributes)) {
     if (name.startsWith("on")) node.addEventListener(name.slice(2), value);
     else if (name === "style") for (const rule of Object.entries(value)) node.style.setProperty(...rule);
@@ -10,9 +10,9 @@ function filled(node, attributes, children) {
   return node;
 }
 
-const el = (tag, attributes = {}, ...children) => filled(document.createElement(tag), attributes, children);
+const el = (tag, attributes = {}, ...children) => fill(document.createElement(tag), attributes, children);
 
-const counted = (number, noun) => `${number.toLocaleString("en")} ${noun}${number === 1 ? "" : "s"}`;
+const plural = (number, noun) => `${number.toLocaleString("en")} ${noun}${number === 1 ? "" : "s"}`;
 const percent = (share) => `${(100 * share).toFixed(1)}%`;
 const largest = (numbers) => numbers.reduce((a, b) => Math.max(a, b), -Infinity);
 const weakCount = (doc) => doc.sentences.filter((sentence) => sentence.note).length;

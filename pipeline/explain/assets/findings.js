@@ -18,7 +18,7 @@ function heading(above, title, summary, value, caption, verdict) {
 
 function verdictOf(doc, above) {
   const weak = weakCount(doc), { verdict } = doc;
-  let title = weak ? counted(weak, "weak place") : "No weak place";
+  let title = weak ? plural(weak, "weak place") : "No weak place";
   if (verdict) title = [el("b", {}, `${verdict[0].toUpperCase()}${verdict.slice(1)}:`), ` ${VERDICT_WORDS[verdict]}`];
   else if (doc.reason) title = doc.score === null ? "Not scored" : "No verdict";
   const summary = [doc.summary ?? doc.reason, !verdict && !doc.reason && el("span", { class: "quiet" },
@@ -33,7 +33,7 @@ function where({ line, page }, i) {
 
 const tag = (sentence, i) =>
   el("span", { class: "tag" }, el("b", {}, FAULT_NAMES[sentence.fault] ?? "Weak"), " ", el("span", {}, where(sentence, i)));
-const knockOn = ({ cause }) => `It follows poorly only because of sentence ${cause + 1}.`;
+const causeNote = ({ cause }) => `It follows poorly only because of sentence ${cause + 1}.`;
 
 // Worst first. A click calls `go`, since in a notebook's frame an address would lead out of the report.
 function weakPlaces(doc, go, href, first = FIRST_PLACES) {

@@ -2,7 +2,7 @@
 // the selection and undo stay the browser's own.
 
 // How many characters at each end an edit left alone.
-function common(old, now) {
+function commonEnds(old, now) {
   const shortest = Math.min(old.length, now.length);
   let head = 0, tail = 0;
   while (head < shortest && old[head] === now[head]) head++;
@@ -10,7 +10,7 @@ function common(old, now) {
   return { head, tail };
 }
 
-class Sheet {
+class Highlights {
   constructor(field, layer) {
     Object.assign(this, { field, layer, text: "", spans: [] });
   }
@@ -24,9 +24,9 @@ class Sheet {
     this.draw();
   }
 
-  // Until the next reply, the marks move with the text around the stretch that changed.
+  // Until the next reply, the marks move with the text around the span that changed.
   follow() {
-    const old = this.text, now = this.field.value, { head, tail } = common(old, now);
+    const old = this.text, now = this.field.value, { head, tail } = commonEnds(old, now);
     const cut = old.length - tail, shift = now.length - old.length;
     this.spans = this.spans.flatMap((span) => {
       if (span.end <= head) return [span];

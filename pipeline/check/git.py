@@ -1,4 +1,4 @@
-"""Which files and lines differ from a git revision."""
+"""`--since`: which files and lines differ from a git revision."""
 
 import io
 import logging
@@ -14,8 +14,8 @@ from typing import NamedTuple
 
 from ..errors import InputError, UsageError
 from ..explain.results import ExplainedSentence
-from ..readers import streams
-from ..readers.streams import InputFile
+from ..readers import limits
+from ..readers.source import InputFile
 
 log = logging.getLogger("coherence")
 _LINE_END = re.compile(r"\r\n?|\n")
@@ -24,7 +24,7 @@ _SENTENCE = re.compile(r"\w[^.?!]*")
 _HOOK_VARIABLES = "GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE"
 
 
-def _git(folder: Path, *arguments: str, otherwise: bytes | None = None) -> bytes:
+def _git(folder: Path, *arguments: str, on_error: bytes | None = None) -> bytes:
     environment = {name: value for name, value in os.environ.items() if name not in _HOOK_VARIABLES}
     try:
         done = subprocess.run(
@@ -34,13 +34,13 @@ def _git(folder: Path, *arguments: str, otherwise: bytes | None = None) -> bytes
         raise UsageError("--since needs git, which is not on the PATH. Install it.") from None
     if not done.returncode:
         return done.stdout
-    if otherwise is None:
+    if on_error is None:
         cause = done.stderr.decode(errors="replace").strip().partition("\n")[0]
         raise UsageError(f"--since needs a git repository, and in {folder} git says: {cause}")
-    return otherwise
+    return on_error
 
 
-def _names(listing: bytes) -> list[str]:
+def _split_names(listing: bytes) -> list[str]:
     return [os.fsdecode(name) for name in listing.split(b"\0")[:-1]]
 
 
@@ -49,36 +49,36 @@ def _key(path: Path) -> str:
     return unicodedata.normalize("NFC", str(path))
 
 
-def _ask(folder: Path, *arguments: str) -> str:
+def _git_line(folder: Path, *arguments: str) -> str:
     """Git's one-line answer, which is empty if it has none."""
-    return os.fsdecode(_git(folder, *arguments, otherwise=b"").removesuffix(b"\n"))
+    return os.fsdecode(_git(folder, *arguments, on_error=b"").removesuffix(b"\n"))
 
 
-def _top(folder: Path) -> Path | None:
-    return Path(top) if (top := _ask(folder, "rev-parse", "--show-toplevel")) else None
+def _toplevel(folder: Path) -> Path | None:
+    return Path(top) if (top := _git_line(folder, "rev-parse", "--show-toplevel")) else None
 
 
-def _history(top: Path) -> Path:
+def _common_dir(top: Path) -> Path:
     """The folder that all the worktrees of a repository share."""
-    return (top / _ask(top, "rev-parse", "--git-common-dir")).resolve()
+    return (top / _git_line(top, "rev-parse", "--git-common-dir")).resolve()
 
 
-def _object(top: Path, name: str) -> str:
-    return _ask(top, "rev-parse", "--verify", "--quiet", "--end-of-options", name)
+def _rev_parse(top: Path, name: str) -> str:
+    return _git_line(top, "rev-parse", "--verify", "--quiet", "--end-of-options", name)
 
 
 def _merge_base(top: Path, revision: str) -> str:
     """Where this branch left the revision, so that what others have added since is not counted."""
-    commit = _object(top, f"{revision}^{{commit}}")
+    commit = _rev_parse(top, f"{revision}^{{commit}}")
     if not commit and revision == "HEAD":  # Before the first commit, everything is new.
         return ""
     if not commit:
         raise UsageError(
             f"The repository {top} has no revision {revision!r}. Check its name, or in a shallow clone fetch it."
         )
-    if base := _ask(top, "merge-base", commit, "HEAD"):
+    if base := _git_line(top, "merge-base", commit, "HEAD"):
         return base
-    if _ask(top, "rev-parse", "--is-shallow-repository") == "true":
+    if _git_line(top, "rev-parse", "--is-shallow-repository") == "true":
         raise UsageError(
             f"The shallow clone {top} has no merge base of HEAD and {revision!r}. "
             "Run `git fetch --unshallow`, or set `fetch-depth: 0` for actions/checkout."
@@ -96,11 +96,11 @@ class _Diff(NamedTuple):
     @classmethod
     def of(cls, top: Path, base: str) -> "_Diff":
         """With no base, every file that git does not ignore is new."""
-        diff = cls(base or _ask(top, "hash-object", "-t", "tree", "--stdin"), {}, {})
-        for name in _names(_git(top, "ls-files", "-z", "--others", "--exclude-standard")):
+        diff = cls(base or _git_line(top, "hash-object", "-t", "tree", "--stdin"), {}, {})
+        for name in _split_names(_git(top, "ls-files", "-z", "--others", "--exclude-standard")):
             diff.changed[_key(top / name)] = None
         options = "-z", "--name-status", "-M", "--diff-filter=d", "--ignore-submodules=dirty"
-        listing = iter(_names(_git(top, "diff", *options, diff.base, "--")))
+        listing = iter(_split_names(_git(top, "diff", *options, diff.base, "--")))
         for status in listing:
             old = next(listing)
             new = _key(top / (next(listing) if status[0] in "RC" else old))
@@ -115,12 +115,12 @@ class Edits(NamedTuple):
     """The numbers of a file's new lines, and of those that follow a deletion."""
 
     lines: set[int]
-    gaps: set[int]
+    after_deletion: set[int]
 
-    def among(self, rows: Sequence[ExplainedSentence]) -> list[ExplainedSentence]:
+    def select(self, rows: Sequence[ExplainedSentence]) -> list[ExplainedSentence]:
         """The sentences that have a new line, or are the first after a deletion."""
         ends = sorted((row.end_line or 0, row.index) for row in rows)
-        after = {next((index for end, index in ends if end >= gap), None) for gap in self.gaps}
+        after = {next((index for end, index in ends if end >= line), None) for line in self.after_deletion}
         return [
             row
             for row in rows
@@ -133,25 +133,25 @@ def _lines(text: str) -> list[str]:
 
 
 def _ends_in_deletion(old: list[str], new: list[str]) -> bool:
-    """A sentence that is cut from the end of a line leaves its gap on a later one, as a whole line does."""
+    """A sentence that is cut from the end of a line affects the next line, as a whole line does."""
     before, after = (_SENTENCE.findall(" ".join(lines)) for lines in (old, new))
     return len(before) > len(after) and before[-1:] != after[-1:]
 
 
 class Changes:
-    """Of the working trees that hold some paths, committed or not. A link stands for the file that it leads to."""
+    """In the working trees that hold `paths`, committed or not. A symbolic link stands for its target."""
 
     def __init__(self, paths: list[Path], revision: str) -> None:
-        self._revision, self._top, self._diff = revision, cache(_top), cache(self._compare)
+        self._revision, self._top, self._diff = revision, cache(_toplevel), cache(self._compare)
         self._given = set[Path]()
         for path in paths:
-            real = path.resolve()
-            if top := self._top(real if real.is_dir() else real.parent):
+            folder = path.resolve() if path.is_dir() else path.resolve().parent
+            if top := self._top(folder):
                 self._given.add(top)
             elif not any(self._top(link.parent) for link in (path, *path.parents) if link.is_symlink()):
-                _git(real if real.is_dir() else real.parent, "rev-parse", "--show-toplevel")  # Git says why.
+                _git(folder, "rev-parse", "--show-toplevel")  # Raises, with git's reason.
         self._roots = self._given | {self._top(Path.cwd())}
-        for top in self._given:
+        for top in self._given:  # A wrong revision fails before any work is done.
             self._diff(top)
 
     def _compare(self, top: Path) -> _Diff | None:
@@ -160,19 +160,20 @@ class Changes:
         if outer is None:
             return _Diff.of(top, _merge_base(top, self._revision) if top in self._roots else "")
         name = top.relative_to(outer).as_posix()
-        ignored = _ask(outer, "check-ignore", f"./{name}")
-        if ignored or not (around := self._diff(outer)):
+        ignored = _git_line(outer, "check-ignore", f"./{name}")
+        if ignored or not (outer_diff := self._diff(outer)):
             return _Diff.of(top, _merge_base(top, self._revision)) if top in self._given else None
-        if _history(top) == _history(outer):
+        if _common_dir(top) == _common_dir(outer):  # A worktree.
             return _Diff.of(top, _merge_base(top, self._revision))
-        name = around.changed.get(_key(top)) or around.moved.get(_key(top), name)
-        recorded = _object(outer, f"{around.base}:{name}")
-        base = recorded and _object(top, f"{recorded}^{{commit}}")
+        # A submodule is compared with the commit that its superproject recorded.
+        name = outer_diff.changed.get(_key(top)) or outer_diff.moved.get(_key(top), name)
+        recorded = _rev_parse(outer, f"{outer_diff.base}:{name}")
+        base = recorded and _rev_parse(top, f"{recorded}^{{commit}}")
         if recorded and not base:
             log.warning("%s lacks the commit %.12s, so its files count whole. Fetch it there.", top, recorded)
         return _Diff.of(top, base)
 
-    def touched(self, path: Path) -> bool:
+    def has_changed(self, path: Path) -> bool:
         path = Path(os.path.realpath(path))  # `resolve` raises at a loop of links.
         if (top := self._top(path.parent)) is None:
             return True
@@ -186,12 +187,9 @@ class Changes:
         top = self._top((path := path.resolve()).parent)
         if not (top and (diff := self._diff(top)) and (name := diff.changed.get(_key(path)))):
             return None
-        blob = _git(top, "cat-file", "blob", f"{diff.base}:{name}", otherwise=b"")
+        blob = _git(top, "cat-file", "blob", f"{diff.base}:{name}", on_error=b"")
         try:
-            old, new = (
-                _lines(InputFile(name, io.BytesIO(blob)).text(streams.MAX_LINE_CHARACTERS)),
-                _lines(source),
-            )
+            old, new = _lines(InputFile(name, io.BytesIO(blob)).text(limits.LINE_CHARACTERS)), _lines(source)
         except InputError:
             return None
         edits = Edits(set(), set())
@@ -199,5 +197,5 @@ class Changes:
             if kind != "equal":
                 edits.lines.update(range(start + 1, end + 1))
                 if _ends_in_deletion(old[old_start:old_end], new[start:end]):
-                    edits.gaps.add(end + 1)
+                    edits.after_deletion.add(end + 1)
         return edits

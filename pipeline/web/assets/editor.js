@@ -2,11 +2,11 @@
 
 const PAUSE_MS = 200, RETRY_MS = 2000;
 const byId = (id) => document.getElementById(id);
-const field = byId("draft"), markdown = byId("markdown"), dialog = byId("drafts"), ties = el("div", { class: "details" });
-const sheet = new Sheet(field, byId("marks")), drafts = new Drafts();
+const field = byId("draft"), markdown = byId("markdown"), dialog = byId("drafts"), panel = el("div", { class: "details" });
+const highlights = new Highlights(field, byId("marks")), drafts = new Drafts();
 // `doc` is the last reply, and `checked` the draft that it was for. One request is out at a time.
 const state = { doc: null, back: [], checked: null, request: null, timer: 0, here: undefined, lasting: false };
-state.token = attempt(() => sessionStorage.getItem("coherence-token"));
+state.token = orNull(() => sessionStorage.getItem("coherence-token"));
 const draft = () => ({ text: field.value, markdown: markdown.checked });
 const wordsIn = (text) => text.match(/\S+/g)?.length;
 
@@ -25,7 +25,7 @@ function put(key) {
   }
   markdown.checked = isMarkdown;
   field.setSelectionRange(caret, caret);
-  sheet.spans = [];
+  highlights.spans = [];
   byId("report").replaceChildren();
   notify("");
   show(null);
@@ -34,7 +34,7 @@ function put(key) {
 
 function warnIfUnsaved() {
   const warning = byId("unsaved"), { size } = drafts.unsaved;
-  const message = !size ? "" : `${counted(size, "draft")} not saved: this browser’s storage is full or blocked. `
+  const message = !size ? "" : `${plural(size, "draft")} not saved: this browser’s storage is full or blocked. `
     + "Before you close or reload the page, copy the text elsewhere, or make room under Drafts.";
   warning.hidden = !size;
   // Or a screen reader would say it again at each key.
@@ -45,7 +45,7 @@ function listDrafts() {
   const rows = drafts.list().map(({ key, text, name, time }) => {
     const start = text.trim().slice(0, 120), isOpen = key === drafts.key;
     const when = time && new Date(time).toLocaleString([], { dateStyle: "medium", timeStyle: "short" });
-    const about = [name, counted(wordsIn(text), "word"), when, isOpen && "open here"].filter(Boolean).join(" · ");
+    const about = [name, plural(wordsIn(text), "word"), when, isOpen && "open here"].filter(Boolean).join(" · ");
     return el("li", {},
       el("button", { class: "reopen", "aria-current": isOpen, onclick: () => reopen(key) },
         el("bdi", { class: "quote" }, start),
@@ -89,7 +89,7 @@ function notify(message, { trouble = true, lasting = false, action } = {}) {
   notice.className = trouble ? "trouble" : "";
   if (notice.firstChild?.textContent === message && !action) return;
   notice.replaceChildren();
-  filled(notice, {}, [el("p", {}, message), action,
+  fill(notice, {}, [el("p", {}, message), action,
     lasting && el("button", { class: "action", onclick: () => notify("") }, "Close")]);
 }
 
@@ -102,7 +102,7 @@ function askForToken() {
     notify("");
     field.focus();
     check();
-    attempt(() => sessionStorage.setItem("coherence-token", state.token));
+    orNull(() => sessionStorage.setItem("coherence-token", state.token));
   };
   notify(state.token ? "That token was refused. Give the service's COHERENCE_TOKEN." : "This service needs its token.",
     { action: el("form", { onsubmit }, input, el("button", { class: "action" }, "Use it")) });
@@ -143,26 +143,26 @@ function show(doc, checked = null) {
   Object.assign(state, { doc, checked, back: doc ? incoming(doc) : [], here: null });
   document.body.classList.remove("stale");
   if (doc && !state.lasting) notify("");
-  byId("status").textContent = doc ? `${counted(wordsIn(field.value), "word")} checked` : "";
-  sheet.mark(doc ?? { sentences: [] });
+  byId("status").textContent = doc ? `${plural(wordsIn(field.value), "word")} checked` : "";
+  highlights.mark(doc ?? { sentences: [] });
   byId("findings").replaceChildren(el("div", {},
     doc ? verdictOf(doc) : heading(null, "Does it hang together?",
       "Sentences that stray, repeat or do not follow are marked as you write. This browser keeps what you write under Drafts, until you remove it there.", null),
-    doc && weakPlaces(doc, (i) => sheet.go(i), null, Infinity),
-    ties));
+    doc && weakPlaces(doc, (i) => highlights.go(i), null, Infinity),
+    panel));
   moved();
   if (document.body.classList.contains("reporting")) drawReport();
 }
 
 function moved() {
-  const i = sheet.here();
+  const i = highlights.here();
   if (i === state.here) return;
   state.here = i;
-  sheet.draw();
-  ties.replaceChildren();
+  highlights.draw();
+  panel.replaceChildren();
   if (i === undefined) return;
   const sentence = state.doc.sentences[i];
-  filled(ties, {}, [tiesOf(state.doc, i, state.back[i]), sentence.cause !== null && el("p", { class: "quiet" }, knockOn(sentence))]);
+  fill(panel, {}, [arcPanel(state.doc, i, state.back[i]), sentence.cause !== null && el("p", { class: "quiet" }, causeNote(sentence))]);
   for (const link of byId("findings").querySelectorAll(".places a")) {
     link.setAttribute("aria-current", link.dataset.sentence === String(i));
   }
@@ -170,7 +170,7 @@ function moved() {
 }
 
 function edited() {
-  sheet.follow();
+  highlights.follow();
   drafts.save({ ...draft(), caret: field.selectionStart });
   warnIfUnsaved();
   clearTimeout(state.timer);
@@ -215,8 +215,8 @@ function pasted({ clipboardData }) {
 }
 
 const hasFiles = (event) => event.dataTransfer.types.includes("Files");
-filled(field, { oninput: edited, onpaste: pasted, onkeyup: moved, onclick: moved }, []);
-filled(document, {
+fill(field, { oninput: edited, onpaste: pasted, onkeyup: moved, onclick: moved }, []);
+fill(document, {
   onselectionchange: moved,
   ondragover(event) {
     if (!hasFiles(event)) return;

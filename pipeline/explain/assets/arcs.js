@@ -1,7 +1,7 @@
-// What ties a sentence to earlier ones: the words to light up, and the panel with the facts behind them.
+// A sentence's arcs to earlier ones: the words to highlight, and the panel with the facts behind them.
 
 const MOST_LINKS = 5;
-const TIE_WORDS = { entity: "Takes up a noun of", pronoun: "Refers back to", knowledge: "Linked by facts to" };
+const ARC_TITLES = { entity: "Takes up a noun of", pronoun: "Refers back to", knowledge: "Linked by facts to" };
 
 function factLine([subject, predicate, object, source]) {
   return el("li", {},
@@ -10,7 +10,7 @@ function factLine([subject, predicate, object, source]) {
 }
 
 function arcDetails(arc, sentence) {
-  const title = el("h3", { class: arc.kind }, `${TIE_WORDS[arc.kind]} sentence ${arc.from + 1}`);
+  const title = el("h3", { class: arc.kind }, `${ARC_TITLES[arc.kind]} sentence ${arc.from + 1}`);
   const chips = (words) => [title, el("p", { class: `chips ${arc.kind}` }, [...new Set(words)].map((word) => el("bdi", {}, word)))];
   if (arc.kind === "entity") return chips(arc.entities);
   if (arc.kind === "pronoun") {
@@ -24,11 +24,11 @@ function arcDetails(arc, sentence) {
         via && el("span", { class: "quiet" }, " by way of ", el("bdi", {}, via))),
       el("ul", {}, facts.map(factLine)),
     ]),
-    more > 0 && el("p", { class: "quiet" }, `And ${counted(more, "more pair")}.`),
+    more > 0 && el("p", { class: "quiet" }, `And ${plural(more, "more pair")}.`),
   ];
 }
 
-// The stretches of a sentence that an arc is about. `side` is 0 for its earlier sentence and 1 for its later.
+// The spans of a sentence that an arc is about. `side` is 0 for its earlier sentence and 1 for its later.
 function arcSpans(arc, sentence, side) {
   if (arc.kind === "pronoun") return arc.pairs.map(({ spans }) => ({ start: spans[side][0], end: spans[side][1], kind: arc.kind }));
   const found = arc.kind === "entity"
@@ -37,7 +37,7 @@ function arcSpans(arc, sentence, side) {
   return found.map(([, start, end]) => ({ start, end, kind: arc.kind }));
 }
 
-function marked({ text, doubted }, spans = []) {
+function highlighted({ text, doubted }, spans = []) {
   // Offsets count code points, which JavaScript's string indices do not.
   const characters = Array.from(text);
   const kinds = characters.map(() => null);
@@ -49,8 +49,8 @@ function marked({ text, doubted }, spans = []) {
   const nodes = [];
   for (let start = 0, end = 1; start < kinds.length; end++) {
     if (end < kinds.length && kinds[end] === kinds[start]) continue;
-    const piece = characters.slice(start, end).join("");
-    nodes.push(kinds[start] ? el("mark", { class: kinds[start] }, piece) : piece);
+    const run = characters.slice(start, end).join("");
+    nodes.push(kinds[start] ? el("mark", { class: kinds[start] }, run) : run);
     start = end;
   }
   return nodes;
@@ -63,7 +63,7 @@ function incoming(doc) {
   return found;
 }
 
-function tiesOf(doc, i, arcs) {
+function arcPanel(doc, i, arcs) {
   const { strength } = doc.sentences[i];
   return [
     el("h2", {}, `Sentence ${i + 1}`, strength !== null && el("small", {}, `strength ${strength.toFixed(2)}`)),

@@ -3,10 +3,10 @@
 // The key that is just PREFIX is from when there was one draft: the latest, and in sessionStorage the tab's.
 const PREFIX = "coherence-draft", TAB_KEY = "coherence-tab";
 const BLANK = { text: "", markdown: false };
-const MUCH_TEXT = 1000;
+const LARGE_DELETION = 1000;
 
 // Storage throws when it is full or blocked.
-function attempt(action) {
+function orNull(action) {
   try {
     return action();
   } catch {
@@ -16,8 +16,8 @@ function attempt(action) {
 
 // Whether an edit takes away so much that the text before it is worth keeping. An emoji is two characters.
 function replaces(old, now) {
-  const { head, tail } = common(old, now), removed = old.length - head - tail;
-  return removed > 2 && removed >= Math.min(MUCH_TEXT, old.length / 2);
+  const { head, tail } = commonEnds(old, now), removed = old.length - head - tail;
+  return removed > 2 && removed >= Math.min(LARGE_DELETION, old.length / 2);
 }
 
 class Drafts {
@@ -26,18 +26,18 @@ class Drafts {
 
   // A tab comes back to its own draft, and a new tab starts from the latest.
   constructor() {
-    const old = attempt(() => JSON.parse(sessionStorage.getItem(PREFIX)));
-    this.open(old ? this.add(old) : attempt(() => sessionStorage.getItem(TAB_KEY)) ?? this.list()[0]?.key);
+    const old = orNull(() => JSON.parse(sessionStorage.getItem(PREFIX)));
+    this.open(old ? this.add(old) : orNull(() => sessionStorage.getItem(TAB_KEY)) ?? this.list()[0]?.key);
   }
 
   get(key) {
-    const found = this.unsaved.get(key) ?? attempt(() => JSON.parse(localStorage.getItem(key)));
+    const found = this.unsaved.get(key) ?? orNull(() => JSON.parse(localStorage.getItem(key)));
     return typeof found?.text === "string" && found.text.trim() ? found : BLANK;
   }
 
   // The latest first.
   list() {
-    const keys = new Set([...this.unsaved.keys(), ...attempt(() => Object.keys(localStorage)) ?? []]);
+    const keys = new Set([...this.unsaved.keys(), ...orNull(() => Object.keys(localStorage)) ?? []]);
     return [...keys].filter((key) => key.startsWith(PREFIX)).map((key) => ({ ...this.get(key), key }))
       .filter(({ text }) => text).sort((a, b) => (b.time ?? 0) - (a.time ?? 0));
   }
@@ -45,7 +45,7 @@ class Drafts {
   // Makes it this tab's draft. With no key, that is a blank one.
   open(key = "") {
     Object.assign(this, { key, current: this.get(key) });
-    attempt(() => sessionStorage.setItem(TAB_KEY, key));
+    orNull(() => sessionStorage.setItem(TAB_KEY, key));
   }
 
   // Gives its key. The same text is not kept twice.
@@ -70,19 +70,19 @@ class Drafts {
     this.unsaved.set(key, draft);
     if (!draft.text.trim()) {
       this.unsaved.delete(key);
-      attempt(() => localStorage.removeItem(key));
+      orNull(() => localStorage.removeItem(key));
     }
     this.flush();
   }
 
   flush() {
     for (const [key, draft] of this.unsaved) {
-      attempt(() => {
+      orNull(() => {
         localStorage.setItem(key, JSON.stringify(draft));
         this.unsaved.delete(key);
       });
     }
-    if (!this.unsaved.size) attempt(() => sessionStorage.removeItem(PREFIX));
+    if (!this.unsaved.size) orNull(() => sessionStorage.removeItem(PREFIX));
   }
 
   // Another tab has written to `key`. If it edited a draft that this one holds, each keeps its own text.
