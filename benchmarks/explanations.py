@@ -18,7 +18,7 @@ import torch
 from scipy.stats import kendalltau
 
 import coherence
-from coherence.explain.search import best_order
+from coherence.explain.reorder import best_order
 from coherence.models.load import choose
 from coherence.options import RunOptions
 from coherence.scoring.exporting import gather_all

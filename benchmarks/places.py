@@ -1,23 +1,21 @@
 """How often "fits better after" is right, in texts as written and with one sentence moved.
 
     python benchmarks/places.py ../shared/data                       # rewrites the table in docs/explain.md
-    python benchmarks/places.py ../shared/data --split dev --rules   # tries other thresholds
 
 An offer is right if taking it restores the author's order exactly, so every offer in a text as written is wrong.
-The default model is slow, so it reads only the texts in which the fast one finds a place by the loosest rule.
+The default model is slow, so it reads only the texts in which the fast one finds a place by looser thresholds.
 """
 
 import random
 from collections.abc import Iterator, Sequence
-from itertools import islice, product
+from itertools import islice
 from typing import NamedTuple
 
 from workspace import Workspace, arguments, publish
 
-from coherence.explain import trials
-from coherence.explain.analysis import tried
+from coherence.explain.run import MAX_PROBED, better_position
 from coherence.graph import DocumentGraph
-from coherence.models.base import Method
+from coherence.models.base import Mark, Method
 from coherence.models.load import choose
 from coherence.models.orders import moved
 from coherence.options import MethodOptions
@@ -36,7 +34,7 @@ PROSE = (
 )
 CORPORA = ("wikipedia_leads", "wikipedia_sections", "wikinews", *(f"prose/{name}" for name in PROSE))
 SHORTEST, LONGEST = 4, 14
-RULES = [trials.Rule(*numbers) for numbers in product((4, 6, 8, 10), (1.5, 3), (2,))]
+LOOSER = {"min_gain": 4, "min_margin": 1.5}
 
 
 class Text(NamedTuple):
@@ -45,7 +43,6 @@ class Text(NamedTuple):
 
 
 class Offer(NamedTuple):
-    move: trials.Move
     right: bool
     as_written: bool
 
@@ -66,23 +63,14 @@ def texts_of(space: Workspace, split: str, each: int) -> Iterator[Text]:
                     yield Text(link(parsed), list(order))
 
 
-def offers(method: Method, texts: Sequence[Text], rule: trials.Rule) -> Iterator[tuple[Text, list[Offer]]]:
-    for text in texts:
-        graph, order = text
-        odds = method.quick.odds_of(graph)
-        marks = method.score(graph).marks
-        moves = {i: trials.best_move(odds, len(graph), i) for i in tried(marks, "order") + tried(marks, None)}
-        found = [
-            Offer(
-                move,
-                [order[k] for k in moved(len(graph), i, move.place)] == sorted(order),
-                order == sorted(order),
+def offers(method: Method, text: Text, marks: Sequence[Mark], **thresholds: float) -> Iterator[Offer]:
+    graph, order = text
+    odds = method.quick.odds_of(graph)
+    for i in [mark.index for mark in marks if mark.fault in ("order", None)][:MAX_PROBED]:
+        if (position := better_position(odds, len(graph), i, **thresholds)) is not None:
+            yield Offer(
+                [order[k] for k in moved(len(graph), i, position)] == sorted(order), order == sorted(order)
             )
-            for i, move in moves.items()
-            if move.clear(rule)
-        ]
-        if found:
-            yield text, found
 
 
 def counts(found: Sequence[Offer]) -> list[object]:
@@ -94,18 +82,16 @@ def main() -> None:
     parser = arguments(__doc__)
     parser.add_argument("--split", choices=("dev", "test"), default="test")
     parser.add_argument("--each", type=int, default=120, help="documents from each corpus")
-    parser.add_argument("--rules", action="store_true")
     asked = parser.parse_args()
     texts, rows = list(texts_of(Workspace(asked.data, asked.work), asked.split, asked.each)), []
     for model, label in ("fast", "`fast`, if it made offers"), ("standard", "`standard`"):
         method = choose(MethodOptions(model=model)).method()
-        offered = list(offers(method, texts, RULES[0]))
-        found = [offer for _, some in offered for offer in some]
-        rows.append([label, f"{len(texts):,}", *counts([o for o in found if o.move.clear()])])
-        for rule in RULES if asked.rules else [trials.RULE]:
-            print(model, len(texts), rule, counts([o for o in found if o.move.clear(rule)]), flush=True)
-        texts = [text for text, _ in offered]
-    if asked.split == "test" and not asked.rules:
+        marked = [(text, method.score(text.graph).marks) for text in texts]
+        found = [offer for text, marks in marked for offer in offers(method, text, marks)]
+        rows.append([label, f"{len(texts):,}", *counts(found)])
+        print(*rows[-1], flush=True)
+        texts = [text for text, marks in marked if list(offers(method, text, marks, **LOOSER))]
+    if asked.split == "test":
         header = ["Model", "Texts read", "Offers, with a sentence moved", "Offers, as written", "Right"]
         publish("explain.md", "places", header, rows)
 

@@ -20,7 +20,7 @@ from pathlib import Path
 
 import psutil
 import requests
-from playwright.sync_api import sync_playwright
+from selenium.webdriver import Chrome, ChromeOptions, ChromeService
 from workspace import Workspace, arguments, publish
 
 import coherence
@@ -29,7 +29,8 @@ from coherence.readers import read_texts
 COHERENCE = Path(sys.executable).with_name("coherence")
 CLIENTS, WORDS = 32, 1_000
 # From the edit to the first frame that shows its result, the page's wait for a pause included.
-EDIT = """([at, words]) => new Promise((resolve) => {
+EDIT = """const [at, words] = arguments;
+return new Promise((resolve) => {
   const field = document.getElementById("draft"), start = performance.now();
   new MutationObserver((_, watcher) => {
     watcher.disconnect();
@@ -124,13 +125,19 @@ def long_text(space: Workspace) -> str:
 
 def after_edits(text: str, model: str, edits: int) -> list[object]:
     ends = [m.start() for m in re.finditer(r"(?<=[a-z]{3})\.\s", text)]
-    with served(model) as (address, server), sync_playwright() as playwright:
-        page = playwright.chromium.launch(executable_path=shutil.which("chromium")).new_page()
-        page.goto(address)
-        first, before = page.evaluate(EDIT, [0, text]), sum(server.cpu_times()[:2])
+    options = ChromeOptions()
+    options.binary_location = shutil.which("chromium")
+    for flag in "--headless", "--no-sandbox":
+        options.add_argument(flag)
+    with (
+        served(model) as (address, server),
+        Chrome(options, ChromeService(shutil.which("chromedriver"))) as page,
+    ):
+        page.get(address)
+        first, before = page.execute_script(EDIT, 0, text), sum(server.cpu_times()[:2])
         # From the end backwards, so that the places still to come do not move.
         places = [ends[k * len(ends) // edits] for k in reversed(range(edits))]
-        times = [page.evaluate(EDIT, [at, ", in most cases"]) for at in places]
+        times = [page.execute_script(EDIT, at, ", in most cases") for at in places]
         used = (sum(server.cpu_times()[:2]) - before) / edits
     figures = first, statistics.median(times), max(times), used
     return [

@@ -5,14 +5,12 @@ It shares the readings that trust.py keeps in the work folder.
 
 import random
 from collections import defaultdict
-from dataclasses import replace
 
 import numpy as np
 from readings import Readings
 from workspace import Workspace, arguments, publish
 
-from coherence.compare.outputs import Output, Outputs
-from coherence.compare.systems import compared
+from coherence.compare.systems import Output, SystemOutputs, system_rows
 from coherence.evaluation.statistics import kendall
 from coherence.graph import GraphWithMeta
 from coherence.models.load import choose
@@ -39,15 +37,18 @@ def outputs(space: Workspace, texts: list[GraphWithMeta], model: str) -> list[Ou
     ]
 
 
-def false_alarms(systems: list[Outputs], trials: int, *, paired: bool) -> float:
+def false_alarms(systems: list[SystemOutputs], trials: int, *, paired: bool) -> float:
     """The share of p < 0.05 between random halves of one system. Paired halves are given one set of keys."""
     rng, alarms = random.Random(0), 0
     for trial in range(trials):
-        members = systems[trial % len(systems)].members
+        members = systems[trial % len(systems)].outputs
         drawn, half = rng.sample(members, len(members)), len(members) // 2
         if paired:
-            drawn = [replace(output, key=str(i % half)) for i, output in enumerate(drawn[: 2 * half])]
-        alarms += compared([Outputs("a", drawn[:half]), Outputs("b", drawn[half:])])[1].p_value < 0.05
+            drawn = [output._replace(key=str(i % half)) for i, output in enumerate(drawn[: 2 * half])]
+        alarms += (
+            system_rows([SystemOutputs("a", drawn[:half]), SystemOutputs("b", drawn[half:])])[1].p_value
+            < 0.05
+        )
     return alarms / trials
 
 
@@ -66,8 +67,8 @@ def main() -> None:
     for text, output in zip(texts, outputs(space, texts, asked.model), strict=True):
         members[text.fields["system"]].append(output)
         ratings[text.fields["system"]].append(text.fields["coherence"])
-    systems = [Outputs(name, made) for name, made in members.items()]
-    rows = sorted(compared(systems), key=lambda row: -row.mean)
+    systems = [SystemOutputs(name, made) for name, made in members.items()]
+    rows = sorted(system_rows(systems), key=lambda row: -row.mean)
     means, experts = (
         np.array([row.mean for row in rows]),
         np.array([np.mean(ratings[row.name]) for row in rows]),

@@ -11,7 +11,7 @@ from pathlib import Path
 from target import Target, numbered
 
 from coherence.errors import InputError
-from coherence.explain.rewriting import movable, rewritten
+from coherence.explain.reorder import movable, rewritten
 from coherence.nlp.sentences import sentence_spans
 from coherence.readers import Passage, ReadOptions, Unreadable, read_texts
 from coherence.readers.records import Origin, to_json_value, to_passages

@@ -1,5 +1,6 @@
 """Draw docs/page.png and docs/report.png from real runs: `python scripts/pictures.py`. Needs Chromium on PATH."""
 
+import base64
 import io
 import os
 import shutil
@@ -7,13 +8,14 @@ import tempfile
 from pathlib import Path
 
 from PIL import Image
-from playwright.sync_api import Page, sync_playwright
+from selenium.webdriver import Chrome, ChromeOptions, ChromeService, Keys
 
 import coherence
 from coherence.options import RunOptions
 from coherence.web import serving
 
 DOCS = Path(__file__).parents[1] / "docs"
+WIDTH, HEIGHT = 1120, 630
 DRAFT = """\
 For three years our release build ran at midnight on a single machine. It took about four hours, so nobody saw \
 the result until the next morning. When it failed, we lost a day finding out which commit had broken it.
@@ -27,42 +29,49 @@ making the build reproducible. Timestamps in generated files were the worst offe
 the timestamps in the files that we generate. Once they were gone, nine builds in ten came from the cache."""
 
 
-def save(shot: bytes, name: str) -> None:
+def capture(driver: Chrome, name: str, height: float = HEIGHT) -> None:
+    clip = {"x": 0, "y": 0, "width": WIDTH, "height": height, "scale": 1}
+    shot = driver.execute_cdp_cmd("Page.captureScreenshot", {"clip": clip, "captureBeyondViewport": True})
+    picture = Image.open(io.BytesIO(base64.b64decode(shot["data"]))).convert("RGB")
     # A palette makes the file a third of the size.
-    picture = Image.open(io.BytesIO(shot)).convert("RGB").quantize(256, Image.Quantize.MAXCOVERAGE)
-    picture.save(DOCS / name, optimize=True)
+    picture.quantize(256, Image.Quantize.MAXCOVERAGE).save(DOCS / name, optimize=True)
 
 
-def draw_page(page: Page) -> None:
+def draw_page(driver: Chrome) -> None:
     with serving.running("127.0.0.1", 0, RunOptions()) as address:
-        page.goto(address)
-        page.fill("#draft", DRAFT)
-        page.locator(".places a").first.click()
-        page.mouse.move(0, 0)
-        save(page.screenshot(), "page.png")
+        driver.get(address)
+        driver.find_element("id", "draft").click()
+        driver.execute_script("document.execCommand('insertText', false, arguments[0])", DRAFT)
+        driver.find_element("css selector", ".places a").send_keys(Keys.ENTER)
+        capture(driver, "page.png")
 
 
-def draw_report(page: Page, report: Path) -> None:
+def draw_report(driver: Chrome, report: Path) -> None:
     coherence.ingest_kb(DOCS / "wrong-name" / "facts.csv")
     coherence.explain(DOCS / "wrong-name" / "curie.txt", html=report)
-    page.goto(report.as_uri())
-    page.locator(".sentence").last.click()
-    page.evaluate("scrollTo(0, 0)")
-    clip = {"x": 0, "y": 0, "width": 1120, "height": page.locator(".grid").bounding_box()["y"] - 1}
-    save(page.screenshot(clip=clip, full_page=True), "report.png")
+    driver.get(report.as_uri())
+    driver.find_elements("css selector", ".sentence")[-1].click()
+    driver.execute_script("scrollTo(0, 0)")
+    capture(driver, "report.png", driver.find_element("css selector", ".grid").rect["y"] - 1)
 
 
 def main() -> None:
-    if not (chromium := shutil.which("chromium")):
-        raise SystemExit("Chromium is not on PATH. Install it, and run this again.")
-    with tempfile.TemporaryDirectory() as folder, sync_playwright() as playwright:
+    if not (chromium := shutil.which("chromium")) or not (chromedriver := shutil.which("chromedriver")):
+        raise SystemExit("Chromium or chromedriver is not on PATH. Install both, and run this again.")
+    options = ChromeOptions()
+    options.binary_location = chromium
+    # As root, Chromium starts only without its sandbox. It opens nothing but our own pages.
+    for flag in "--headless", "--hide-scrollbars", "--no-sandbox":
+        options.add_argument(flag)
+    with tempfile.TemporaryDirectory() as folder, Chrome(options, ChromeService(chromedriver)) as driver:
         os.environ.pop("NEO4J_URI", None)
         os.environ["COHERENCE_HOME"] = str(Path(folder, "home"))
-        browser = playwright.chromium.launch(executable_path=chromium)
-        page = browser.new_page(viewport={"width": 1120, "height": 630}, device_scale_factor=1.5)
+        screen = {"width": WIDTH, "height": HEIGHT, "deviceScaleFactor": 1.5, "mobile": False}
+        driver.execute_cdp_cmd("Emulation.setDeviceMetricsOverride", screen)
+        driver.implicitly_wait(60)
         try:
-            draw_page(page)
-            draw_report(page, Path(folder, "report.html"))
+            draw_page(driver)
+            draw_report(driver, Path(folder, "report.html"))
         finally:
             coherence.db_stop()
 

@@ -1,13 +1,17 @@
-"""Real Chromium and Firefox, driven through WebDriver."""
+"""Real Chromium and Firefox, driven by Selenium. Each is started once, when a test first asks for it."""
 
 import base64
 import os
 import shutil
 import time
+from contextlib import ExitStack
+from functools import cache
 
 import pytest
 
 DESKTOP, PHONE = (1200, 800), (360, 740)
+# For what depends on the engine: layout, focus, history, printing, storage and the policy. The rest uses Chromium.
+in_both = pytest.mark.parametrize("tab", ["chromium", "firefox"], indirect=True)
 # The browser's names on PATH, and its driver's.
 _PROGRAMS = {
     "chromium": (("chromium", "chromium-browser", "google-chrome"), "chromedriver"),
@@ -21,7 +25,8 @@ _WATCH = """() => {
 }"""
 
 
-def launch(name, dark=False, storage=True):
+def launch(name="chromium", storage=True):
+    """Without `storage`, Chromium blocks cookies and site data."""
     from selenium import webdriver
 
     names, driver = _PROGRAMS[name]
@@ -33,17 +38,15 @@ def launch(name, dark=False, storage=True):
     options.add_argument("--headless")
     options.unhandled_prompt_behavior = "ignore"
     if name == "chromium":
-        # chromedriver turns off the other background requests. As root, Chromium has no sandbox.
+        # No request can leave the machine. As root, Chromium has no sandbox.
         flags = ["--disable-component-update", "--disable-dev-shm-usage"]
+        flags += ["--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1, EXCLUDE localhost"]
         flags += ["--no-sandbox"] * (hasattr(os, "geteuid") and os.geteuid() == 0)
-        for flag in *flags, f"--blink-settings=preferredColorScheme={int(not dark)}":
+        for flag in flags:
             options.add_argument(flag)
         if not storage:
             options.add_experimental_option("prefs", {"profile.default_content_setting_values.cookies": 2})
         return webdriver.Chrome(options, webdriver.ChromeService(driver))
-    options.set_preference("layout.css.prefers-color-scheme.content-override", int(not dark))
-    if not storage:
-        options.set_preference("network.cookie.cookieBehavior", 2)
     return webdriver.Firefox(options, webdriver.FirefoxService(driver))
 
 
@@ -112,14 +115,17 @@ class Tab:
         return self.js("return performance.getEntriesByType('resource').map(entry => entry.name)")
 
 
-@pytest.fixture(scope="module", params=_PROGRAMS)
-def browser(request):
-    with launch(request.param) as driver:
-        yield Tab(driver)
+@pytest.fixture(scope="session")
+def browser():
+    """Gives the shared tab of a browser, by name."""
+    with ExitStack() as running:
+        yield cache(lambda name: Tab(running.enter_context(launch(name))))
 
 
 @pytest.fixture
-def tab(browser):
+def tab(browser, request):
     """Fails the test if its page threw an error, or tried what its policy forbids."""
-    yield browser
-    assert browser.js("return troubles") == []
+    yield (tab := browser(getattr(request, "param", "chromium")))
+    troubles = tab.js("return troubles")
+    tab.driver.get("about:blank")  # Or the page would go on asking its service.
+    assert troubles == []

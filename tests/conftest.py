@@ -8,6 +8,7 @@ from pathlib import Path
 import pytest
 from browsers import browser, tab  # noqa: F401
 from click.testing import CliRunner
+from handmade import parser
 from hypothesis import settings
 from web_server import web  # noqa: F401
 
@@ -51,6 +52,14 @@ def _away_from_the_users_database(tmp_path_factory):
         for name in [name for name in os.environ if name.startswith("NEO4J_")]:
             patch.delenv(name)
         patch.setenv("COHERENCE_HOME", str(tmp_path_factory.mktemp("home")))
+        yield
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _one_parser():
+    """Each Scorer would load its own."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr("coherence.scoring.scorer.Parser", lambda: parser)
         yield
 
 

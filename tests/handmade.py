@@ -4,7 +4,7 @@ import json
 import os
 import random
 
-from coherence.explain import analysis
+from coherence.explain.run import explain_document
 from coherence.graph import Document, DocumentGraph, Link, Mention, Phrase, Sentence
 from coherence.graph.names import phrase_key
 from coherence.linking.index import LinkIndex
@@ -62,7 +62,7 @@ def random_graph(seed, size):
 
 def explained(graph, method, score=None, find=None):
     blank = Assessment(graph.document.id, "entity-graph", "s")
-    return analysis.explained(blank.scored(graph, score or method.score(graph)), lambda: method, find)
+    return explain_document(blank.scored(graph, score or method.score(graph)), lambda: method, find)
 
 
 def table(*rows):

@@ -14,8 +14,8 @@ from typing import NamedTuple
 
 from ..errors import InputError, UsageError
 from ..explain.results import ExplainedSentence
-from ..readers import limits
-from ..readers.source import InputFile
+from ..readers import streams
+from ..readers.streams import InputFile
 
 log = logging.getLogger("coherence")
 _LINE_END = re.compile(r"\r\n?|\n")
@@ -189,7 +189,10 @@ class Changes:
             return None
         blob = _git(top, "cat-file", "blob", f"{diff.base}:{name}", on_error=b"")
         try:
-            old, new = _lines(InputFile(name, io.BytesIO(blob)).text(limits.LINE_CHARACTERS)), _lines(source)
+            old, new = (
+                _lines(InputFile(name, io.BytesIO(blob)).text(streams.MAX_LINE_CHARACTERS)),
+                _lines(source),
+            )
         except InputError:
             return None
         edits = Edits(set(), set())

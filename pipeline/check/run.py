@@ -16,8 +16,8 @@ from ..explain.results import ExplainedSentence, Explanation
 from ..explain.run import explain_batch
 from ..options import UNNAMED, File, RunOptions, Texts, listed
 from ..readers import Passage, ReadOptions, Unreadable, read_texts
-from ..readers.formats import kind_by_name
-from ..readers.pipes import is_pipe
+from ..readers.files import format_by_name
+from ..readers.streams import is_pipe
 from ..scoring import inputs
 from ..scoring.inputs import Input, Item
 from ..scoring.scorer import Scorer, map_documents
@@ -98,7 +98,7 @@ class _Linter:
 
     def skips(self, path: Path) -> bool:
         """For what is met in a folder. Code and pictures stand beside documents, and deserve no warning."""
-        if not path.is_dir() and not kind_by_name(path):
+        if not path.is_dir() and not format_by_name(path):
             return True
         return self._leaves_out(path, next(folder for folder in self._folders if folder in path.parents))
 
@@ -167,6 +167,6 @@ def _where(row: ExplainedSentence) -> str | None:
         return None
     if row.page:
         return f"page {row.page}"
-    if row.path and kind_by_name(Path(row.path)) == "word":
+    if row.path and format_by_name(Path(row.path)) == "word":
         return f"paragraph {row.paragraph + 1}"
     return f"{'record' if row.path else 'document'} {row.id}, sentence {row.index + 1}"

@@ -8,7 +8,7 @@ from typing import Any
 import click
 from click.core import ParameterSource
 
-from ..check import formats
+from ..check import findings
 from ..check.findings import FAULTS, Outcome
 from ..options import CHOICES
 from ..runtime.files import replacing
@@ -36,9 +36,9 @@ def _print(outcome: Outcome, form: str, output: Path | None) -> None:
         print_rows((finding.row for finding in outcome.findings), form, output)
         return
     lines = (
-        [formats.sarif(outcome)]
+        [findings.sarif(outcome)]
         if form == "sarif"
-        else (formats.github if form == "github" else _text)(outcome)
+        else (findings.github if form == "github" else _text)(outcome)
     )
     text = "".join(f"{line}\n" for line in lines)
     if output is None:

@@ -32,7 +32,7 @@ def wrap(lead: str, text: str) -> str:
 
 def _show(explanation: Explanation) -> None:
     name = click.style(escaped(explanation.id), bold=True)
-    from ..explain.advice import bridge
+    from ..explain.notes import link_note
 
     if explanation.score is None:
         click.echo(f"{name}: {escaped(explanation.reason or '')}")
@@ -47,7 +47,7 @@ def _show(explanation: Explanation) -> None:
         click.secho(wrap(lead, sentence.text), bold=sentence.weak or None)
         follows = sentence.index - 1 in sentence.entities.values()
         if sentence.facts and sentence.facts[0].earlier == sentence.index - 1 and not follows:
-            click.secho(wrap(" " * len(lead) + "~ ", bridge(sentence.facts)), dim=True)
+            click.secho(wrap(" " * len(lead) + "~ ", link_note(sentence.facts)), dim=True)
         if sentence.note:
             fault = f"{sentence.fault}: " if sentence.fault else ""
             click.secho(wrap(" " * len(lead) + "^ ", fault + sentence.note), fg="red")

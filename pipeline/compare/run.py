@@ -12,10 +12,9 @@ from ..errors import InputError, UsageError
 from ..explain.run import explain_batch
 from ..options import RunOptions, Systems
 from ..readers import Passage, ReadOptions, Unreadable
-from ..readers.formats import kind_by_name
-from ..readers.memory import is_one_text
-from ..readers.prose import ends_sentence
-from ..readers.records import fold
+from ..readers.files import format_by_name
+from ..readers.records import fold, is_one_text
+from ..readers.text import ends_sentence
 from ..runtime.files import replacing
 from ..scoring import inputs
 from ..scoring.batch import assess_batch
@@ -191,7 +190,9 @@ def _read_path(path: str, reading: ReadOptions) -> _Group:
     if isinstance(item, Unreadable):
         raise InputError(item.reason)
     # A record has no source of its own.
-    if isinstance(item, Passage) and (item.source is not None or kind_by_name(Path(path)) in ("word", "pdf")):
+    if isinstance(item, Passage) and (
+        item.source is not None or format_by_name(Path(path)) in ("word", "pdf")
+    ):
         return _Group(path, [replace(item, id=path)], is_single=True)
     return _Group(path, items)
 
@@ -199,7 +200,7 @@ def _read_path(path: str, reading: ReadOptions) -> _Group:
 def _may_be_one_per_line(groups: Sequence[_Group]) -> bool:
     """Whether they are plain text files of about as many lines, as a test set's outputs are saved."""
     singles = [group.items[0] for group in groups if group.is_single]
-    plain = [item for item in singles if isinstance(item, Passage) and item.path and not item.way_back.maps]
+    plain = [item for item in singles if isinstance(item, Passage) and item.path and not item.source_map.maps]
     if len(plain) < len(groups):
         return False
     files = [item.content.splitlines() for item in plain]

@@ -11,6 +11,7 @@ from typing import Any
 
 from ..graph import WINDOW, DocumentGraph
 from ..models.base import Mark, incoming_weight
+from ..nlp.coreference import cross_sentence_links
 from ..readers import Passage
 from .evidence import LinkEvidence
 from .results import ExplainedSentence, Explanation
@@ -122,7 +123,7 @@ def _knowledge_arcs(index: int, links: Sequence[LinkEvidence]) -> list[dict[str,
 def _pronoun_arcs(graph: DocumentGraph) -> list[dict[str, object]]:
     """Each pair has the spans of the antecedent and of the pronoun, and the name of what both refer to."""
     names, pairs = graph.document.phrase_texts(), defaultdict(list)
-    for r in graph.references:
+    for r in cross_sentence_links(graph):
         spans = [[r.antecedent_start, r.antecedent_end], [r.start, r.end]]
         pairs[r.antecedent_sentence, r.sentence].append({"spans": spans, "name": names.get(r.key, r.key)})
     return [{"kind": "pronoun", "from": i, "to": k, "pairs": group} for (i, k), group in pairs.items()]

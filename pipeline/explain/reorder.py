@@ -19,7 +19,7 @@ from ..models.base import Method, Odds, Order, Values, shares
 from ..models.orders import compare
 from ..nlp.parser import Limit
 from ..readers import Passage
-from ..readers.places import Span, Trace
+from ..readers.passage import SourceMap, Span
 from ..scoring.assessment import Assessment
 from ..scoring.batch import Pipeline, assess_batch
 from ..scoring.inputs import Item
@@ -163,7 +163,7 @@ def _transition_scores(graph: DocumentGraph, odds: Odds | None) -> Floats:
     size = len(graph)
     totals, counts = np.zeros((2, size + 1, size + 1))
     if odds is None:
-        totals[:size, :size] = graph.ties.roles + graph.ties.knowledge
+        totals[:size, :size] = graph.adjacency.roles + graph.adjacency.knowledge
         return np.asarray(totals)
     parts = np.array_split(np.arange(size), max(2, -(-2 * size // _MODEL_WINDOW)))
     for pair in combinations(parts, 2):
@@ -259,7 +259,7 @@ def rewritten(passage: Passage, spans: Sequence[Span], order: Sequence[int]) -> 
 
     None for a format whose other parts cannot be put back. Sentences may move only within `movable` paragraphs.
     """
-    if passage.way_back.markup is None or (passage.way_back.source is None and passage.way_back.maps):
+    if passage.source_map.markup is None or (passage.source_map.source is None and passage.source_map.maps):
         return None
     source_map = _source_map(passage)
     source, parts, done = source_map.source or "", [], 0
@@ -280,12 +280,12 @@ def rewritten(passage: Passage, spans: Sequence[Span], order: Sequence[int]) -> 
     return "".join([*parts, source[done:]])
 
 
-def _source_map(passage: Passage) -> Trace:
-    given = passage.way_back
-    return Trace(passage.content) if given.source is None or given.markup is None else given
+def _source_map(passage: Passage) -> SourceMap:
+    given = passage.source_map
+    return SourceMap(passage.content) if given.source is None or given.markup is None else given
 
 
-def _source_spans(source_map: Trace, spans: Sequence[Span]) -> list[Span] | None:
+def _source_spans(source_map: SourceMap, spans: Sequence[Span]) -> list[Span] | None:
     """The sentences' spans in the source, each with its own markup. None if some markup is shared."""
     bare = [source_map.span(*span) for span in spans]
     if not bare:

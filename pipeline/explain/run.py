@@ -7,8 +7,7 @@ from typing import NamedTuple, TypeVar
 
 import numpy as np
 
-from ..graph import DocumentGraph
-from ..graph.built import Built
+from ..graph import DocumentGraph, GraphWithMeta
 from ..models.base import Method, Odds, Score
 from ..models.orders import compare, generator, moved, shuffles
 from ..scoring.assessment import Assessment, Judged, reason_for
@@ -48,7 +47,9 @@ def _fact_lookup(pipeline: Pipeline, item: Item) -> FactLookup | None:
     if pipeline.database is None or pipeline.linker is None:
         return None
     # An exported graph may have been linked by other facts than those that are loaded now.
-    if isinstance(item, Built) and item.settings.get("knowledge") != pipeline.settings.get("knowledge"):
+    if isinstance(item, GraphWithMeta) and item.settings.get("knowledge") != pipeline.settings.get(
+        "knowledge"
+    ):
         return None
     from ..db import facts
 

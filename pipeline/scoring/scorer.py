@@ -110,7 +110,7 @@ class Scorer:
         **columns: Unpack[ColumnKeywords],
     ) -> list[Explanation]:
         """Show where each document breaks and why. `html` names a report to write. Nothing is stored."""
-        from ..explain.page import page
+        from ..explain.page import report
         from ..explain.run import explain_batch
 
         if html:
@@ -120,14 +120,14 @@ class Scorer:
         )
         if html:
             with replacing(Path(html)) as temporary:
-                temporary.write_text(page(map(vars, explanations)), encoding="utf-8", newline="\n")
+                temporary.write_text(report(explanations), encoding="utf-8", newline="\n")
         return explanations
 
     def reorder(
         self, files: Files | None = None, /, *, texts: Texts | None = None, **columns: Unpack[ColumnKeywords]
     ) -> list[Reordering]:
         """Search for the best order of the sentences in each paragraph. Nothing is stored."""
-        from ..explain.run import REORDER_LIMIT, reorder_batch
+        from ..explain.reorder import REORDER_LIMIT, reorder_batch
 
         documents = self._read(files, texts, columns)
         return list(map_documents(self, reorder_batch, documents, "Reordering", REORDER_LIMIT))

@@ -17,8 +17,8 @@ from ..errors import CoherenceError, InputError, UsageError
 from ..explain.results import ExplainedSentence
 from ..explain.run import explain_batch
 from ..readers import ReadOptions, Unreadable
-from ..readers.model import Row
-from ..readers.records import Origin, texts_of
+from ..readers.passage import Row
+from ..readers.records import Origin, to_passages
 from ..results import ScoreRow
 from ..runtime.release import VERSION
 from ..scoring.inputs import Input, Item, distinct
@@ -187,7 +187,7 @@ def _read(records: Sequence[object], reading: ReadOptions, corpus: str = CORPUS)
             else Row("record", number, problem=problem)
         )
     try:
-        return list(texts_of(rows, Origin("documents", "", corpus), reading))
+        return list(to_passages(rows, Origin("documents", "", corpus), reading))
     except (InputError, RecursionError) as error:
         # A file with no field of text is one error. Here each record is owed its row.
         ids = (row.values.get(reading.id_column or "id") for row in rows)

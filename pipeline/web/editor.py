@@ -13,9 +13,9 @@ from pydantic import BaseModel
 from ..errors import InputError
 from ..explain.page import page_json, render
 from ..explain.run import explain_batch
-from ..readers import Passage, formats, limits
-from ..readers.model import Prose
-from ..readers.source import InputFile
+from ..readers import Passage, files, streams
+from ..readers.passage import Prose
+from ..readers.streams import InputFile
 from ..scoring.inputs import Input
 from ..scoring.scorer import Scorer, map_documents
 from .batching import Queue
@@ -58,7 +58,7 @@ def routes(scorer: Scorer, queue: Queue) -> APIRouter:
 def explain_draft(scorer: Scorer, draft: Draft) -> dict[str, Any]:
     """What the report would draw, and each sentence's span in the draft."""
     try:
-        limits.check_document(len(draft.text))
+        streams.check_document(len(draft.text))
         passage = Passage(_DRAFT, CORPUS, draft.text)
         if draft.markdown:
             prose = _read("markdown", InputFile(_DRAFT, io.BytesIO(draft.text.encode(errors="replace"))))
@@ -66,13 +66,13 @@ def explain_draft(scorer: Scorer, draft: Draft) -> dict[str, Any]:
     except InputError as error:
         raise InputError(f"{_DRAFT}: {error}") from None
     [explanation] = map_documents(scorer, partial(explain_batch, shuffle_test=False), Input([passage]))
-    spans = [passage.way_back.span(sentence.start, sentence.end) for sentence in explanation.sentences]
+    spans = [passage.source_map.span(sentence.start, sentence.end) for sentence in explanation.sentences]
     return page_json(explanation) | {"spans": spans}
 
 
 def _read(kind: str, source: InputFile) -> Prose:
-    prose = formats.read_document(kind, source)
-    limits.check_document(len(prose.content))
+    prose = files.read_document(kind, source)
+    streams.check_document(len(prose.content))
     return prose
 
 
@@ -80,8 +80,8 @@ def _file_as_draft(name: str, data: bytes) -> dict[str, object]:
     """Text and Markdown as they are, and of other formats the prose with its headings."""
     try:
         source = InputFile(name, io.BytesIO(data))
-        kind = formats.kind_of(PurePosixPath(name), source)
-        if kind in formats.RECORD_KINDS or kind == "conll":
+        kind = files.detect_format(PurePosixPath(name), source)
+        if kind in files.RECORD_FORMATS or kind == "conll":
             raise InputError(
                 "it is a corpus, not one document. Run `coherence explain FILE --html OUT` on it."
             )
@@ -91,7 +91,7 @@ def _file_as_draft(name: str, data: bytes) -> dict[str, object]:
     except InputError as error:
         raise InputError(f"{name}: {error}") from None
     if kind in ("text", "markdown"):
-        text = (prose.trace.source or prose.content).removeprefix("\ufeff")
+        text = (prose.source_map.source or prose.content).removeprefix("\ufeff")
         return {"text": text, "markdown": kind == "markdown"}
     return {
         "text": _to_markdown(prose) if prose.headings else prose.content,

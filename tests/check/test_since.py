@@ -3,19 +3,12 @@
 from pathlib import Path
 
 import pytest
-from handmade import parser
 
 import coherence
-from coherence.scoring import scorer
 
 # The second line has a mark.
 OLD = "Ana bought a boat.\nSnow fell.\n"
 NEW = OLD + "Cheese melts.\n"
-
-
-@pytest.fixture(autouse=True)
-def _one_parser(monkeypatch):
-    monkeypatch.setattr(scorer, "Parser", lambda: parser)
 
 
 def places(*files, since="main"):

@@ -7,7 +7,7 @@ import pytest
 from handmade import BOAT, rows_of, story, write_jsonl
 
 import coherence
-from coherence.compare.run import compare_items
+from coherence.compare.run import compare_drafts, compare_systems
 from coherence.readers import Passage
 
 QUICK = ["--method", "entity-graph", "--no-knowledge"]
@@ -59,7 +59,7 @@ def test_items_pair_by_a_field():
         for i, sentences in enumerate(texts.values())
     ]
     with coherence.Scorer(**OPTIONS) as scorer:
-        assert [compare_items(scorer, items, "system", by)[1].pairs for by in ("prompt", None)] == [7, 0]
+        assert [compare_systems(scorer, items, "system", by)[1].pairs for by in ("prompt", None)] == [7, 0]
 
 
 def test_folders_pair_by_file_name(tmp_path):
@@ -166,12 +166,21 @@ GARBLED = {
 }
 
 
-def test_an_untouched_fault_is_not_fixed_by_a_worse_one():
+@pytest.fixture
+def scorer():
+    with coherence.Scorer(knowledge=False) as opened:
+        yield opened
+
+
+@pytest.mark.slow
+def test_an_untouched_fault_is_not_fixed_by_a_worse_one(scorer):
     def garbled(*places):
         return [GARBLED[i] if i in places else text for i, text in enumerate(MILL)]
 
     def counts(before, after):
-        [row] = coherence.compare(texts=[" ".join(before), " ".join(after)], knowledge=False)
+        row = compare_drafts(
+            scorer, [Passage("a", "c", " ".join(before)), Passage("b", "c", " ".join(after))]
+        )
         return row.fixed, row.new, row.remaining
 
     one, two = [*MILL[:3], STRAY, *MILL[3:]], [*MILL[:3], WORSE, STRAY, *MILL[3:]]

@@ -3,8 +3,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from coherence import ExplainedSentence, Explanation
-from coherence.compare.alignment import aligned
-from coherence.compare.drafts import revised
+from coherence.compare.drafts import align, revision_row
 
 A, B, C, D = (
     "The dam burst at dawn.",
@@ -37,7 +36,7 @@ def draft(*texts, score=0.5, reason=None):
 
 def test_each_kind_of_change():
     after = [D, A, "Water filled\nevery street.", "Nobody was badly hurt.", "Schools reopened."]
-    assert aligned([A, STRAY, B, C, D], after) == [
+    assert align([A, STRAY, B, C, D], after) == [
         ("moved", 4, 0),
         ("same", 0, 1),
         ("removed", 1, None),
@@ -50,14 +49,16 @@ def test_each_kind_of_change():
 @settings(max_examples=40)
 @given(*[st.lists(st.sampled_from([A, B, C, "Nobody was badly hurt.", "", "...", "猫"]), max_size=8)] * 2)
 def test_every_sentence_is_placed_once(before, after):
-    steps = aligned(before, after)
+    steps = align(before, after)
     assert [step.after for step in steps if step.after is not None] == list(range(len(after)))
     assert sorted(step.before for step in steps if step.before is not None) == list(range(len(before)))
     assert all(before[i] == after[j] for change, i, j in steps if change in ("same", "moved"))
 
 
 def test_marks_follow_their_sentences():
-    row = revised(draft(A, "!" + STRAY, "!" + B, "!" + C, D), draft(A, B, "!Nobody was badly hurt.", "!" + D))
+    row = revision_row(
+        draft(A, "!" + STRAY, "!" + B, "!" + C, D), draft(A, B, "!Nobody was badly hurt.", "!" + D)
+    )
     assert [(s.mark, s.before_line, s.after_line) for s in row.sentences] == [
         (None, 1, 1),
         ("fixed", 2, None),
@@ -78,14 +79,14 @@ def test_marks_follow_their_sentences():
     ],
 )
 def test_what_counts_as_worse(after, worse):
-    assert revised(draft(A, B), after).worse is worse
+    assert revision_row(draft(A, B), after).worse is worse
 
 
 def test_a_draft_that_was_not_judged_fixes_nothing():
-    row = revised(draft(A, "!" + B), draft(A, B, reason="No verdict."))
+    row = revision_row(draft(A, "!" + B), draft(A, B, reason="No verdict."))
     assert (row.fixed, row.remaining) == (0, 1) and "No verdict." in row.summary
 
 
 def test_a_new_fault_beside_an_untouched_one_does_not_fix_it():
-    row = revised(draft(A, "!" + STRAY, B), draft(A, "!Cows give milk.", "Milk is white.", STRAY, B))
+    row = revision_row(draft(A, "!" + STRAY, B), draft(A, "!Cows give milk.", "Milk is white.", STRAY, B))
     assert (row.fixed, row.new, row.remaining, row.worse) == (0, 1, 1, True)

@@ -30,11 +30,11 @@ def pipeline(**config):
 
 @pytest.fixture(scope="module")
 def nlp():
-    return pipeline()
+    return pipeline(model="fast")
 
 
 def test_a_blank_pipeline_gives_the_numbers_of_the_api(nlp):
-    doc, [expected] = nlp(TEXT), coherence.explain(texts=TEXT, knowledge=False)
+    doc, [expected] = nlp(TEXT), coherence.explain(texts=TEXT, model="fast", knowledge=False)
     assert (doc._.coherence_score, doc._.coherence_weakest) == (expected.score, expected.weakest)
     assert doc._.coherence_signature == expected.signature
     spans = [doc.char_span(sentence.start, sentence.end) for sentence in expected.sentences]
@@ -66,6 +66,7 @@ def test_the_method_is_kept_on_disk_and_in_a_pickle(tmp_path):
     assert docs[0][:]._.coherence_strength is None
 
 
+@pytest.mark.slow
 def test_two_processes_give_the_scores_of_one():
     line = [sys.executable, "-c", FORKED, TEXT, TEXT.replace("Taxes rose. ", "")]
     one, two = json.loads(subprocess.run(line, stdout=subprocess.PIPE, timeout=300, check=True).stdout)

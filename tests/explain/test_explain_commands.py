@@ -34,12 +34,12 @@ def test_the_terminal_view(run, stray, monkeypatch):
 
 
 def test_rows_point_into_the_source_and_agree_with_score(run, stray):
-    printed = run("explain", stray, "--no-knowledge", "--format", "jsonl").stdout
+    printed = run("explain", stray, "--model", "fast", "--no-knowledge", "--format", "jsonl").stdout
     rows = [json.loads(line) for line in printed.splitlines()]
     assert " ".join(STRAY[row["start"] : row["end"]] for row in rows) == STRAY
     assert rows[3]["entities"] == {"ana": 0, "boat": 1}
-    [explanation] = coherence.explain(stray, knowledge=False)
-    [scored] = coherence.score(stray, knowledge=False, store=False)
+    [explanation] = coherence.explain(stray, model="fast", knowledge=False)
+    [scored] = coherence.score(stray, model="fast", knowledge=False, store=False)
     assert [row["strength"] for row in rows] == [s.strength for s in explanation.sentences]
     assert (explanation.score, explanation.weakest) == (scored.score, scored.weakest)
     assert explanation.signature == scored.signature
@@ -68,6 +68,14 @@ def test_csv_keeps_a_formula_as_text(run):
 def test_the_report_never_replaces_an_input(run, stray):
     assert run("explain", stray, *GRAPH, "--html", stray).exit_code == 2
     assert stray.read_text() == STRAY
+
+
+def test_a_report_in_the_folder_is_not_scored_by_the_next_run(stray, tmp_path):
+    for _ in range(2):
+        found = coherence.explain(
+            tmp_path, html=tmp_path / "report.html", method="entity-graph", knowledge=False
+        )
+        assert [one.id for one in found] == ["stray.txt"]
 
 
 def test_reorder_prints_both_scores_and_the_order(run, stray):

@@ -7,23 +7,24 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from browsers import DESKTOP, PHONE, launch, soon
+from browsers import DESKTOP, PHONE, in_both, soon
 from handmade import document, explained, link, parser, random_graph
 from pdfminer.high_level import extract_pages
 from pdfminer.layout import LTTextContainer
 from PIL import Image
 from selenium.webdriver import Keys
 
-import coherence
 from coherence import Explanation
-from coherence.explain import analysis
-from coherence.explain.page import page
+from coherence.explain.evidence import FactLookup
+from coherence.explain.page import report
+from coherence.explain.run import explain_document
 from coherence.graph import DocumentGraph, KnownPhrase, Link
 from coherence.models.base import Mark, Score
 from coherence.models.entity_graph import EntityGraph
 from coherence.readers import read_texts
 from coherence.scoring.assessment import Assessment
 
+pytestmark = pytest.mark.slow
 MARKUP = '</script><img src="x.png"><b>$style & "more"</b>'
 GUIDE = """# The mill
 
@@ -39,7 +40,7 @@ The wheel was old. The wheel was old.
 
 def explanation(graph, predicate="shelters", score=None):
     fact = {"subject": "harbour", "predicate": predicate, "object": "boat", "source": "port"}
-    return explained(graph, EntityGraph(), score, lambda _: [fact])
+    return explained(graph, EntityGraph(), score, FactLookup(lambda _: [fact]))
 
 
 def short(id="short", noun="tax"):
@@ -56,7 +57,7 @@ def guide(tmp_path_factory):
     marks = Mark(2, "stray"), Mark(5, "repeat", echoes=4)
     score = Score(0.49, 5, (0.9, 0.9, 0.1, 0.2, 0.9, 0.02), marks, verdict="uneven")
     assessment = Assessment("guide.md", "rgcn", "s", passage=passage).scored(DocumentGraph(parsed), score)
-    return analysis.explained(assessment, EntityGraph)
+    return explain_document(assessment, EntityGraph)
 
 
 @pytest.fixture
@@ -64,13 +65,14 @@ def opened(tab, tmp_path):
     """Opens a report, and fails the test if it makes a request."""
 
     def visit(*explanations, html=None, size=DESKTOP):
-        (file := tmp_path / "report.html").write_text(html or page(map(vars, explanations)), encoding="utf-8")
+        (file := tmp_path / "report.html").write_text(html or report(explanations), encoding="utf-8")
         return tab.open(file.as_uri(), size)
 
     yield visit
     assert tab.requests() == []
 
 
+@in_both
 def test_the_text_its_arcs_and_its_grid_are_drawn(opened):
     tab = opened(explanation(short()))
     assert [len(tab.texts(kind)) for kind in (".sentence", ".arc.entity", ".arc.knowledge")] == [4, 2, 1]
@@ -131,6 +133,7 @@ def test_the_facts_stay_while_the_pointer_moves_to_them(opened):
     assert tab.box(".grid") == grid
 
 
+@in_both
 def test_the_keyboard_reaches_every_sentence_and_arc(opened):
     tab = opened(explanation(short()))
     for keys, chosen, lit in [
@@ -148,6 +151,7 @@ def test_the_keyboard_reaches_every_sentence_and_arc(opened):
     assert tab.driver.switch_to.active_element.get_attribute("aria-label") == "Entity grid"
 
 
+@in_both
 def test_markup_is_shown_as_text(opened):
     tab = opened(explanation(short(MARKUP, MARKUP), MARKUP))
     tab.one(".sentence", 3).click()
@@ -170,6 +174,7 @@ def test_a_corpus_sorts_and_filters(opened):
     tab.shows("tbody tr", "badIt is broken.")
 
 
+@in_both
 def test_back_and_reload_keep_the_order_the_filter_and_the_place(opened):
     found = [explanation(short(f"{name} #{i}&.txt")) for i in range(25) for name in ("memo", "note")]
     tab, names = opened(*found), [f"note #{i}&.txt" for i in reversed(range(25))]
@@ -190,6 +195,7 @@ def test_back_and_reload_keep_the_order_the_filter_and_the_place(opened):
     soon(tab.focused, names[15])
 
 
+@in_both
 def test_on_a_phone_the_panel_opens_under_its_sentence(opened):
     tab = opened(explanation(random_graph(0, 120)), size=PHONE)
     tab.one(".places a", 3).click()
@@ -202,6 +208,7 @@ def test_on_a_phone_the_panel_opens_under_its_sentence(opened):
     assert tab.box(".chosen .text")["top"] == pytest.approx(top, abs=1.5)
 
 
+@in_both
 def test_in_print_an_arc_joins_its_sentences_and_the_key_is_there(opened, tmp_path):
     if not shutil.which("pdftoppm"):
         pytest.skip("pdftoppm is not on PATH")
@@ -226,6 +233,7 @@ def test_in_print_an_arc_joins_its_sentences_and_the_key_is_there(opened, tmp_pa
     assert (blue.min(), blue.max()) == pytest.approx((top, bottom), abs=8)
 
 
+@in_both
 def test_two_reports_share_a_notebook(opened):
     tab = opened(html="".join(explanation(short(id))._repr_html_() for id in ("first", MARKUP)))
     for number, id in enumerate(("first", MARKUP)):
@@ -236,20 +244,10 @@ def test_two_reports_share_a_notebook(opened):
         tab.driver.switch_to.default_content()
 
 
-def test_it_is_dark_on_a_dark_screen(tmp_path):
-    (file := tmp_path / "report.html").write_text(page([vars(explanation(short()))]), encoding="utf-8")
-    with launch("chromium", dark=True) as driver:
-        driver.get(file.as_uri())
-        assert (
-            driver.execute_script("return getComputedStyle(document.body).backgroundColor")
-            == "rgb(18, 20, 24)"
-        )
-
-
-def test_a_report_in_the_folder_is_not_scored_by_the_next_run(tmp_path):
-    (tmp_path / "guide.md").write_text(GUIDE)
-    for _ in range(2):
-        found = coherence.explain(
-            tmp_path, html=tmp_path / "report.html", method="entity-graph", knowledge=False
-        )
-        assert [one.id for one in found] == ["guide.md"]
+def test_it_follows_the_screens_light_or_dark_setting(opened):
+    tab, colours = opened(explanation(short())), []
+    for scheme in "dark", "light":
+        features = [{"name": "prefers-color-scheme", "value": scheme}]
+        tab.driver.execute_cdp_cmd("Emulation.setEmulatedMedia", {"features": features})
+        colours.append(tab.js("return getComputedStyle(document.body).backgroundColor"))
+    assert colours == ["rgb(18, 20, 24)", "rgb(247, 246, 243)"]

@@ -68,7 +68,7 @@ def test_evidence_and_the_page_give_labels(wikidata):
     [explained] = coherence.explain(texts="Marie Curie left early. Poland was cold.", method="entity-graph")
     facts = [(fact.subject, fact.predicate, fact.object) for fact in explained.sentences[1].facts]
     assert facts == [FACTS[0], FACTS[5]]
-    [arc] = explained._drawing["arcs"]
+    [arc] = explained._page_data["arcs"]
     assert arc["links"][0]["via"] == "Warsaw"
 
 

@@ -3,7 +3,7 @@
 import pytest
 from handmade import linker, parser
 
-from coherence.explain.evidence import bridges
+from coherence.explain.evidence import link_evidence
 from coherence.graph import record
 from coherence.nlp.aliases import resolve_aliases
 from coherence.nlp.coreference import with_pronouns
@@ -56,7 +56,7 @@ def test_a_surname_means_whoever_the_text_has_named():
 
 def test_an_alias_joins_two_sentences_and_says_so():
     facts = ("IBM", "Armonk"), Alias("IBM", "Big Blue")
-    [[], [bridge]] = bridges(linked("IBM opened a lab. Critics mocked Big Blue.", *facts), None)
+    [[], [bridge]] = link_evidence(linked("IBM opened a lab. Critics mocked Big Blue.", *facts), None)
     assert [(f.subject, f.predicate, f.object) for f in bridge.facts] == [
         ("IBM", "is also called", "Big Blue")
     ]

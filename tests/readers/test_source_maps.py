@@ -9,7 +9,7 @@ import docx
 import pytest
 from reportlab.pdfgen.canvas import Canvas
 
-from coherence.explain.rewriting import movable, rewritten
+from coherence.explain.reorder import movable, rewritten
 from coherence.readers import Heading, Passage, Place, ReadOptions, read_texts
 
 SENTENCE = re.compile(r"S\d+\b.*?e\d+\.", re.DOTALL)

@@ -16,7 +16,7 @@ from browsers import soon
 from handmade import BOAT, GATES, has_steady_digits, rows_of, story, write_facts, write_jsonl
 
 import coherence
-from coherence.web import guard, schemas
+from coherence.web import app, guard
 
 RECORDS = [
     {"id": "boat", "text": BOAT},
@@ -50,19 +50,20 @@ def begun(address, length):
 
 
 @pytest.mark.parametrize(("command", "flags"), [("score", ["--no-store"]), ("explain", [])])
-def test_the_rows_are_the_commands_whatever_shares_their_batch(service, run, tmp_path, command, flags):
+@pytest.mark.slow
+def test_the_rows_are_the_commands_whatever_shares_their_batch(model_service, run, tmp_path, command, flags):
     corpus = write_jsonl(tmp_path / "c.jsonl", RECORDS)
     printed = rows_of(run(command, corpus, "--no-knowledge", "--format", "jsonl", *flags))
     # A request is in no file.
     printed = [row | {"path": None} if "path" in row else row for row in printed]
     requests_ = [RECORDS, [{"id": "boat", "sentences": story(1, 3)}]] * 3
     with ThreadPoolExecutor(len(requests_)) as clients:
-        replies = list(clients.map(lambda documents: rows(service, command, documents), requests_))
+        replies = list(clients.map(lambda documents: rows(model_service, command, documents), requests_))
     assert replies[::2] == [alike(printed)] * 3 and list(replies[0][0]) == list(printed[0])
     assert replies[3::2] == [alike(replies[1])] * 2 and replies[1] != replies[0]
 
 
-def test_systems_and_drafts_are_compared_as_by_the_command(quick, run, tmp_path):
+def test_systems_and_drafts_are_compared_as_by_the_command(service, run, tmp_path):
     flags = "--method", "entity-graph", "--no-knowledge", "--format", "jsonl"
     records = [
         {"id": f"{name}{i}", "input": i, "system": name, "sentences": sorted(story(i), key=key)}
@@ -80,9 +81,8 @@ def test_systems_and_drafts_are_compared_as_by_the_command(quick, run, tmp_path)
     [revision] = rows_of(run("compare", *(draft["id"] for draft in drafts), *flags))
     # A record has no lines.
     revision["sentences"] = [row | {"before_line": None, "after_line": None} for row in revision["sentences"]]
-    with quick() as address:
-        assert rows(address, "compare", records, by="system", pair_by="input") == rows_of(systems)
-        assert rows(address, "compare", drafts) == [revision]
+    assert rows(service, "compare", records, by="system", pair_by="input") == rows_of(systems)
+    assert rows(service, "compare", drafts) == [revision]
 
 
 @pytest.mark.parametrize("command", ["score", "explain"])
@@ -118,8 +118,9 @@ def test_no_file_or_address_that_a_request_names_is_read(service, tmp_path, web)
     assert opened.json()["text"] == "Mine." and web.ranges == []
 
 
-def test_nothing_is_stored_unless_asked_and_new_facts_are_used(quick, database, tmp_path):
-    with quick(knowledge=True) as address:
+@pytest.mark.slow
+def test_nothing_is_stored_unless_asked_and_new_facts_are_used(start_service, database, tmp_path):
+    with start_service(knowledge=True) as address:
         assert rows(address, "score", [GATES])[0]["knowledge_edges"] == 0
         coherence.ingest_kb(write_facts(tmp_path / "f.tsv", ("Gates", "founded", "Microsoft")))
         assert rows(address, "explain", [GATES])[1]["facts"][0]["predicate"] == "founded"
@@ -149,9 +150,9 @@ def test_host_and_origin(service, headers, status):
     assert [reply.status_code for reply in replies] == [status] * 2
 
 
-def test_a_token_is_needed_for_every_post_and_lets_any_host_in(quick, monkeypatch):
+def test_a_token_is_needed_for_every_post_and_lets_any_host_in(start_service, monkeypatch):
     monkeypatch.setenv("COHERENCE_TOKEN", "s3cret")
-    with quick() as address:
+    with start_service() as address:
         for path in "v1/score", "v1/explain", "v1/compare", "page/check", "page/open":
             for given in None, "Bearer s3cre", "Basic s3cret", "Bearer é":
                 assert requests.post(f"{address}/{path}", headers={"Authorization": given}).status_code == 401
@@ -161,11 +162,11 @@ def test_a_token_is_needed_for_every_post_and_lets_any_host_in(quick, monkeypatc
 
 
 def test_too_large_a_request_gets_413(service):
-    with begun(service, guard.MOST_BYTES + 1) as connection:
+    with begun(service, guard.MAX_BYTES + 1) as connection:
         assert connection.getresponse().status == 413
-    undeclared = iter([b" " * (guard.MOST_BYTES + 1)])
+    undeclared = iter([b" " * (guard.MAX_BYTES + 1)])
     assert requests.post(f"{service}/v1/score", undeclared).status_code == 413
-    many = {"documents": [""] * (schemas.MOST_DOCUMENTS + 1)}
+    many = {"documents": [""] * (app.MAX_DOCUMENTS + 1)}
     assert requests.post(f"{service}/v1/score", json=many).status_code == 413
 
 
@@ -175,19 +176,19 @@ def test_too_many_requests_get_429_until_some_leave(service):
         return reply.status_code, reply.headers.get("Retry-After")
 
     with ExitStack() as waiting:
-        for _ in range(guard.MOST_REQUESTS):
+        for _ in range(guard.MAX_REQUESTS):
             waiting.enter_context(begun(service, 10))
         soon(asked, (429, "2"))
         assert requests.get(f"{service}/healthz").ok
     soon(asked, (200, None))
 
 
-def test_a_database_that_does_not_answer_gets_503(quick, monkeypatch):
+def test_a_database_that_does_not_answer_gets_503(start_service, monkeypatch):
     with socket.socket() as deaf:
         deaf.bind(("127.0.0.1", 0))
         monkeypatch.setenv("NEO4J_URI", f"bolt://127.0.0.1:{deaf.getsockname()[1]}")
         monkeypatch.setenv("NEO4J_PASSWORD", "unused")
-        with quick() as address:
+        with start_service() as address:
             reply = requests.post(f"{address}/v1/score", json={"documents": [BOAT], "store": True})
             assert (reply.status_code, reply.headers["Retry-After"]) == (503, "2")
             assert rows(address, "score", [BOAT])[0]["status"] == "ok"
@@ -208,6 +209,7 @@ def test_an_open_address_without_a_token_and_a_taken_port_are_refused(run, servi
     assert result.exit_code == 1 and "is in use" in result.stderr
 
 
+@pytest.mark.slow
 def test_the_command_serves_until_it_is_terminated():
     flags = ["serve", "--port", "0", "--method", "entity-graph", "--no-knowledge"]
     with subprocess.Popen(

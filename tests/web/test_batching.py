@@ -6,8 +6,8 @@ import pytest
 
 from coherence.readers import Passage
 from coherence.runtime import cancellation
-from coherence.web.batching import Queue, portions
-from coherence.web.replies import Refusal
+from coherence.web.batching import Queue, chunks
+from coherence.web.guard import HttpError
 
 
 def passages(*texts):
@@ -64,18 +64,18 @@ def test_a_batch_goes_on_while_one_of_its_clients_stays(queue):
     assert staying.result(30) == ["c", "d"]
 
 
-def test_batches_and_portions_are_bounded(queue):
+def test_batches_and_chunks_are_bounded(queue):
     work, long = Shout(), "a" * 5_000
     answers = [queue.submit(work, passages(long)) for _ in range(5)]
     queue.start()
     assert [answer.result(30) for answer in answers] == [[long.upper()]] * 5
     assert sorted(map(len, work.batches)) == [1, 2, 2]
-    assert list(map(len, portions(passages(*[long] * 7)))) == [3, 3, 1]
+    assert list(map(len, chunks(passages(*[long] * 7)))) == [3, 3, 1]
 
 
 def test_stopping_refuses_what_waits_and_what_comes(queue):
     waiting = queue.submit(Shout(), passages("a"))
     queue.stop()
     assert waiting.exception(30).status_code == 503
-    with pytest.raises(Refusal, match="stopping"):
+    with pytest.raises(HttpError, match="stopping"):
         queue.submit(Shout(), passages("a"))

@@ -60,22 +60,24 @@ def long_pdf():
         pytest.param("/page/open?name=a.pdf", long_pdf(), 1, id="open"),
     ],
 )
-def test_the_work_of_clients_that_leave_stops(service, path, body, seconds):
+@pytest.mark.slow
+def test_the_work_of_clients_that_leave_stops(model_service, path, body, seconds):
     def is_idle():
         return psutil.Process().cpu_percent(0.3) < 5
 
     def scored():
-        return requests.post(f"{service}/v1/score", json={"documents": [BOAT]}, timeout=30).json()
+        return requests.post(f"{model_service}/v1/score", json={"documents": [BOAT]}, timeout=30).json()
 
     before = scored()
     with ExitStack() as clients:
         for _ in range(2):
-            post(clients.enter_context(connected(service)), path, body)
+            post(clients.enter_context(connected(model_service)), path, body)
         work_for(psutil.Process(), seconds)
     soon(is_idle, True)
     assert scored() == before
 
 
+@pytest.mark.slow
 def test_a_long_document_does_not_keep_the_service_from_answering_or_stopping():
     flags = ["serve", "--port", "0", "--no-knowledge"]
     with psutil.Popen(
@@ -95,7 +97,7 @@ def test_a_long_document_does_not_keep_the_service_from_answering_or_stopping():
 
 @pytest.fixture
 def impatient(service, monkeypatch):
-    monkeypatch.setattr("coherence.web.timeouts.HEADER_SECONDS", 0.5)
+    monkeypatch.setattr("coherence.web.guard.HEADER_SECONDS", 0.25)
     with connected(service) as client:
         client.connect()
         yield client
@@ -145,5 +147,5 @@ def test_a_slow_body_and_a_pause_between_requests_are_no_late_headers(impatient)
         )
         for part in body[:5], body[5:]:
             impatient.send(part)
-            time.sleep(0.8)
+            time.sleep(0.4)
         assert impatient.getresponse().read() == b'{"rows":[]}'

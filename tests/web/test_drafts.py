@@ -3,10 +3,11 @@
 import json
 
 import pytest
-from browsers import PHONE, Tab, launch, soon
+from browsers import PHONE, Tab, in_both, launch, soon
 from handmade import story
 from selenium.webdriver import Keys
 
+pytestmark = pytest.mark.slow
 MINE, ONE, TWO = "My own words. I typed them.", "<b>First</b> file.", "Another file entirely."
 # Leaves not one character of room.
 FILL = """for (let size = 1 << 23, i = 0; size; ) {
@@ -75,15 +76,15 @@ class Writer:
 @pytest.fixture
 def writer(tab, service, tmp_path):
     first = tab.driver.current_window_handle
-    tab.open(f"{service}/docs").js("localStorage.clear(); sessionStorage.clear()")
     yield Writer(tab.open(service), service, tmp_path)
     for handle in set(tab.driver.window_handles) - {first}:
         tab.driver.switch_to.window(handle)
         tab.driver.close()
     tab.driver.switch_to.window(first)
-    tab.js("localStorage.clear()")
+    tab.js("localStorage.clear(); sessionStorage.clear()")
 
 
+@in_both
 def test_opening_files_keeps_what_was_there_through_a_reload(writer):
     writer.write(MINE)
     for text in ONE, f"{TWO}\nIts end.", ONE:
@@ -101,7 +102,8 @@ def test_bringing_a_draft_back_keeps_the_edited_file(writer):
     assert writer.listed() == [f"{ONE} Edited.", MINE]
 
 
-def test_a_draft_that_is_brought_back_does_not_wait_for_a_long_files_check(writer):
+def test_a_draft_that_is_brought_back_does_not_wait_for_a_long_files_check(writer, model_service):
+    writer.tab.open(model_service)
     writer.write(MINE)
     writer.open(" ".join(story(0, 6_000)))
     writer.tab.shows("#status", "Checking…")
@@ -121,6 +123,7 @@ def test_a_closed_tabs_draft_outlasts_the_reload_of_another(writer):
 
 
 @pytest.mark.parametrize("duplicate", [False, True])
+@in_both
 def test_two_tabs_on_one_draft_each_keep_their_own(writer, duplicate):
     first = writer.driver.current_window_handle
     writer.write(MINE)
@@ -160,6 +163,7 @@ def test_a_draft_is_reopened_by_keyboard_on_a_phone(writer):
     assert tab.js("return document.activeElement.id") == "draft"
 
 
+@in_both
 def test_removing_asks_first_and_leaves_nothing_in_any_tab(writer):
     first = writer.driver.current_window_handle
     writer.write(TWO)
@@ -189,6 +193,7 @@ def test_no_number_of_drafts_pushes_out_an_old_one(writer):
     assert writer.reloaded() == texts[-1] and sorted(writer.listed()) == texts
 
 
+@in_both
 def test_full_storage_is_told_and_the_draft_is_saved_once_there_is_room(writer):
     writer.write(old := "An old draft. " * 20)
     writer.open(MINE)
@@ -203,7 +208,7 @@ def test_full_storage_is_told_and_the_draft_is_saved_once_there_is_room(writer):
 
 def test_drafts_that_the_page_kept_before_it_had_a_list_appear_and_can_be_removed(writer):
     kept = [json.dumps({"text": text, "markdown": True, "caret": 2}) for text in (MINE, TWO)]
-    writer.tab.open(f"{writer.address}/docs").js(
+    writer.tab.js(
         "sessionStorage.clear(); [sessionStorage['coherence-draft'], localStorage['coherence-draft']] = arguments",
         *kept,
     )
@@ -214,9 +219,8 @@ def test_drafts_that_the_page_kept_before_it_had_a_list_appear_and_can_be_remove
     assert "coherence-draft" not in json.loads(writer.stored())[1] and writer.listed() == []
 
 
-@pytest.mark.parametrize("name", ["chromium", "firefox"])
-def test_blocked_storage_is_told_and_drafts_last_while_the_page_does(name, service, tmp_path):
-    with launch(name, storage=False) as driver:
+def test_blocked_storage_is_told_and_drafts_last_while_the_page_does(service, tmp_path):
+    with launch(storage=False) as driver:
         writer = Writer(Tab(driver).open(service), service, tmp_path)
         assert not writer.is_warned()
         writer.write(MINE)

@@ -4,11 +4,12 @@ from urllib.parse import urlsplit
 
 import docx
 import pytest
-from browsers import DESKTOP, PHONE, soon
+from browsers import DESKTOP, PHONE, in_both, soon
 from handmade import BOAT
 from pdfminer.high_level import extract_text
 from selenium.webdriver import Keys
 
+pytestmark = pytest.mark.slow
 STRAY = "The airline will refund all tickets bought before June."
 # The emoji is one character to the service and two to the page.
 BEFORE = (
@@ -24,20 +25,17 @@ DRAFT = f"{BEFORE}{STRAY} {AFTER}"
 
 
 @pytest.fixture
-def page(tab, service):
+def page(tab, model_service):
     """Opens the page, pastes a text, and fails the test if it asks anything of another site."""
 
-    def visit(text="", size=DESKTOP, address=service):
+    def visit(text="", size=DESKTOP, address=model_service):
         tab.open(address, size)
-        tab.js(
-            "arguments[0].checked = false; arguments[1].focus(); arguments[1].select()",
-            tab.one("#markdown"),
-            tab.one("#draft"),
-        )
+        tab.js("arguments[0].focus()", tab.one("#draft"))
         tab.js("document.execCommand('insertText', false, arguments[0])", text)
         return tab
 
     yield visit
+    tab.js("localStorage.clear(); sessionStorage.clear()")
     assert {urlsplit(name).netloc for name in tab.requests()} == {urlsplit(tab.driver.current_url).netloc}
 
 
@@ -45,6 +43,7 @@ def draft(tab):
     return tab.one("#draft").get_property("value")
 
 
+@in_both
 def test_a_mark_is_found_and_mended_by_keyboard_and_a_reload_keeps_the_draft(page):
     tab = page(DRAFT)
     tab.shows("#marks .weak", STRAY)
@@ -60,6 +59,7 @@ def test_a_mark_is_found_and_mended_by_keyboard_and_a_reload_keeps_the_draft(pag
     assert draft(tab) == BEFORE + AFTER
 
 
+@in_both
 def test_on_a_phone_the_text_and_its_findings_are_both_in_view_and_it_prints_as_the_report(page, tmp_path):
     tab = page(DRAFT, PHONE)
     tab.shows("#marks .weak", STRAY)
@@ -106,15 +106,15 @@ def test_pasted_markdown_is_read_as_markdown(page):
     tab.shows("#findings .tag", "Off the subject sentence 3, line 3")
 
 
-def test_it_asks_for_the_token_and_outlasts_a_restart(page, quick, monkeypatch):
+def test_it_asks_for_the_token_and_outlasts_a_restart(page, start_service, monkeypatch):
     monkeypatch.setenv("COHERENCE_TOKEN", "s3cret")
-    with quick() as address:
+    with start_service() as address:
         tab = page(BOAT, address=address)
         tab.shows("#notice p", "This service needs its token.")
         tab.one("#token").send_keys("s3cret", Keys.ENTER)
         tab.shows("#findings h1", "No weak place")
     tab.press(" Taxes rose.")
     tab.shows("#status", "Not checked")
-    with quick(urlsplit(address).port):
+    with start_service(urlsplit(address).port):
         tab.shows("#marks .weak", "Taxes rose.")
     assert not tab.one("#notice").is_displayed()

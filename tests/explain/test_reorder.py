@@ -5,8 +5,7 @@ import numpy as np
 import pytest
 from handmade import document, random_graph
 
-from coherence.explain import search
-from coherence.explain.search import _follows
+from coherence.explain import reorder
 from coherence.graph import DocumentGraph
 from coherence.models.entity_graph import EntityGraph
 from coherence.models.grid import TRANSITIONS, Grid
@@ -17,7 +16,7 @@ from coherence.options import MethodOptions
 
 def best_order(method, graph):
     before = method.value(graph)
-    order, after = search.best_order(method, graph, before, [range(len(graph))])
+    order, after = reorder.best_order(method, graph, before, [range(len(graph))])
     return order, before, after
 
 
@@ -68,10 +67,15 @@ def test_the_result_owes_nothing_to_the_given_order(method, rgcn):
     assert len(found) == 1
 
 
-@pytest.mark.parametrize("size", [6, 7, 101])
-def test_every_pair_of_sentences_is_measured(size):
-    table = _follows(chain(size), lambda orders: np.ones(np.shape(orders)))
-    assert (table[:, :size] == 1 - np.eye(size + 1, size)).all()
+@pytest.mark.parametrize("size", [6, 7, 70])
+def test_the_search_finds_the_only_order_in_which_each_sentence_follows(monkeypatch, size):
+    def odds_of(_, graph):
+        numbers = np.array([int(sentence.mentions[0].entity[1:]) for sentence in graph.sentences])
+        return lambda orders: 4.0 * (np.diff(numbers[np.array(orders)], prepend=-1) == 1)
+
+    monkeypatch.setattr(EntityGraph, "odds_of", odds_of)
+    graph = shuffled(chain(size), 0)
+    assert graph.reordered(best_order(EntityGraph(), graph)[0]).sentences == chain(size).sentences
 
 
 def test_the_odds_are_those_behind_the_strengths(rgcn):

@@ -8,7 +8,7 @@ import pandas
 import pytest
 from handmade import document, explained, link, random_graph
 
-from coherence.explain import trials
+from coherence.explain.evidence import FactLookup
 from coherence.graph import DocumentGraph
 from coherence.models.base import Mark, Score
 from coherence.models.entity_graph import EntityGraph
@@ -77,7 +77,7 @@ def test_a_method_without_strengths_offers_no_place(scorer):
 
 def test_only_an_intruder_is_drawn_as_weak_and_not_the_sentence_after_it(monkeypatch):
     sure_of(monkeypatch, {(0, 2), (2, 3)})
-    drawn = explain(graph_of("boat", "tax", "mill", "mill"), strengths=(0.9, 0.1, 0.1, 0.9))._drawing
+    drawn = explain(graph_of("boat", "tax", "mill", "mill"), strengths=(0.9, 0.1, 0.1, 0.9))._page_data
     assert [(bool(s["note"]), s["cause"]) for s in drawn["sentences"][1:3]] == [(True, None), (False, 1)]
 
 
@@ -95,26 +95,30 @@ def test_marks_with_no_fault_get_notes_about_nouns():
 
 
 @pytest.mark.parametrize(
-    ("follows", "sureness", "places", "intruders"),
+    ("follows", "sureness", "place", "intrudes"),
     [
-        ({(0, 2), (2, 3), (3, 1)}, 4, {1: 3}, {1}),
+        ({(0, 2), (2, 3), (3, 1)}, 4, 3, True),
         # The gain is small; two places are as good as each other; it is sound nowhere.
-        ({(0, 2), (2, 3), (3, 1)}, 1, {}, {1}),
-        ({(0, 2), (2, 3), (3, 1), (2, 1), (1, 3)}, 4, {}, {1}),
-        ({(0, 2), (2, 3)}, 9, {}, {1}),
-        ({(1, 2), (2, 3)}, 4, {}, set()),
+        ({(0, 2), (2, 3), (3, 1)}, 1, None, True),
+        ({(0, 2), (2, 3), (3, 1), (2, 1), (1, 3)}, 4, None, True),
+        ({(0, 2), (2, 3)}, 9, None, True),
+        ({(1, 2), (2, 3)}, 4, None, False),
     ],
 )
-def test_a_place_is_offered_only_where_it_is_clear(monkeypatch, follows, sureness, places, intruders):
+def test_a_place_is_offered_only_where_it_is_clear(monkeypatch, follows, sureness, place, intrudes):
+    def second_row(fault):
+        score = Score(0.5, 1, (0.9, 0.1, 0.9, 0.9), (Mark(1, fault),))
+        return explained(graph_of("a", "b", "c", "d"), EntityGraph(), score).sentences[1]
+
     sure_of(monkeypatch, follows, sureness)
-    trial = EntityGraph(), graph_of("a", "b", "c", "d"), [1]
-    assert (trials.places(*trial), trials.intruders(*trial)) == (places, intruders)
+    assert second_row("order").better_index == place
+    assert ("follows better without it" in second_row(None).note) == intrudes
 
 
 def test_facts_come_from_the_lookup_and_else_name_only_the_entities():
     graph = graph_of("boat", "mill", "harbour", links=(link("boat", "harbour"),))
     fact = {"subject": "harbour", "predicate": "shelters", "object": "boat", "source": "port"}
-    [known] = explain(graph, lookup=lambda _: [fact | {"count": 1}]).sentences[2].facts
+    [known] = explain(graph, lookup=FactLookup(lambda _: [fact | {"count": 1}])).sentences[2].facts
     assert vars(known) == {"earlier": 0, "earlier_phrase": "boat", "phrase": "harbour"} | fact
     [bare] = explain(graph).sentences[2].facts
     assert (bare.subject, bare.predicate, bare.object, bare.source) == ("boat", None, "harbour", None)
@@ -125,14 +129,14 @@ def test_a_tie_with_a_shuffle_is_not_a_win():
 
 
 def test_a_long_document_says_what_was_tried():
-    found = explain(graph_of(*(f"thing{i}" for i in range(450))))
+    found = explain(graph_of(*(f"thing{i}" for i in range(70))))
     assert "The order of the first 60 is" in found.summary
 
 
 def test_an_explanation_is_plain_data():
     found = explain(graph_of("boat", "boat mill"))
     assert pandas.DataFrame(found.sentences)["index"].tolist() == [0, 1]
-    assert "_drawing" not in dataclasses.asdict(found)
+    assert "_page_data" not in dataclasses.asdict(found)
     assert pickle.loads(pickle.dumps(found))._repr_html_() == found._repr_html_()
 
 
