@@ -90,8 +90,8 @@ def _start(home: Home) -> Record:
     lifecycle.shut_down(home)
     # A first store is published only once it works, so a start that is killed cannot leave half of one.
     store = home.live_store() or home.new_store()
-    if not home.password_file.exists():
-        java.forget_password(store)
+    if java.has_accounts(store) and not home.password_file.exists():
+        lifecycle.reset_password(home, store)
     record = lifecycle.launch(home, store)
     home.publish(store)
     return record

@@ -22,7 +22,6 @@ server.https.enabled=false
 server.bolt.telemetry.enabled=false
 dbms.usage_report.enabled=false
 client.allow_telemetry=false
-dbms.security.auth_enabled=true
 server.directories.import=import
 server.directories.data=stores/{store}/data
 server.directories.logs=stores/{store}/logs
@@ -38,6 +37,15 @@ db.checkpoint=volume
 db.checkpoint.interval.volume=128m
 # Without this, stopping takes 10 s longer.
 internal.dbms.bolt.netty_server_shutdown_quiet_period=0
+"""
+PASSWORD_AUTH = "dbms.security.auth_enabled=true\n"
+# Neo4j resets a lost password only with passwords off. Mutual TLS then keeps the machine's other users out.
+CERTIFICATE_AUTH = """\
+dbms.security.auth_enabled=false
+server.bolt.tls_level=REQUIRED
+dbms.ssl.policy.bolt.enabled=true
+dbms.ssl.policy.bolt.client_auth=REQUIRE
+dbms.ssl.policy.bolt.base_directory={folder}
 """
 COMMON_FLAGS = [
     "--add-opens=java.base/java.nio=ALL-UNNAMED",
@@ -69,8 +77,8 @@ SMALL_IMPORT_BYTES = 100_000_000
 _SYSTEM_DATABASE = ("data/databases/system", "data/transactions/system")
 
 
-def start_server(home: Home, store: Path, port: int) -> "subprocess.Popen[bytes]":
-    _configure(store, port)
+def start_server(home: Home, store: Path, port: int, auth: str = PASSWORD_AUTH) -> "subprocess.Popen[bytes]":
+    _configure(store, port, auth)
     # A young generation that holds a whole transaction saves a third of the time that writing takes.
     flags = ["-Xms512m", "-Xmn256m", "-Xmx3g"]
     if (os.cpu_count() or 1) <= 4:
@@ -115,13 +123,6 @@ def copy_accounts(old: Path, new: Path) -> None:
     """Between stores whose servers are down."""
     for folder in _SYSTEM_DATABASE:
         shutil.copytree(old / folder, new / folder)
-
-
-def forget_password(store: Path) -> None:
-    """Delete the accounts. The next start makes the first one anew."""
-    for folder in _SYSTEM_DATABASE:
-        if (store / folder).exists():
-            shutil.rmtree(store / folder)
 
 
 def server_output(store: Path) -> Path:
@@ -171,6 +172,6 @@ def _run(
     return processes.spawn(command, output=output, folder=folder, environment=environment)
 
 
-def _configure(store: Path, port: int) -> None:
+def _configure(store: Path, port: int, auth: str = PASSWORD_AUTH) -> None:
     (store / "conf").mkdir(exist_ok=True)
-    write_private(store / "conf" / "neo4j.conf", CONFIG.format(host=HOST, port=port, store=store.name))
+    write_private(store / "conf" / "neo4j.conf", CONFIG.format(host=HOST, port=port, store=store.name) + auth)

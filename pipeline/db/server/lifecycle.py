@@ -4,15 +4,18 @@ import logging
 import os
 import shutil
 import socket
+import ssl
 import subprocess
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
+from datetime import UTC, datetime, timedelta
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 from ...errors import DatabaseError
 from . import java, locks, processes
-from .home import Home, Record
+from .home import Home, Record, write_private
 from .settings import DATABASE, HOST, USERNAME, Connection
 
 START_SECONDS = 600  # Recovery after a crash can be slow, and so can a busy machine.
@@ -99,6 +102,53 @@ def private_server(home: Home, store: Path) -> Iterator[Connection]:
             processes.end(process, grace_seconds=grace)
 
 
+def reset_password(home: Home, store: Path) -> None:
+    """Give our user a new password, and leave the other accounts as they are."""
+    from neo4j import GraphDatabase
+
+    ensure_watcher(home)
+    password, port = os.urandom(24).hex(), _free_port(0)
+    with TemporaryDirectory(dir=store) as folder:
+        tls = _mutual_tls(Path(folder))
+        auth = java.CERTIFICATE_AUTH.format(folder=Path(folder).relative_to(home.folder).as_posix())
+        server = java.start_server(home, store, port, auth)
+        try:
+            if not _wait_until_listening(server, home, store, port):
+                reason = java.cause(java.server_output(store))
+                raise DatabaseError(f"Neo4j stopped while starting: {reason}. {_advice(home, store)}")
+            with GraphDatabase.driver(f"bolt://{HOST}:{port}", ssl_context=tls) as driver:
+                statement = "CREATE OR REPLACE USER $user SET PASSWORD $password CHANGE NOT REQUIRED"
+                driver.execute_query(statement, user=USERNAME, password=password, database_="system")
+        finally:
+            server.kill()
+            server.wait()
+    # Last, so that a reset that is killed is begun again.
+    write_private(home.password_file, password + "\n")
+
+
+def _mutual_tls(folder: Path) -> ssl.SSLContext:
+    """Write a new key and certificate, which both ends present and are all that either trusts."""
+    from cryptography import x509
+    from cryptography.hazmat.primitives import hashes, serialization
+    from cryptography.hazmat.primitives.asymmetric import ec
+
+    key, name = ec.generate_private_key(ec.SECP256R1()), x509.Name.from_rfc4514_string("CN=coherence")
+    now, day = datetime.now(UTC), timedelta(days=1)
+    builder = x509.CertificateBuilder(name, name, key.public_key(), 1, now - day, now + day)
+    pem = serialization.Encoding.PEM
+    (folder / "public.crt").write_bytes(builder.sign(key, hashes.SHA256()).public_bytes(pem))
+    (folder / "private.key").write_bytes(
+        key.private_bytes(pem, serialization.PrivateFormat.PKCS8, serialization.NoEncryption())
+    )
+    (folder / "trusted").mkdir()
+    shutil.copy(folder / "public.crt", folder / "trusted")
+    context = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
+    context.check_hostname = False
+    context.load_verify_locations(folder / "public.crt")
+    context.load_cert_chain(folder / "public.crt", folder / "private.key")
+    return context
+
+
 def shut_down(home: Home) -> None:
     """End every Java process of this home, and delete what unfinished work has left."""
     record = running(home)
@@ -142,10 +192,8 @@ def _free_port(preferred: int) -> int:
         return int(probe.getsockname()[1])
 
 
-def _wait_until_ready(server: "subprocess.Popen[bytes]", home: Home, store: Path, port: int) -> bool:
+def _wait_until_listening(server: "subprocess.Popen[bytes]", home: Home, store: Path, port: int) -> bool:
     """Return False if the server exits first."""
-    from neo4j import GraphDatabase, Query
-    from neo4j.exceptions import AuthError, DriverError, Neo4jError
 
     # An open port is not enough: it might be another program's, which must not be sent the password.
     def settled() -> bool:
@@ -153,7 +201,14 @@ def _wait_until_ready(server: "subprocess.Popen[bytes]", home: Home, store: Path
 
     if not processes.wait("Starting Neo4j", settled, START_SECONDS):
         raise DatabaseError(f"Neo4j did not start within {START_SECONDS} s. {_advice(home, store)}")
-    if server.poll() is not None:
+    return server.poll() is None
+
+
+def _wait_until_ready(server: "subprocess.Popen[bytes]", home: Home, store: Path, port: int) -> bool:
+    from neo4j import GraphDatabase, Query
+    from neo4j.exceptions import AuthError, DriverError, Neo4jError
+
+    if not _wait_until_listening(server, home, store, port):
         return False
     target = connection_to(home, port)
     # Neo4j also listens when its database could not be opened. Only a query shows that.
