@@ -1,7 +1,7 @@
 // Deletes the documents' graphs.
 UNWIND $batch.documents AS key
 MATCH (document:CoherenceDocument {corpus: key.corpus, id: key.id})
-// A long document's edges may not fit in one transaction, so its nodes are only marked here: see store/drafts.py.
+// A long document's edges may not fit in one transaction, so its nodes are only marked here: see db/documents.py.
 CALL (document, key) {
   WITH document WHERE key.long
   MATCH (document)-[owned:HAS_SENTENCE]->(sentence)

@@ -7,9 +7,10 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import cache
 
 from ..errors import InputError
-from ..graph import GraphWithMeta, record
+from ..graph import record
+from ..graph.built import Built
 from ..runtime.release import built_by
-from . import documents, drafts, origins
+from . import documents, origins
 from .database import Database, Row
 
 log = logging.getLogger("coherence")
@@ -30,19 +31,19 @@ def free_names(database: Database, defaults: Mapping[str, str], taken: Mapping[s
     """For each path, the corpus that holds it, or else the shortest name that is not held or `taken`."""
     choices = {path: list(origins.names(default, path)) for path, default in defaults.items()}
     rows = database.read(
-        "documents/holders", batch={"names": [n for names in choices.values() for n in names]}
+        "documents/corpus_paths", batch={"names": [n for names in choices.values() for n in names]}
     )
-    holders = {row["name"]: row["path"] for row in rows} | dict(taken)
+    paths = {row["name"]: row["path"] for row in rows} | dict(taken)
     found = {}
     for path, names in choices.items():
-        own = [name for name in names if holders.get(name) == path]
-        found[path] = name = next(iter(own or [name for name in names if not holders.get(name)]), path)
+        own = [name for name in names if paths.get(name) == path]
+        found[path] = name = next(iter(own or [name for name in names if not paths.get(name)]), path)
         if not own and name != defaults[path]:
             log.warning(
                 "The corpus %r holds %s, so this is stored as %r. Name one with --corpus to choose.",
-                *(defaults[path], holders[defaults[path]], name),
+                *(defaults[path], paths[defaults[path]], name),
             )
-        holders[name] = path
+        paths[name] = path
     return found
 
 
@@ -70,7 +71,7 @@ def with_file_states(database: Database, rows: Sequence[Row], id: object) -> lis
     return [row | {"stale": states.get(key) or row["stale"]} for row, key in zip(rows, keys, strict=True)]
 
 
-def graphs(database: Database, corpus: str, knowledge: str | None) -> Iterator[GraphWithMeta]:
+def graphs(database: Database, corpus: str, knowledge: str | None) -> Iterator[Built]:
     """Each stored graph of a corpus, by id. `knowledge` is the digest of the present facts, if they matter."""
     _require(database, corpus)
     file_state, reasons = _file_states(), Counter[str | None]()
@@ -84,10 +85,8 @@ def graphs(database: Database, corpus: str, knowledge: str | None) -> Iterator[G
         if not stale and row["built_by"] != built_by():
             stale = "built by another release"
         reasons[stale] += 1
-        # A text that was moved aside has its first id in its record.
-        yield GraphWithMeta(
-            record.from_record(json.loads(row["json"]) | {"id": row["id"]}), settings, stale=stale
-        )
+        # A text that was renamed has its first id in its record.
+        yield Built(record.from_record(json.loads(row["json"]) | {"id": row["id"]}), settings, stale=stale)
     del reasons[None]
     if reasons:
         log.warning(
@@ -109,7 +108,7 @@ def prune(database: Database, corpus: str, has_left: Callable[[Row], bool]) -> N
 
 def drop(database: Database, name: str) -> Row:
     dropped = _require(database, name)
-    drafts.discard(database, name)
+    documents.discard_uncommitted(database, name)
     while stored := database.read("documents/of_corpus", corpus=name):
         documents.drop(database, stored)
     database.write("documents/drop_corpus", corpus=name)

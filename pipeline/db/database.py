@@ -11,23 +11,33 @@ from importlib import resources
 from itertools import islice
 from typing import Any, TypeVar
 
-import neo4j
-from neo4j import exceptions
-
 from ..errors import DatabaseError
-from . import server
+from ..runtime.process import hiding
+from .server import Connection
+
+# Import the driver from here: it would otherwise load these two just because they are installed.
+with hiding("pandas", "pyarrow"):
+    import neo4j as neo4j
+    from neo4j import exceptions
 
 Row = dict[str, Any]
 Result = TypeVar("Result")
 # A command must say within 5 s, its own start included, that the user's server is down.
-_FIRST_CONTACT_SECONDS = 3
+_FAIL_FAST_SECONDS = 3
 # A server that is known to be up may be slow to answer many workers at once.
-_CONTACT_SECONDS = 30
+_CONNECT_SECONDS = 30
 # The driver allows 30 s to send a statement, which a long document over a slow line can pass.
 _SEND_SECONDS = 300
 # Longer than a server that has just started takes to give a free lock.
 _QUIET_WAIT_SECONDS = 5
 _RETRY_PAUSES = (0.1, 0.5, 2.0, 5.0)
+_ADVICE = {
+    "AccessMode": " Add --write to let a query change the database.",
+    "DatabaseNotFound": " Check NEO4J_DATABASE.",
+    "ParameterMissing": " Give each with --param KEY=VALUE.",
+    "DeadlockDetected": " Another program is writing to the same nodes. Run the command again.",
+}
+_RUN_AGAIN = "What was stored is safe, and running the command again finishes the job."
 
 # The driver logs what it also raises, and with no handler Python prints that beside our own message.
 logging.getLogger("neo4j").addHandler(logging.NullHandler())
@@ -39,12 +49,12 @@ def statement(name: str) -> str:
     return resources.files("coherence.cypher").joinpath(f"{name}.cypher").read_text(encoding="utf-8")
 
 
-class _PassingError(DatabaseError):
+class _RetryableError(DatabaseError):
     """The transaction was rolled back for a cause that may be gone at the next attempt."""
 
 
-class _NoConnectionError(_PassingError):
-    pass
+class _NoConnectionError(_RetryableError):
+    """The connection was lost before the commit."""
 
 
 class ReadOnlyError(DatabaseError):
@@ -67,22 +77,22 @@ class Transaction:
 class Database:
     """It connects when first used, in each process, and may be shared by threads.
 
-    One that is not `patient` neither waits long for the server nor tries anything twice.
+    With `fail_fast`, it neither waits long for the server nor tries anything twice.
     """
 
-    def __init__(self, connection: server.Connection, *, patient: bool = True) -> None:
-        self.connection, self._patient = connection, patient
+    def __init__(self, connection: Connection, *, fail_fast: bool = False) -> None:
+        self.connection, self._fail_fast = connection, fail_fast
         # By process: a forked child must neither use nor close its parent's sockets.
         self._drivers: dict[int, neo4j.Driver] = {}
         self._held: tuple[Transaction, ...] = ()
 
-    def __reduce__(self) -> tuple[type["Database"], tuple[server.Connection]]:
+    def __reduce__(self) -> tuple[type["Database"], tuple[Connection]]:
         return Database, (self.connection,)
 
     def _driver(self) -> neo4j.Driver:
         if driver := self._drivers.get(os.getpid()):
             return driver
-        seconds = _CONTACT_SECONDS if self._patient else _FIRST_CONTACT_SECONDS
+        seconds = _FAIL_FAST_SECONDS if self._fail_fast else _CONNECT_SECONDS
         made = neo4j.GraphDatabase.driver(
             self.connection.uri,
             auth=(self.connection.username, self.connection.password),
@@ -119,14 +129,13 @@ class Database:
                 f"The password of {connection.username!r} was refused by {where}. {fix}."
             ) from None
         except exceptions.Neo4jError as error:
-            raise _kind(error)(f"A statement failed in {where}: {error.message}{_advice(error)}") from None
+            raise _error_class(error)(
+                f"A statement failed in {where}: {error.message}{_advice(error)}"
+            ) from None
         except (exceptions.DriverError, ConnectionError) as error:
             cause = str(error).strip().rpartition("\n")[2][:200]
             fix = "" if connection.managed else "Check that it is up and that NEO4J_URI is right. "
-            raise _kind(error)(
-                f"No connection to {where} ({cause}). {fix}"
-                "What was stored is safe, and running the command again finishes the job."
-            ) from None
+            raise _error_class(error)(f"No connection to {where} ({cause}). {fix}{_RUN_AGAIN}") from None
 
     @contextmanager
     def session(self, *, write: bool) -> Iterator[neo4j.Session]:
@@ -144,7 +153,7 @@ class Database:
             try:
                 yield session
             except KeyboardInterrupt:
-                # Closing the session would wait for the running statement, and let a lone one commit.
+                # Closing the session would wait for the running statement, and let an auto-commit one finish.
                 self.close()
                 raise
 
@@ -153,10 +162,10 @@ class Database:
 
         Not the driver's own retries, which spend 30 s on a server that is down.
         """
-        for number, pause in enumerate(_RETRY_PAUSES if self._patient else ()):
+        for number, pause in enumerate(() if self._fail_fast else _RETRY_PAUSES):
             try:
                 return attempt()
-            except _PassingError as error:
+            except _RetryableError as error:
                 # Nobody starts the managed server again while we wait.
                 if number and self.connection.managed and isinstance(error, _NoConnectionError):
                     raise
@@ -181,14 +190,13 @@ class Database:
         return self.retried(lambda: [dict(record) for record in self._records(name, parameters)])
 
     def atomically(self, work: Callable[[Transaction], Result]) -> Result:
-        """Store all of `work` or none. It may be run more than once."""
+        """Run `work` in one transaction. It may be run more than once."""
 
         def attempt() -> Result:
             with self.session(write=True) as session:
                 opened = session.begin_transaction()
                 result = work(Transaction(opened))
                 self._check_locks()
-                Transaction(opened).run("knowledge/count_write")
                 opened.commit()
             return result
 
@@ -199,7 +207,7 @@ class Database:
 
     @contextmanager
     def holding(self, name: str, doing: str) -> Iterator["Database"]:
-        """Keep a named lock, which dies with its holder. What is yielded commits only while it is still held.
+        """Hold a named lock, which dies with its holder. What is yielded commits only while it is still held.
 
         `doing` tells a waiting user what its holder does.
         """
@@ -223,13 +231,11 @@ class Database:
             for transaction in self._held:
                 transaction.lock()
         except (exceptions.Neo4jError, exceptions.DriverError):
-            raise DatabaseError(
-                f"Neo4j at {self.connection.uri} ended the transaction that held this command's lock. "
-                "What was stored is safe, and running the command again finishes the job."
-            ) from None
+            cause = f"Neo4j at {self.connection.uri} ended the transaction that held this command's lock."
+            raise DatabaseError(f"{cause} {_RUN_AGAIN}") from None
 
     def execute(self, *statements: str, **parameters: object) -> None:
-        """Run statements that may be repeated, each in a transaction of its own."""
+        """Run idempotent statements, each in a transaction of its own."""
 
         def attempt(text: str) -> None:
             with self.session(write=True) as session:
@@ -239,35 +245,27 @@ class Database:
             self.retried(partial(attempt, text))
 
 
-def _kind(error: Exception) -> type[DatabaseError]:
+def _error_class(error: Exception) -> type[DatabaseError]:
     code = getattr(error, "code", None) or ""
     if code.endswith(("Security.Forbidden", "ReadOnlyDatabase", "WriteOnReadOnlyAccessDatabase")):
         return ReadOnlyError
     if isinstance(error, exceptions.TransientError):
         # Neo4j calls these transient too, but they come back: a full heap, and a store that a full disk stopped.
         lasting = "Memory" in code or isinstance(error, exceptions.DatabaseUnavailable)
-        return DatabaseError if lasting else _PassingError
+        return DatabaseError if lasting else _RetryableError
     if code.endswith("EntityNotFound"):  # Another writer deleted it meanwhile.
-        return _PassingError
+        return _RetryableError
     lost = isinstance(error, exceptions.SessionExpired | exceptions.ServiceUnavailable)
     # A commit that was cut off may have been stored, so it must not be repeated.
-    return (
-        _NoConnectionError if lost and not isinstance(error, exceptions.IncompleteCommit) else DatabaseError
-    )
+    in_doubt = isinstance(error, exceptions.IncompleteCommit)
+    return _NoConnectionError if lost and not in_doubt else DatabaseError
 
 
 def _advice(error: exceptions.Neo4jError) -> str:
-    code = error.code or ""
-    if code.endswith("AccessMode"):
-        return " Add --write to let a query change the database."
-    if _kind(error) is ReadOnlyError:
+    if advice := _ADVICE.get((error.code or "").rpartition(".")[2]):
+        return advice
+    if _error_class(error) is ReadOnlyError:
         return " Use an account that may write, or add --no-store to score without writing."
-    if code.endswith("DatabaseNotFound"):
-        return " Check NEO4J_DATABASE."
-    if code.endswith("ParameterMissing"):
-        return " Give each with --param KEY=VALUE."
-    if code.endswith("DeadlockDetected"):
-        return " Another program is writing to the same nodes. Run the command again."
     if isinstance(error, exceptions.ClientError):
         return ""
     return (

@@ -1,4 +1,4 @@
-"""The file that a stored thing came from: its path, its name in the store, and whether it has changed since."""
+"""File provenance: the path that a corpus or source was read from, its name, and whether it has changed since."""
 
 import hashlib
 import os

@@ -5,10 +5,8 @@ import re
 from collections.abc import Iterable, Iterator, Mapping
 from importlib import resources
 
-from neo4j import Record, graph, spatial, time, vector
-
 from ..errors import UsageError
-from .database import Database, Row, statement
+from .database import Database, Row, neo4j, statement
 
 _DEFAULTS = {"corpus": None, "id": None, "method": None, "limit": 20}
 
@@ -34,47 +32,47 @@ def for_browser() -> dict[str, str]:
     return {"Parameters: run this first": f":param [{{{', '.join(wanted)}}}] => {{RETURN {values}}}", **texts}
 
 
-def plain(value: object) -> object:
+def _to_json(value: object) -> object:
     """A result as JSON's types. A node or a relationship becomes its properties, with its labels or type."""
-    if isinstance(value, graph.Node):
-        return {"labels": sorted(value.labels), "properties": plain(dict(value))}
-    if isinstance(value, graph.Relationship):
-        return {"type": value.type, "properties": plain(dict(value))}
-    if isinstance(value, graph.Path):
-        return {"nodes": plain(value.nodes), "relationships": plain(value.relationships)}
-    if isinstance(value, time.Date | time.Time | time.DateTime | time.Duration):
+    if isinstance(value, neo4j.graph.Node):
+        return {"labels": sorted(value.labels), "properties": _to_json(dict(value))}
+    if isinstance(value, neo4j.graph.Relationship):
+        return {"type": value.type, "properties": _to_json(dict(value))}
+    if isinstance(value, neo4j.graph.Path):
+        return {"nodes": _to_json(value.nodes), "relationships": _to_json(value.relationships)}
+    if isinstance(value, neo4j.time.Date | neo4j.time.Time | neo4j.time.DateTime | neo4j.time.Duration):
         return value.iso_format()
-    if isinstance(value, spatial.Point):
+    if isinstance(value, neo4j.spatial.Point):
         return {"srid": value.srid, "coordinates": list(value)}
-    if isinstance(value, vector.Vector):
-        return plain(value.to_native())
+    if isinstance(value, neo4j.vector.Vector):
+        return _to_json(value.to_native())
     if isinstance(value, Mapping):
-        return {key: plain(item) for key, item in value.items()}
+        return {key: _to_json(item) for key, item in value.items()}
     if isinstance(value, list | tuple | bytes | bytearray):
-        return [plain(item) for item in value]
+        return [_to_json(item) for item in value]
     if isinstance(value, float) and not math.isfinite(value):
         return str(value)
     return value if value is None or isinstance(value, str | int | float) else str(value)
 
 
-def _rows(records: Iterable[Record]) -> list[Row]:
-    return [{key: plain(value) for key, value in dict(record).items()} for record in records]
+def _rows(records: Iterable[neo4j.Record]) -> list[Row]:
+    return [{key: _to_json(value) for key, value in dict(record).items()} for record in records]
 
 
 def run(database: Database, cypher: str, parameters: Mapping[str, object], *, write: bool) -> Iterator[Row]:
     """The server itself refuses a write in a read session. A write may change facts, so it sets a new revision."""
 
-    def alone() -> list[Row]:
+    def auto_commit() -> list[Row]:
         with database.session(write=write) as session:
             return _rows(session.run(cypher, dict(parameters)))
 
     if not write:
-        return iter(database.retried(alone))
+        return iter(database.retried(auto_commit))
     if re.search(r"\bTRANSACTIONS?\b", cypher, re.IGNORECASE):
         # CALL ... IN TRANSACTIONS commits by itself, so the revision cannot change in the same step.
         database.write("knowledge/revise")
         try:
-            return iter(alone())
+            return iter(auto_commit())
         finally:
             database.write("knowledge/revise")
     with database.session(write=True) as session:

@@ -1,4 +1,4 @@
-"""The node that describes the store: making it, reading it, and bringing an older format up to date."""
+"""The schema and its migrations: the constraints, the metadata node, and upgrades from older formats."""
 
 import uuid
 from dataclasses import dataclass, field
@@ -25,7 +25,7 @@ class State:
     loads: int = 0
     loading: bool = field(default=False, compare=False)
     dropping: str | None = field(default=None, compare=False)
-    starter: bool = field(default=False, compare=False)  # the starter facts are still owed
+    starter: bool = field(default=False, compare=False)  # the starter facts are yet to be loaded
     migrating: bool = field(default=False, compare=False)
     files: str = field(default="{}", compare=False)  # JSON: see sources.py
     knowledge: str | None = field(default=None, compare=False)  # the facts' digest, which tells stale scores

@@ -11,7 +11,7 @@ import pytest
 from handmade import BOAT, GATES, story, write_facts, write_jsonl
 
 import coherence
-from coherence.db import drafts, queries
+from coherence.db import documents, queries
 
 pytestmark = pytest.mark.usefixtures("database")
 RAIN = "Rain fell all day. The rain filled the ditch."
@@ -95,6 +95,7 @@ def test_documents_whose_files_an_older_release_did_not_record(tmp_path, databas
     ]
 
 
+@pytest.mark.slow
 def test_every_named_query_says_what_is_stale(tmp_path, database):
     coherence.ingest_kb(facts := write_facts(tmp_path / "f.tsv", FOUNDED))
     texts = folder(tmp_path / "d", gates=GATES, gone=GATES, edited=GATES)
@@ -172,11 +173,11 @@ RETURN a.text AS a, type(r) AS type, r.by AS by, b.text AS b, b:Checked AS check
 """
 
 
-@pytest.mark.parametrize("long", [False, True])
+@pytest.mark.parametrize("long", [False, pytest.param(True, marks=pytest.mark.slow)])
 def test_what_the_user_added_outlasts_scoring_again(tmp_path, monkeypatch, long):
     texts = {"a": " ".join([BOAT, *story(0, 120 * long)]), "b": RAIN}
     if long:
-        monkeypatch.setattr(drafts, "_BATCH", 500)
+        monkeypatch.setattr(documents, "_BATCH", 500)
     score(texts=texts)
     coherence.query(
         "CREATE CONSTRAINT mine IF NOT EXISTS FOR (n:Checked) REQUIRE n.day IS UNIQUE", write=True

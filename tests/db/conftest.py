@@ -9,11 +9,17 @@ import pytest
 from faults.aftermath import many_facts, start, stories  # noqa: F401
 from handmade import write_facts
 
-from coherence.db import connector, knowledge, server
+from coherence import db
+from coherence.db import knowledge, server
 from coherence.db.database import Database
 from coherence.db.server import java
 
 SETTINGS = ("NEO4J_URI", "NEO4J_USERNAME", "NEO4J_PASSWORD", "NEO4J_DATABASE", "COHERENCE_IDLE_MINUTES")
+PREAMBLE = """
+import sys
+from coherence.db import server
+server.java.LIMITED_C2 = server.java.C1_ONLY
+"""
 
 
 def choose_home(patch, folder):
@@ -21,7 +27,7 @@ def choose_home(patch, folder):
         patch.delenv(name, raising=False)
     patch.setenv("COHERENCE_HOME", str(folder))
     # These servers end before the optimising compiler would repay its work.
-    patch.setattr(java, "FRUGAL_COMPILER", java.SHORT_LIVED)
+    patch.setattr(java, "LIMITED_C2", java.C1_ONLY)
 
 
 @pytest.fixture(scope="session")
@@ -47,7 +53,7 @@ def shared_home(disk):
 @pytest.fixture
 def home(shared_home, monkeypatch, tmp_path):
     choose_home(monkeypatch, shared_home)
-    monkeypatch.setattr(connector, "STARTER", write_facts(tmp_path / "s.tsv", ("bees", "make", "honey")))
+    monkeypatch.setattr(db, "STARTER", write_facts(tmp_path / "s.tsv", ("bees", "make", "honey")))
     return shared_home
 
 
@@ -74,7 +80,7 @@ def command():
 
     def run(code):
         process = subprocess.Popen(
-            [sys.executable, "-u", "-c", f"import sys\nfrom coherence import server\n{code}"],
+            [sys.executable, "-u", "-c", f"{PREAMBLE}\n{code}"],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             stderr=subprocess.PIPE,

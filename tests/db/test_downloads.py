@@ -18,12 +18,12 @@ from faults.aftermath import posix
 from huggingface_hub import constants
 from web_server import Files
 
-from coherence.db.server import jars
+from coherence.db.server import java
 from coherence.download import fetch
 from coherence.errors import DownloadError, UsageError
 from coherence.models.pretrained import MINILM
+from coherence.nlp.spacy_model import model_path
 from coherence.runtime import files
-from coherence.spacy_model import model_path
 
 CONTENT = random.Random(0).randbytes(400_000)
 SHA256 = hashlib.sha256(CONTENT).hexdigest()
@@ -203,11 +203,12 @@ def test_a_workers_download_shows_on_a_terminal(url, target):
 
     code = f"""
 from pathlib import Path
-from coherence import downloads, progress
+from coherence import download
+from coherence.runtime import progress
 from coherence.scoring.parallel import pool
 progress.shown.set(True)
 with pool(None, 1) as workers:
-    workers.submit(downloads.fetch, {url!r}, Path({str(target)!r}), label="the data").result()
+    workers.submit(download.fetch, {url!r}, Path({str(target)!r}), label="the data").result()
 """
     screen, terminal = pty.openpty()
     termios.tcsetwinsize(terminal, (24, 80))
@@ -217,23 +218,24 @@ with pool(None, 1) as workers:
         assert b"the data:   0%" in shown.read(4096)
 
 
+@pytest.mark.slow
 def test_jars_come_from_a_mirror_and_a_missing_one_is_named(web, tmp_path, monkeypatch):
-    source = jars.library()
-    *others, last = jars.pinned()
+    source = java.library()
+    *others, last = java.pinned_jars()
     web.files = {f"/{jar.path}": (source / jar.name).read_bytes() for jar in others}
     monkeypatch.setenv("COHERENCE_CACHE", str(tmp_path))
     monkeypatch.setenv("COHERENCE_MAVEN_MIRROR", web.url + "/")
     with pytest.raises(DownloadError, match=f"404 Not Found.*{web.url}/{last.path}"):
-        jars.library()
+        java.library()
     web.files, web.ranges = {f"/{last.path}": (source / last.name).read_bytes()}, []
-    assert {jar.name for jar in jars.library().glob("*.jar")} == {jar.name for jar in jars.pinned()}
+    assert {jar.name for jar in java.library().glob("*.jar")} == {jar.name for jar in java.pinned_jars()}
     assert len(web.ranges) == 1
     zero(tmp_path / source.name / last.name, 100)
-    assert (jars.library() / last.name).read_bytes() == web.files[f"/{last.path}"]
+    assert (java.library() / last.name).read_bytes() == web.files[f"/{last.path}"]
 
 
 def test_the_pinned_jars_are_of_the_stated_version():
-    assert f"neo4j-{jars.VERSION}.jar" in {jar.name for jar in jars.pinned()}
+    assert f"neo4j-{java.VERSION}.jar" in {jar.name for jar in java.pinned_jars()}
 
 
 def test_a_model_is_unpacked_from_a_mirror_and_then_needs_no_network(web, tmp_path, monkeypatch, command):
@@ -247,7 +249,7 @@ def test_a_model_is_unpacked_from_a_mirror_and_then_needs_no_network(web, tmp_pa
     assert folder == tmp_path / "spacy" / "en_core_web_sm-3.8.0"
     assert (folder / "parser" / "model").stat().st_size > 0
     again = command(
-        "from coherence.spacy_model import model_path\n"
+        "from coherence.nlp.spacy_model import model_path\n"
         "print(model_path(), {'spacy', 'requests', 'rattler'} & set(sys.modules))"
     )
     assert again.communicate(timeout=60) == (f"{folder} set()\n", "")
@@ -281,6 +283,7 @@ def hub(web, tmp_path, monkeypatch):
     return web
 
 
+@pytest.mark.slow
 def test_an_encoder_is_resumed_and_fetched_again_when_damaged(hub):
     hub.cut_at = CUT
     with pytest.raises(DownloadError, match=r"model\.safetensors of .*the connection was cut"):

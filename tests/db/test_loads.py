@@ -4,20 +4,21 @@ import itertools
 import logging
 import threading
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import closing, suppress
-from pathlib import Path
+from contextlib import closing, contextmanager, nullcontext, suppress
 
+import pytest
 from db.watching import eventually, javas, stores
 from handmade import GATES, write_facts
 from neo4j import GraphDatabase
 from neo4j.exceptions import DriverError, Neo4jError
 
 import coherence
-from coherence.db import bulk, server, versions
-from coherence.db.knowledge import Connector, opened
+from coherence.db import Client, bulk, server, versions
+from coherence.db.knowledge import opened
 
+pytestmark = pytest.mark.slow
 EVERYTHING = """
-MATCH (n) WHERE NOT n:CoherenceStore AND NOT coalesce(n.name STARTS WITH 'Bulk', false)
+MATCH (n) WHERE NOT n:CoherenceStore AND NOT n:Note AND NOT coalesce(n.name STARTS WITH 'Bulk', false)
 OPTIONAL MATCH (n)-[r]->(m)
 RETURN labels(n) AS labels, n {.*} AS n, type(r) AS type, r {.*, load: 0} AS r, m {.*} AS m
 """
@@ -41,6 +42,43 @@ def schema():
     )
 
 
+@contextmanager
+def another_tool_writing(uri):
+    """Yields the numbers of the notes whose writes were acknowledged, the last of them after the block."""
+    acknowledged, done = [], threading.Event()
+
+    def write(number):
+        with GraphDatabase.driver(uri, auth=("guest", "a guest word")) as driver, driver.session() as session:
+            session.run("CREATE (:Note {number: $number})", number=number).consume()
+        acknowledged.append(number)
+
+    def keep_writing():
+        for number in itertools.count():
+            with suppress(DriverError, Neo4jError):
+                write(number)
+            if done.wait(0.1):
+                return
+
+    with ThreadPoolExecutor() as pool:
+        pool.submit(keep_writing)
+        try:
+            eventually(lambda: acknowledged)
+            yield acknowledged
+        finally:
+            done.set()
+    write(-1)
+
+
+def stay_in_multi_user_mode(monkeypatch):
+    """Saves a restart, where no other tool writes."""
+    real, connection = server.single_user_mode, server.connection()
+    monkeypatch.setattr(
+        server,
+        "single_user_mode",
+        lambda home, store=None: real(home, store) if store else nullcontext(connection),
+    )
+
+
 def test_a_bulk_load_and_a_bulk_drop_keep_everything_else(as_new, home, tmp_path, monkeypatch, caplog):
     coherence.ingest_kb(write_facts(tmp_path / "founders.tsv", ("Bill Gates", "founded", "Microsoft")))
     connection = server.connection()
@@ -49,24 +87,30 @@ def test_a_bulk_load_and_a_bulk_drop_keep_everything_else(as_new, home, tmp_path
     coherence.ingest_kb(
         write_facts(tmp_path / "labels.tsv", ("", "<Microsoft>", "rdfs:label", '"MSFT"@eng', ""))
     )
-    for statement in MINE, "CREATE TEXT INDEX mine FOR (n:Person) ON n.name":
+    guest = "CREATE OR REPLACE USER guest SET PASSWORD 'a guest word' CHANGE NOT REQUIRED"
+    for statement in MINE, "CREATE TEXT INDEX mine FOR (n:Person) ON n.name", guest:
         coherence.query(statement, write=True)
     before = everything(), schema()
+    coherence.ingest_kb(many := write_facts(tmp_path / "many.tsv", ("Bulk 1", "had", "Bulk")))
 
     monkeypatch.setattr(bulk, "FEWEST_FACTS", 100)
-    many = write_facts(
-        tmp_path / "many.tsv", *((f'Bulk "{i}", \\', "has, é", f"Bulk {i % 7}") for i in range(300))
-    )
     monkeypatch.setattr(versions, "SMALL", 100)
-    with caplog.at_level(logging.INFO, "coherence"), closing(Connector()) as idle:
+    write_facts(many, *((f'Bulk "{i}", \\', "has, é", f"Bulk {i % 7}") for i in range(3000)))
+    with caplog.at_level(logging.INFO, "coherence"), closing(Client()) as idle:
         with idle.opened() as database:
-            assert idle.facts(database).count == 2
-        assert coherence.ingest_kb(many)[0].new == 300
+            assert idle.facts(database).count == 3
+        with another_tool_writing(connection.uri) as acknowledged:
+            assert coherence.ingest_kb(many, replace=True)[0].new == 3000
+        assert set(acknowledged) <= {
+            row["n"] for row in coherence.query("MATCH (n:Note) RETURN n.number AS n")
+        }
+        assert coherence.query("MATCH ()-[f:FACT {predicate: 'had'}]->() RETURN f") == []
         assert (everything(), schema()) == before
         with idle.opened() as database:
             kept = idle.facts(database)
-            assert (kept.count, kept.digest) == (302, versions.read_table(database, kept.state).digest())
+            assert (kept.count, kept.digest) == (3002, versions.read_table(database, kept.state).digest())
         assert coherence.ingest_kb(many)[0].new == 0
+        stay_in_multi_user_mode(monkeypatch)
         coherence.kb_drop("many")
     assert caplog.text.count("offline importer") == caplog.text.count("Starting Neo4j") == 2
     assert server.connection() == connection
@@ -78,6 +122,7 @@ def test_a_bulk_load_and_a_bulk_drop_keep_everything_else(as_new, home, tmp_path
 
 def test_a_fact_that_the_user_annotated_sends_the_load_through_batches(as_new, tmp_path, monkeypatch):
     coherence.query("MATCH ()-[f:FACT {source: 'starter'}]->() SET f.checked = true", write=True)
+    stay_in_multi_user_mode(monkeypatch)
     monkeypatch.setattr(bulk, "FEWEST_FACTS", 100)
     coherence.ingest_kb(
         write_facts(tmp_path / "more.tsv", *((f"Bulk {i}", "has", "Bulk") for i in range(300)))
@@ -104,45 +149,3 @@ def test_a_load_that_gets_no_turn_or_would_undo_an_edit_goes_through_batches(
 def test_a_dropped_starter_stays_dropped(as_new):
     assert coherence.kb_drop("starter").facts == 1
     assert "starter" not in [source.source for source in coherence.kb_list()]
-
-
-def test_the_shipped_starter_is_small():
-    assert (Path(coherence.__file__).parent / "data" / "starter.tsv.xz").stat().st_size < 5e6
-
-
-def test_a_bulk_load_keeps_accounts_and_every_write_that_was_acknowledged(
-    as_new, tmp_path, monkeypatch, caplog
-):
-    coherence.query(
-        "CREATE USER guest IF NOT EXISTS SET PASSWORD 'a guest word' CHANGE NOT REQUIRED", write=True
-    )
-    path = write_facts(tmp_path / "many.tsv", *((f"Bulk {i}", "has", "Bulk") for i in range(300)))
-    coherence.ingest_kb(path)
-    monkeypatch.setattr(bulk, "FEWEST_FACTS", 100)
-    uri, acknowledged, done = server.connection().uri, [], threading.Event()
-
-    def write(number):
-        with GraphDatabase.driver(uri, auth=("guest", "a guest word")) as driver, driver.session() as session:
-            session.run("CREATE (:Note {number: $number})", number=number).consume()
-        acknowledged.append(number)
-
-    def keep_writing():
-        for number in itertools.count():
-            with suppress(DriverError, Neo4jError):
-                write(number)
-            if done.wait(0.02):
-                return
-
-    write_facts(path, *((f"Bulk {i}", "holds", "Bulk") for i in range(3000)))
-    with caplog.at_level(logging.INFO, "coherence"), ThreadPoolExecutor() as pool:
-        pool.submit(keep_writing)
-        try:
-            eventually(lambda: acknowledged)
-            coherence.ingest_kb(path, replace=True)
-        finally:
-            done.set()
-    write(-1)
-    assert "offline importer" in caplog.text
-    assert set(acknowledged) <= {row["n"] for row in coherence.query("MATCH (n:Note) RETURN n.number AS n")}
-    assert coherence.Source(source="many", facts=3000, aliases=0) in coherence.kb_list()
-    assert coherence.query("MATCH ()-[f:FACT {predicate: 'has'}]->() RETURN f") == []

@@ -1,45 +1,71 @@
-"""The real server. In this order, the tests share their starts."""
+"""The managed server, from its first start to a damaged store. In this order, the tests share their starts."""
 
+import json
 import os
 import shutil
 import signal
 import socket
 import time
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing, suppress
 from pathlib import Path
+from urllib.parse import urlsplit
 
 import psutil
 import pytest
-from db.conftest import choose_home
 from db.watching import eventually, javas, port, stores, watchers
-from faults.aftermath import posix
-from handmade import rows_of
+from faults.aftermath import (
+    check_nothing_is_lost_and_finish,
+    check_the_load_is_unseen_and_finish,
+    posix,
+    scoring,
+    wait_for_part_of_the_load,
+)
+from handmade import GATES, rows_of
 from neo4j import GraphDatabase
-from neo4j.exceptions import AuthError, ClientError
+from neo4j.exceptions import AuthError, ClientError, DriverError, Neo4jError
+from playwright.sync_api import expect, sync_playwright
 
-from coherence.db import server
-from coherence.db.server import processes
-from coherence.db.server.home import Home
+import coherence
+from coherence import db
+from coherence.db import Client, server
+from coherence.db.server import Home
 from coherence.errors import DatabaseError
 
-pytestmark = pytest.mark.usefixtures("home")
+pytestmark = [pytest.mark.slow, pytest.mark.usefixtures("home")]
+PATIENCE = 120_000
+GUEST = "guest", "a guest word"
+
+
+def run_as(auth, uri, cypher):
+    with GraphDatabase.driver(uri, auth=auth) as driver, driver.session() as session:
+        return session.run(cypher).value()
 
 
 def query(cypher, password=None):
     connection = server.connection()
-    auth = (connection.username, password or connection.password)
-    with GraphDatabase.driver(connection.uri, auth=auth) as driver, driver.session() as session:
-        return session.run(cypher).value()
+    return run_as((connection.username, password or connection.password), connection.uri, cypher)
 
 
-def names():
-    return query("MATCH (n:Thing) RETURN n.name")
-
-
-@pytest.fixture(scope="module", autouse=True)
-def a_thing_to_keep(shared_home):
-    with pytest.MonkeyPatch.context() as patch:
-        choose_home(patch, shared_home)
-        query("CREATE (:Thing {name: 'kept'})")
+def test_after_a_killed_first_start_two_commands_share_one_server(home, command):
+    server.stop()
+    shutil.rmtree(home, ignore_errors=True)
+    first_use = f"""
+import pathlib
+from coherence import db
+from coherence.db import knowledge
+db.STARTER = pathlib.Path({str(db.STARTER)!r})
+with knowledge.opened() as database: print(database.connection.uri)
+"""
+    first = command(first_use)
+    eventually(javas)
+    first.kill()
+    both = [command(first_use) for _ in range(2)]
+    # This also shows that nothing in the background keeps the commands' pipes open.
+    outputs = [each.communicate(timeout=300) for each in both]
+    assert outputs == [(f"{server.status().uri}\n", "")] * 2
+    assert len(javas()) == len(stores(home)) == 1
+    assert coherence.kb_list() == [coherence.Source(source="starter", facts=1, aliases=0)]
 
 
 def test_it_listens_on_loopback_only_and_reports_to_nobody():
@@ -77,12 +103,107 @@ def test_a_killed_watcher_is_replaced():
     before = server.connection()
     eventually(lambda: len(watchers()) == 1)
     [watcher] = watchers()
-    processes.end(watcher)
+    server.java.end(Home().watcher_tag)
     assert server.connection() == before
     assert eventually(watchers) != [watcher]
 
 
-def test_the_db_commands(run):
+def test_a_named_query_is_run_from_the_guide_and_no_request_leaves_the_machine(as_new):
+    if not (chromium := shutil.which("chromium")):
+        pytest.skip("Chromium is not on PATH")
+    coherence.score(texts={"the-dropout": GATES}, method="entity-graph")
+    with coherence.db_browser(port=0) as address, sync_playwright() as playwright:
+        port = urlsplit(address).port
+        assert [c.laddr.ip for c in psutil.Process().net_connections() if c.laddr.port == port] == [
+            "127.0.0.1"
+        ]
+        assert server.connection().password not in address
+        tab, hosts = playwright.chromium.launch(executable_path=chromium).new_page(), set()
+        tab.set_default_timeout(PATIENCE)
+
+        def only_local(route):
+            hosts.add(host := urlsplit(route.request.url).hostname)
+            route.continue_() if host in ("127.0.0.1", "localhost") else route.abort()
+
+        tab.route("**/*", only_local)
+        tab.goto(address)
+        tab.get_by_test_id("password").fill(server.connection().password)
+        tab.get_by_test_id("connect").click()
+        expect(tab.get_by_text("You are connected as user")).to_be_visible(timeout=PATIENCE)
+        tab.get_by_test_id("editor-Run").first.click()
+        for statement, result in (":param", "Successfully set"), ("side by side", '"the-dropout"'):
+            tab.locator("pre.runnable", has_text=statement).click()
+            tab.get_by_test_id("editor-Run").first.click()
+            expect(tab.get_by_text(result)).to_be_visible(timeout=PATIENCE)
+    assert hosts == {"127.0.0.1", "localhost"}
+
+
+def test_a_port_that_is_taken_and_another_server_are_refused(as_new, run, monkeypatch):
+    with socket.create_server(("127.0.0.1", 0)) as taken:
+        result = run("db", "browser", "--port", taken.getsockname()[1])
+    assert result.exit_code == 2 and "Choose another with --port" in result.stderr
+    monkeypatch.setenv("NEO4J_URI", server.connection().uri)
+    result = run("db", "browser")
+    assert result.exit_code == 2 and "NEO4J_URI" in result.stderr
+
+
+def failure(process):
+    printed, errors = process.stdout.read(), process.stderr.read()
+    assert process.wait() == 1 and "again" in errors and "Traceback" not in errors
+    return printed, errors
+
+
+def test_a_killed_server_whose_pid_and_port_are_then_taken(as_new, home, start, command, stories, many_facts):
+    before, record = server.connection(), json.loads((home / "server.json").read_text())
+    score = scoring(start, stories)
+    first = score.stdout.readline()
+    client = Client()
+    with client.opened() as database:
+        facts = client.facts(database)
+    load = start("ingest-kb", many_facts)
+    wait_for_part_of_the_load(load)
+    (java,) = javas()
+    for process in java, psutil.Process(score.pid), psutil.Process(load.pid):
+        assert before.password not in " ".join(process.cmdline())
+    java.kill()
+    printed = first + failure(score)[0]
+    failure(load)
+
+    bystander = command("input()")
+    with socket.create_server(("127.0.0.1", port(before))):
+        with server.locked(Home()):
+            (home / "server.json").write_text(json.dumps(record | {"pid": bystander.pid}))
+        assert not server.status().running
+        with closing(client), client.opened() as database:
+            assert database.connection.uri != before.uri and client.facts(database) is facts
+    assert bystander.poll() is None
+    check_nothing_is_lost_and_finish(printed, stories)
+    check_the_load_is_unseen_and_finish(many_facts)
+
+
+def test_a_full_disk(as_new, disk, start, stories, caplog):
+    if not os.path.ismount(disk):
+        pytest.skip("needs the right to mount a small disk")
+    score = scoring(start, stories)
+    first = score.stdout.readline()
+    filler = disk / "filler"
+    try:
+        with suppress(OSError), filler.open("wb", buffering=0) as file:
+            while file.write(bytes(1 << 20)):
+                pass
+        # A little room, so that the log is torn in the middle of a transaction.
+        os.truncate(filler, filler.stat().st_size - 50_000)
+        printed, errors = failure(score)
+        assert not coherence.db_stop().running
+    finally:
+        filler.unlink()
+    assert "disk" in errors and "is full" in caplog.text
+    check_nothing_is_lost_and_finish(first + printed, stories)
+
+
+def test_the_db_commands_and_then_a_failed_and_a_killed_rebuild(home, run, command):
+    query("MERGE (:Thing {name: 'kept'})")
+    query(f"CREATE OR REPLACE USER guest SET PASSWORD '{GUEST[1]}' CHANGE NOT REQUIRED")
     started, status, stopped = (
         rows_of(run("db", name, "--format", "jsonl"))[0] for name in ("start", "status", "stop")
     )
@@ -90,8 +211,6 @@ def test_the_db_commands(run):
     assert status["uri"].startswith("bolt://127.0.0.1:") and javas() == watchers() == []
     assert Path(status["password_file"]).read_text().strip() not in str(status)
 
-
-def test_a_failed_or_killed_rebuild_leaves_the_old_store(home, command):
     before = stores(home)
     with (
         pytest.raises(DatabaseError, match=r"importer failed.*Not an integer"),
@@ -102,31 +221,52 @@ def test_a_failed_or_killed_rebuild_leaves_the_old_store(home, command):
         staging.run_importer(["--nodes=n.csv"])
     assert stores(home) == before
 
-    loader = command(
-        "home = server.Home()\n"
-        "with server.locked(home), server.rebuild(home) as staging: print(staging.start().uri); input()"
-    )
-    assert loader.stdout.readline().startswith("bolt://")
-    assert not server.status().running
+    loader = command("with server.locked(home := server.Home()), server.rebuild(home) as new: new.start()")
+    eventually(javas)
+    assert stores(home) != before and not server.status().running
     loader.kill()
-    assert names() == ["kept"]
-    assert stores(home) == before
-    assert len(javas()) == 1
+    eventually(lambda: not javas() and stores(home) == before)
+
+
+def knock_until(done):
+    """Try each port of the home's servers with no credentials. Returns which servers were tried."""
+    tried = set()
+    while not done():
+        for java in javas():
+            with suppress(psutil.Error):
+                for each in java.net_connections():
+                    if each.status == psutil.CONN_LISTEN:
+                        for scheme in "bolt", "bolt+ssc":
+                            with pytest.raises((DriverError, Neo4jError, OSError)):
+                                run_as(None, f"{scheme}://127.0.0.1:{each.laddr.port}", "SHOW USERS")
+                        tried.add(java.pid)
+        time.sleep(0.1)
+    return tried
 
 
 @posix
-def test_a_start_without_the_password_outlives_ctrl_c_and_ends_only_when_idle(home, monkeypatch, command):
+def test_a_password_reset_keeps_accounts_and_its_server_outlives_ctrl_c_until_idle(
+    home, monkeypatch, command
+):
+    if not (home / "password").exists() or server.status().running:  # The test before has not run.
+        query("MERGE (:Thing {name: 'kept'})")
+        query(f"CREATE OR REPLACE USER guest SET PASSWORD '{GUEST[1]}' CHANGE NOT REQUIRED")
     old = (home / "password").read_text().strip()
     (home / "password").unlink()
     monkeypatch.setenv("COHERENCE_IDLE_MINUTES", "0.01")
-    starter = command("with server.leased(server.Settings.read().home()): print(server.start().uri); input()")
-    uri = starter.stdout.readline().strip()
-    running = javas()
+    starter = command("with server.leased(server.Home()): print(server.status().uri); input()")
+    with ThreadPoolExecutor() as pool:
+        line = pool.submit(starter.stdout.readline)
+        tried = knock_until(line.done)
+    uri, running = line.result().strip(), javas()
+    assert tried - {running[0].pid}, "The server that resets the password was not tried."
     # Longer than the idle time and two of the watcher's ticks.
     time.sleep(3)
     assert server.status().uri == uri
-    assert server.connection().password != old
-    assert names() == ["kept"]
+    things = "MATCH (n:Thing) RETURN n.name"
+    assert query(things) == run_as(GUEST, uri, things) == ["kept"]
+    with pytest.raises(AuthError):
+        query(things, password=old)
     with socket.create_connection(("127.0.0.1", port(server.status()))):
         os.killpg(starter.pid, signal.SIGINT)
         starter.wait(60)
@@ -137,6 +277,8 @@ def test_a_start_without_the_password_outlives_ctrl_c_and_ends_only_when_idle(ho
 
 
 def test_a_damaged_store_is_reported_and_kept(home):
+    if not Home().live_store():
+        server.connection()
     server.stop()
     store = Home().live_store()
     (store / "data" / "databases" / "neo4j" / "neostore").write_bytes(b"rubbish" * 2000)

@@ -12,14 +12,15 @@ from db.watching import eventually
 from handmade import GATES
 
 import coherence
-from coherence.db import facts, server, versions
+from coherence.db import Client, facts, server, versions
 from coherence.db.database import Database
-from coherence.db.knowledge import Connector
-from coherence.db.server import java, lifecycle
+from coherence.db.server import home as home_module
+from coherence.db.server import java
 from coherence.db.sources import File
 from coherence.errors import DatabaseError
 from kb_loaders import Fact
 
+pytestmark = pytest.mark.slow
 HOME_DATABASE = "films"
 COUNTS = "MATCH ()-[f:FACT {source: 'web'}]->() RETURN sum(f.count) AS n"
 
@@ -42,9 +43,10 @@ def serving(home, settings=""):
     with pytest.MonkeyPatch.context() as patch:
         choose_home(patch, home)
         patch.setattr(
-            java, "CONFIG", f"{java.CONFIG}initial.dbms.default_database={HOME_DATABASE}\n{settings}"
+            java, "CONFIG", f"{java.CONFIG}initial.dbms.default_database={HOME_DATABASE}\n{settings}\n"
         )
-        patch.setattr(lifecycle, "DATABASE", HOME_DATABASE)
+        for module in server, home_module:
+            patch.setattr(module, "DATABASE", HOME_DATABASE)
         try:
             with closing(Database(server.connection())) as database:
                 patch.setenv("NEO4J_URI", database.connection.uri)
@@ -94,7 +96,7 @@ def load(source, rows, meanwhile=lambda: None):
         builder.add(source, rows)
         meanwhile()
 
-    with closing(Connector()) as connector, connector.changing() as turn:
+    with closing(Client()) as client, client.changing() as turn:
         return [new for _, new in facts.load(turn, [File(source, None, source)], fill)]
 
 

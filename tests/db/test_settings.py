@@ -9,9 +9,10 @@ from contextlib import closing
 
 import pytest
 
+import coherence
 from coherence import ServerStatus
-from coherence.db import server
-from coherence.db.knowledge import Connector
+from coherence.db import Client, server
+from coherence.db.server.home import external
 from coherence.errors import DatabaseError, UsageError
 
 pytestmark = pytest.mark.usefixtures("empty_home")
@@ -23,26 +24,27 @@ def test_the_users_own_server(empty_home, monkeypatch):
         monkeypatch.setenv("NEO4J_URI", uri)
         monkeypatch.setenv("NEO4J_PASSWORD", "s3cret")
         monkeypatch.setenv("NEO4J_DATABASE", "texts")
-        connection = server.connection()
+        connection = external()
         assert server.status() == ServerStatus(True, False, uri, "neo4j", None, "texts", None, None)
     assert not server.status().running
     assert pickle.loads(pickle.dumps(connection)) == server.Connection(uri, "neo4j", "s3cret", "texts", False)
     assert "s3cret" not in repr(connection)
-    for action in (server.start, server.stop):
+    for action in (coherence.db_start, coherence.db_stop):
         with pytest.raises(UsageError, match="Unset NEO4J_URI"):
             action()
     monkeypatch.delenv("NEO4J_DATABASE")
-    assert server.connection().database is None
-    assert Connector().has_facts() and not empty_home.exists()
+    assert external().database is None
+    assert Client().has_facts() and not empty_home.exists()
 
 
 @pytest.mark.parametrize(
     "uri", ["localhost", "http://localhost", "bolt://x:port", "bolt://ana:s3cret@localhost"]
 )
-def test_a_bad_address_is_refused(uri, monkeypatch):
+@pytest.mark.parametrize("ask", [coherence.db_status, coherence.kb_list])
+def test_a_bad_address_is_refused(ask, uri, monkeypatch):
     monkeypatch.setenv("NEO4J_URI", uri)
     with pytest.raises(UsageError, match="NEO4J_URI") as caught:
-        server.connection()
+        ask()
     assert "s3cret" not in str(caught.value)
 
 
@@ -58,8 +60,8 @@ def test_status_and_stop_create_nothing(empty_home):
         False, True, None, "neo4j", empty_home / "password", "neo4j", empty_home, "5.26.30"
     )
     assert server.status() == server.stop() == stopped
-    with closing(Connector()) as connector:
-        assert not connector.has_facts()
+    with closing(Client()) as client:
+        assert not client.has_facts()
     assert not empty_home.exists()
 
 
@@ -69,12 +71,13 @@ def test_a_home_that_is_a_file(empty_home):
         server.connection()
 
 
-def test_importing_loads_no_heavy_library(command):
+def test_the_status_needs_no_driver_and_the_driver_no_pandas(command):
     process = command(
-        "from coherence.db.connector import Connector\nConnector().has_facts()\n"
-        "print({'neo4j', 'requests', 'psutil', 'filelock', 'jgo'} & set(sys.modules))"
+        "from coherence.runtime import process\nprocess.claim()\n"
+        "server.status()\nprint('neo4j' in sys.modules)\n"
+        "import coherence.db.knowledge\nprint('neo4j' in sys.modules, 'pandas' in sys.modules)"
     )
-    assert process.communicate(timeout=60) == ("set()\n", "")
+    assert process.communicate(timeout=60) == ("False\nTrue False\n", "")
 
 
 LEASE = "home = server.Home()\nwith server.locked(home): lease = server.Lease(home)\nprint('in')"

@@ -2,16 +2,15 @@
 
 import time
 
-from coherence.db.server import processes
-from coherence.db.server.home import Home
+from coherence.db.server import Home, java
 
 
 def javas():
-    return processes.find_all(processes.java_tag(Home()))
+    return java.find(Home().java_tag)
 
 
 def watchers():
-    return processes.find_all(processes.watcher_tag(Home()))
+    return java.find(Home().watcher_tag)
 
 
 def stores(home):

@@ -30,6 +30,7 @@ from coherence.db.database import Transaction
 
 @posix
 @pytest.mark.parametrize(("name", "status"), [("SIGKILL", -9), ("SIGINT", 1)])
+@pytest.mark.slow
 def test_a_killed_or_interrupted_score(database, start, stories, name, status):
     process = scoring(start, stories)
     first = process.stdout.readline()
@@ -40,6 +41,7 @@ def test_a_killed_or_interrupted_score(database, start, stories, name, status):
 
 
 @posix
+@pytest.mark.slow
 def test_a_load_that_is_interrupted_and_then_killed(database, start, many_facts):
     for source, sent, status in ("first", signal.SIGINT, 1), ("many", signal.SIGKILL, -9):
         process = start("ingest-kb", many_facts, "--source", source)
@@ -50,6 +52,7 @@ def test_a_load_that_is_interrupted_and_then_killed(database, start, many_facts)
 
 
 @posix
+@pytest.mark.slow
 def test_ctrl_c_neither_waits_for_a_statement_nor_lets_it_commit(database, start):
     schema.set_up(database, starter=False)
     with database.session(write=True) as session:
@@ -100,6 +103,7 @@ def test_a_read_whose_connection_is_cut_is_tried_again(database):
     assert ours and schema.state(database) == before
 
 
+@pytest.mark.slow
 def test_two_writers_at_once(database, start, stories, tmp_path):
     facts = write_facts(tmp_path / "f.tsv", *((f"a{i}", "b", f"c{i % 9}") for i in range(500)))
     processes = [
@@ -115,6 +119,7 @@ def test_two_writers_at_once(database, start, stories, tmp_path):
     assert coherence.query("MATCH ()-[f:FACT]->() RETURN count(*) AS n") == [{"n": 500}]
 
 
+@pytest.mark.slow
 def test_a_closed_pipe_ends_quietly(start, stories):
     process = start(
         "score", stories, "--method", "entity-graph", "--no-knowledge", "--no-store", "--format", "jsonl"
@@ -150,6 +155,7 @@ def test_a_wrong_password_is_named_but_not_shown(database, run, monkeypatch):
 
 
 @pytest.mark.parametrize("listening", [False, True])
+@pytest.mark.slow
 def test_a_server_that_is_down_or_silent_is_not_waited_for(run, monkeypatch, listening):
     with socket.socket() as port:
         port.bind(("127.0.0.1", 0))

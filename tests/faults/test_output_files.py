@@ -16,27 +16,28 @@ from coherence.runtime.files import check_writable, replacing
 
 
 def write(path, text):
-    with replacing(path) as draft:
-        draft.write_text(text)
+    with replacing(path) as partial:
+        partial.write_text(text)
 
 
-def test_a_failed_run_leaves_the_old_file_and_no_draft(tmp_path):
+def test_a_failed_run_leaves_the_old_file_and_no_partial_one(tmp_path):
     write(path := tmp_path / "rows.csv", "old")
-    with pytest.raises(KeyboardInterrupt), replacing(path) as draft:
-        draft.write_text("half")
+    with pytest.raises(KeyboardInterrupt), replacing(path) as partial:
+        partial.write_text("half")
         raise KeyboardInterrupt
     assert [(file, file.read_text()) for file in tmp_path.iterdir()] == [(path, "old")]
 
 
 @posix
-def test_a_terminated_score_leaves_the_old_file_and_no_draft(tmp_path):
+@pytest.mark.slow
+def test_a_terminated_score_leaves_the_old_file_and_no_partial_one(tmp_path):
     write(path := tmp_path / "rows.csv", "old")
     line = [sys.executable, "-m", "coherence", "score", "-", "-o", path, "--method", "entity-graph"]
     pipes = {"stdin": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
-    # Its input stays open, so it cannot finish. Rows reach the draft once they fill a buffer.
+    # Its input stays open, so it cannot finish. Rows reach the partial file once they fill a buffer.
     with subprocess.Popen([*line, "--no-knowledge", "--no-store"], **pipes) as process:
         print(*[json.dumps({"text": BOAT})] * 100, sep="\n", file=process.stdin, flush=True)
-        while not any(draft.is_file() and draft.stat().st_size for draft in tmp_path.glob(".*")):
+        while not any(partial.is_file() and partial.stat().st_size for partial in tmp_path.glob(".*")):
             assert process.poll() is None, process.stderr.read()
             time.sleep(0.1)
         process.terminate()

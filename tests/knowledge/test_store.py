@@ -6,7 +6,7 @@ from handmade import GATES, rows_of, write_facts
 
 import coherence
 import kb_loaders
-from coherence.db import schema, versions
+from coherence.db import STARTER, schema, versions
 from coherence.runtime import files
 
 pytestmark = pytest.mark.usefixtures("database")
@@ -124,7 +124,7 @@ def test_awkward_names_stay_text(tmp_path):
 
 
 def test_another_tools_edit_to_a_small_base_is_seen_by_the_next_command(founders, database):
-    coherence.ingest_kb([founders, "starter"])
+    coherence.ingest_kb(founders)
     before = gates()
     database.execute("MATCH (e:Entity {name: 'Bill Gates'}) SET e.name = 'Bill Yates'")
     assert (before.knowledge_edges, gates().knowledge_edges) == (1, 0)
@@ -177,3 +177,11 @@ def test_an_open_scorer_comes_to_see_another_tools_edit(founders, database, monk
         assert [scorer.score(texts=GATES)[0].knowledge_edges for _ in range(2)] == [1, 1]
         database.execute("MATCH (e:Entity {name: 'Bill Gates'}) SET e.name = 'Bill Yates'")
         assert scorer.score(texts=GATES)[0].knowledge_edges == 0
+
+
+def test_the_starter_is_a_small_base_that_can_be_loaded_by_name(founders, monkeypatch):
+    rows = kb_loaders.read(STARTER, kb_loaders.Options(), kb_loaders.Report())
+    assert STARTER.stat().st_size < 5e6 and sum(1 for _ in rows) < versions.SMALL
+    monkeypatch.setattr("coherence.db.knowledge.STARTER", founders)
+    coherence.ingest_kb("starter")
+    assert coherence.kb_list() == [coherence.Source(source="starter", facts=2, aliases=0)]

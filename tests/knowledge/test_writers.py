@@ -11,7 +11,7 @@ from handmade import document
 from xxhash import xxh3_128_hexdigest
 
 import coherence
-from coherence.db import corpora, documents, drafts, schema
+from coherence.db import corpora, documents, schema
 from coherence.graph import Document, DocumentGraph
 
 MADE = documents.Provenance("projection:weighted|distance:yes", "none", "m", "", "m|1", "weighted", True)
@@ -27,7 +27,7 @@ def scored(id, word="boat", *, named=True, size=2):
     return documents.Scored("c", xxh3_128_hexdigest(word.encode()), "", graph, {"value": 0.5}, named=named)
 
 
-def aside(word):
+def renamed(word):
     return f"1@{xxh3_128_hexdigest(word.encode())[:12]}"
 
 
@@ -39,9 +39,9 @@ def words(database):
 
 @pytest.mark.parametrize(("lock", "size"), [("document", 2), ("draft", 6)])
 def test_a_writer_that_waits_for_its_document_stops_no_other(database, monkeypatch, lock, size):
-    monkeypatch.setattr(drafts, "_BATCH", 5)
+    monkeypatch.setattr(documents, "_BATCH", 5)
     with ThreadPoolExecutor(4) as pool:
-        with database.holding(drafts.lock_name(lock, "c", "a"), "testing"):
+        with database.holding(documents.lock_name(lock, "c", "a"), "testing"):
             waiting = pool.submit(documents.save, database, [scored("a", size=size)], MADE)
             while not blocked():
                 assert not waiting.done(), waiting.result()
@@ -91,8 +91,8 @@ def test_texts_without_ids_are_all_kept(database):
     documents.save(
         database, [scored("1", word, named=False) for word in ("port", "boat", "boat", "port")], MADE
     )
-    assert words(database) == {"1": "port", aside("boat"): "boat", aside("port"): "port"}
-    kept = coherence.query(named="compare-methods", params={"id": aside("boat")})
+    assert words(database) == {"1": "port", renamed("boat"): "boat", renamed("port"): "port"}
+    kept = coherence.query(named="compare-methods", params={"id": renamed("boat")})
     assert [row["method"] for row in kept] == ["m", "other"]
     documents.save(database, [scored("1", "crane")], MADE)
     assert words(database)["1"] == "crane" and len(words(database)) == 3

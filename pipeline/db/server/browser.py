@@ -7,16 +7,20 @@ import threading
 import zipfile
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
-from functools import partial
 from http import HTTPStatus
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
-from typing import Any
 from urllib.parse import urlencode, urlsplit
 
 from ...errors import UsageError
-from . import jars
-from .settings import HOST, Connection
+from ...runtime import files
+from . import java
+from .home import HOST, Connection
 
+JAR = java.Jar(
+    "org/neo4j/client/neo4j-browser/5.24.0/neo4j-browser-5.24.0.jar",
+    14_940_864,
+    "064b3291c4236002c9ea04c89592ebebc80fe1f790eda36642599c9a1ee80bb8",
+)
 USUAL_PORT = 7474
 # The only name for this machine from which the Browser takes a guide.
 _GUIDE_HOST = "localhost"
@@ -32,21 +36,21 @@ def _guide(queries: Mapping[str, str]) -> str:
 
 
 class _Handler(BaseHTTPRequestHandler):
-    def __init__(self, jar: zipfile.ZipFile, connection: Connection, guide: str, *arguments: Any) -> None:
-        self._jar, self._connection, self._guide = jar, connection, guide
-        super().__init__(*arguments)
+    server: "_Server"
 
     def do_GET(self) -> None:
         path = urlsplit(self.path).path
         if path == "/" and "json" in self.headers.get("Accept", "") + self.headers.get("Content-Type", ""):
-            # What Neo4j's own HTTP port would say of the way to Bolt.
-            self._send(json.dumps({"bolt_direct": self._connection.uri}).encode(), "application/json")
+            # What Neo4j's own HTTP port gives as its discovery document.
+            self._send(json.dumps({"bolt_direct": self.server.bolt_uri}).encode(), "application/json")
         elif path == "/queries":
-            self._send(self._guide.encode(), "text/html; charset=utf-8")
+            self._send(self.server.guide.encode(), "text/html; charset=utf-8")
         else:
             name = "browser" + ("/index.html" if path == "/" else path)
             try:
-                self._send(self._jar.read(name), mimetypes.guess_type(name)[0] or "application/octet-stream")
+                self._send(
+                    self.server.jar.read(name), mimetypes.guess_type(name)[0] or "application/octet-stream"
+                )
             except KeyError:
                 self.send_error(HTTPStatus.NOT_FOUND)
 
@@ -54,8 +58,8 @@ class _Handler(BaseHTTPRequestHandler):
         self._send(b"", "text/plain")
 
     def _send(self, body: bytes, kind: str) -> None:
-        port = self.connection.getsockname()[1]
-        allowed = f"http://{_GUIDE_HOST}:{port} ws://{urlsplit(self._connection.uri).netloc}"
+        port = self.server.server_port
+        allowed = f"http://{_GUIDE_HOST}:{port} ws://{urlsplit(self.server.bolt_uri).netloc}"
         self.send_response(HTTPStatus.OK)
         self.send_header("Content-Type", kind)
         self.send_header("Content-Length", str(len(body)))
@@ -74,32 +78,36 @@ class _Handler(BaseHTTPRequestHandler):
 
 
 class _Server(ThreadingHTTPServer):
+    jar: zipfile.ZipFile
+    bolt_uri: str
+    guide: str
+
     def handle_error(self, *_: object) -> None:
-        """A page that is closed while it loads is no news."""
+        """Print no traceback for a page that is closed while it loads."""
 
 
-def _bound(port: int | None, handler: "partial[_Handler]") -> _Server:
+def _listen(port: int | None) -> _Server:
     try:
         # The Browser keeps its history and favourites by port.
-        return _Server((HOST, USUAL_PORT if port is None else port), handler)
+        return _Server((HOST, USUAL_PORT if port is None else port), _Handler)
     except (OSError, OverflowError) as error:
         if port is None:
-            return _bound(0, handler)
+            return _listen(0)
         raise UsageError(f"Cannot listen on port {port}: {error}. Choose another with --port.") from None
 
 
 @contextmanager
 def served(connection: Connection, queries: Mapping[str, str], port: int | None) -> Iterator[str]:
     """The page's address, for as long as the block lasts. Nothing that is served is secret."""
-    with (
-        zipfile.ZipFile(jars.browser()) as jar,
-        _bound(port, partial(_Handler, jar, connection, _guide(queries))) as server,
-    ):
+    # Not among the server's jars, which would load it.
+    folder = java.fetch_jars([JAR], files.cache() / "neo4j-browser", "Neo4j Browser")
+    with zipfile.ZipFile(folder / JAR.name) as jar, _listen(port) as server:
+        server.jar, server.bolt_uri, server.guide = jar, connection.uri, _guide(queries)
         threading.Thread(target=server.serve_forever, daemon=True).start()
         try:
-            root = f"http://{HOST}:{server.server_port}/"
             guide = f"http://{_GUIDE_HOST}:{server.server_port}/queries"
             bolt = connection.uri.replace("://", f"://{connection.username}@")
-            yield f"{root}?{urlencode({'dbms': bolt, 'cmd': 'play', 'arg': guide}, safe=':/@')}"
+            query = urlencode({"dbms": bolt, "cmd": "play", "arg": guide}, safe=":/@")
+            yield f"http://{HOST}:{server.server_port}/?{query}"
         finally:
             server.shutdown()

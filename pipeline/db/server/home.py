@@ -1,8 +1,8 @@
-"""The files of the managed database.
+"""Where the database is: an external server that NEO4J_URI names, or the managed server's home folder.
 
 A store is a numbered folder of Neo4j's data, settings and logs. While it is being built, a marker file lies
 beside it. The live store is the highest number without a marker, so removing the marker switches stores
-in one step, and no lost or damaged file can make good data look like a leftover.
+atomically, and no lost or damaged file can make good data look like a leftover.
 """
 
 import json
@@ -10,19 +10,55 @@ import os
 import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field
 from pathlib import Path
+from urllib.parse import urlsplit
 
 from ...errors import DatabaseError, UsageError
 from ...runtime import files
-from ...runtime.files import move
 
-IDLE_MINUTES = 30.0
+HOST = "127.0.0.1"
+USERNAME = "neo4j"
+DATABASE = "neo4j"
+SCHEMES = ("bolt", "bolt+s", "bolt+ssc", "neo4j", "neo4j+s", "neo4j+ssc")
 
 
 @dataclass(frozen=True)
-class Record:
-    """A server that has been seen to accept queries. It may have died since."""
+class Connection:
+    """All that a driver needs."""
+
+    uri: str
+    username: str
+    password: str = field(repr=False)
+    database: str | None  # None is the user's home database
+    managed: bool
+
+    def address(self) -> tuple[str, int]:
+        """The host and port. This is where a bad NEO4J_URI is refused."""
+        if "@" in self.uri:
+            raise UsageError(
+                "NEO4J_URI holds a user name or password. Move them to NEO4J_USERNAME and NEO4J_PASSWORD."
+            )
+        with suppress(ValueError):
+            parts = urlsplit(self.uri)
+            if parts.scheme in SCHEMES and parts.hostname:
+                return parts.hostname, parts.port or 7687
+        raise UsageError(
+            f"NEO4J_URI is {self.uri!r}, which is not a Bolt address. Use one like bolt://localhost:7687."
+        )
+
+
+def external() -> Connection | None:
+    """The server that NEO4J_URI names, if it is set."""
+    if not (uri := os.getenv("NEO4J_URI", "").strip()):
+        return None
+    username, password = os.getenv("NEO4J_USERNAME") or USERNAME, os.getenv("NEO4J_PASSWORD", "")
+    return Connection(uri, username, password, os.getenv("NEO4J_DATABASE") or None, managed=False)
+
+
+@dataclass(frozen=True)
+class ServerInfo:
+    """The content of server.json: a server that has accepted queries. It may have died since."""
 
     store: str
     pid: int
@@ -31,23 +67,24 @@ class Record:
 
 
 class Home:
-    def __init__(self, folder: Path | None = None, idle_minutes: str = "") -> None:
-        self._idle_minutes = idle_minutes or IDLE_MINUTES
-        # Resolved, because processes are recognised by this path.
+    def __init__(self, folder: Path | None = None) -> None:
+        self._idle_minutes = os.getenv("COHERENCE_IDLE_MINUTES") or "30"
+        # Resolved, because processes are recognised by their tags, which hold this path.
         self.folder = (folder or files.home()).resolve()
+        self.java_tag = f"-Dcoherence.home={self.folder}"
+        self.watcher_tag = f"--watch-coherence-home={self.folder}"
         self.stores = self.folder / "stores"
         self.leases = self.folder / "leases"
-        self.imports = self.folder / "import"
         self.password_file = self.folder / "password"
-        self.record_file = self.folder / "server.json"
-        self.port_file = self.folder / "port"
+        self.info_file = self.folder / "server.json"
         self.last_used_file = self.folder / "last-used"
         self.lock_file = self.folder / "server.lock"
         self.watcher_lock_file = self.folder / "watcher.lock"
 
     def create(self) -> None:
-        for folder in (self.folder, self.stores, self.leases, self.imports):
-            folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+        with self.explaining_errors():
+            for folder in self.folder, self.stores, self.leases, self.folder / "import":
+                folder.mkdir(mode=0o700, parents=True, exist_ok=True)
 
     @contextmanager
     def explaining_errors(self) -> Iterator[None]:
@@ -68,34 +105,29 @@ class Home:
         )
 
     def password(self) -> str:
-        """The password, which is made on first use."""
-        if self.password_file.exists() and (
-            known := self.password_file.read_text("utf-8", "replace").strip()
-        ):
-            return known
-        password = os.urandom(24).hex()
-        write_private(self.password_file, password + "\n")
-        return password
+        """Empty if there is none."""
+        return _read(self.password_file)
 
-    def record(self) -> Record | None:
+    def connection(self, port: int) -> Connection:
+        return Connection(f"bolt://{HOST}:{port}", USERNAME, self.password(), DATABASE, managed=True)
+
+    def info(self) -> ServerInfo | None:
         try:
-            saved = json.loads(self.record_file.read_bytes())
-            return Record(
+            saved = json.loads(self.info_file.read_bytes())
+            return ServerInfo(
                 str(saved["store"]), int(saved["pid"]), int(saved["port"]), float(saved["idle_seconds"])
             )
         except (OSError, ValueError, TypeError, KeyError):
             return None
 
-    def save(self, record: Record) -> None:
-        write_private(self.port_file, str(record.port))
-        write_private(self.record_file, json.dumps(asdict(record)))
+    def save(self, info: ServerInfo) -> None:
+        write_private(self.folder / "port", str(info.port))
+        write_private(self.info_file, json.dumps(asdict(info)))
 
     def last_port(self) -> int:
         """The port of the last server, or 0."""
-        try:
-            return int(self.port_file.read_bytes())
-        except (OSError, ValueError):
-            return 0
+        port = _read(self.folder / "port")
+        return int(port) if port.isdecimal() else 0
 
     def live_store(self) -> Path | None:
         return next((store for store in reversed(self._numbered()) if not _marker(store).exists()), None)
@@ -112,10 +144,8 @@ class Home:
 
     def remove_leftovers(self) -> None:
         """Delete every store but the live one. No process may be using them."""
-        live = self.live_store()
-        for store in self._numbered():
-            if store != live:
-                shutil.rmtree(store, ignore_errors=True)
+        for store in set(self._numbered()) - {self.live_store()}:
+            shutil.rmtree(store, ignore_errors=True)
         for marker in self.stores.glob("*.unfinished"):
             if not marker.with_suffix("").exists():
                 marker.unlink()
@@ -129,11 +159,16 @@ def _marker(store: Path) -> Path:
     return store.with_suffix(".unfinished")
 
 
+def _read(file: Path) -> str:
+    return file.read_text("utf-8", "replace").strip() if file.exists() else ""
+
+
 def write_private(file: Path, text: str) -> None:
-    """Replace `file` in one step with one that only this user can read."""
-    draft = file.with_name(file.name + ".part")
-    with open(draft, "w", encoding="utf-8", opener=lambda path, flags: os.open(path, flags, 0o600)) as stream:
+    """Replace `file` atomically with one that only this user can read."""
+    file.parent.mkdir(parents=True, exist_ok=True)
+    part = file.with_name(file.name + ".part")
+    with open(part, "w", encoding="utf-8", opener=lambda path, flags: os.open(path, flags, 0o600)) as stream:
         stream.write(text)
         stream.flush()
         os.fsync(stream.fileno())
-    move(draft, file)
+    files.move(part, file)

@@ -1,4 +1,4 @@
-// A draft node's properties tell what it is.
+// An uncommitted node's properties tell what it is.
 MATCH (document:CoherenceDocument {corpus: $corpus, id: $id})
 MATCH (node:CoherenceDraft {draft: [$corpus, $id]})
 REMOVE node:CoherenceDraft, node.draft, node.begun

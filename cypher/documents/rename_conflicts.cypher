@@ -5,8 +5,8 @@ WHERE document.text_hash <> new.text_hash AND NOT coalesce(document.path = new.p
   // Where the stored text's file is not known, only its sentences can tell.
   AND NOT (document.path IS NULL AND new.path IS NOT NULL
            AND 2 * COUNT { (document)-[:HAS_SENTENCE]->(s) WHERE s.text IN new.sentences } >= document.sentences)
-WITH document, new, new.id + '@' + left(document.text_hash, 12) AS aside
-OPTIONAL MATCH (copy:CoherenceDocument {corpus: new.corpus, id: aside})
-FOREACH (_ IN CASE WHEN copy IS NULL THEN [1] END | SET document.id = aside)
-WITH new, aside, copy WHERE copy IS NOT NULL
-RETURN new.corpus AS corpus, new.id AS id, aside, copy.sentences > 100 AS long
+WITH document, new, new.id + '@' + left(document.text_hash, 12) AS renamed
+OPTIONAL MATCH (copy:CoherenceDocument {corpus: new.corpus, id: renamed})
+FOREACH (_ IN CASE WHEN copy IS NULL THEN [1] END | SET document.id = renamed)
+WITH new, renamed, copy WHERE copy IS NOT NULL
+RETURN new.corpus AS corpus, new.id AS id, renamed, copy.sentences > 100 AS long

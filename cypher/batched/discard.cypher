@@ -1,4 +1,4 @@
-// Nobody is still at work on a draft that was begun a day ago.
+// Nobody is still at work on a graph that was begun a day ago.
 MATCH (node:CoherenceDraft)
 WHERE node.draft = $draft OR node.begun < timestamp() - 86400000
 SET node:CoherenceWaste
