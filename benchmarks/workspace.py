@@ -13,7 +13,7 @@ from xxhash import xxh3_64_hexdigest
 
 import coherence
 import kb_loaders
-from coherence.db.connector import STARTER
+from coherence.db import STARTER
 from coherence.graph import Document, DocumentGraph, GraphWithMeta, exports
 from coherence.linking.index import LinkIndex
 from coherence.linking.linker import Linker

@@ -410,7 +410,7 @@ def db_start() -> ServerStatus:
     from .db import server
     from .db.knowledge import opened
 
-    server.Settings.read().require_managed("start")
+    server.require_managed("start")
     with opened():
         return server.status()
 

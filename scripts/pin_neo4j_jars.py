@@ -1,4 +1,4 @@
-"""Write pipeline/server/jars.tsv: every jar of one Neo4j version, with its size and SHA-256.
+"""Write pipeline/db/server/jars.tsv: every jar of one Neo4j version, with its size and SHA-256.
 
 Usage: python scripts/pin_neo4j_jars.py 5.26.30
 
@@ -13,7 +13,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-TARGET = Path(__file__).resolve().parent.parent / "pipeline" / "server" / "jars.tsv"
+TARGET = Path(__file__).resolve().parent.parent / "pipeline" / "db" / "server" / "jars.tsv"
 POM = """<project>
   <modelVersion>4.0.0</modelVersion>
   <groupId>local</groupId><artifactId>pin</artifactId><version>0</version>
@@ -48,7 +48,7 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as folder:
         lines = resolve(sys.argv[1], Path(folder))
     TARGET.write_text("".join(["path\tbytes\tsha256\n", *lines]), newline="\n")
-    print(f"Wrote {len(lines)} jars to {TARGET}. Set VERSION in jars.py to {sys.argv[1]}.")
+    print(f"Wrote {len(lines)} jars to {TARGET}. Set VERSION in java.py to {sys.argv[1]}.")
 
 
 if __name__ == "__main__":

@@ -10,7 +10,7 @@ from itertools import groupby, tee
 from pathlib import Path
 from typing import Any
 
-from ..db.connector import Connector
+from ..db import Client
 from ..errors import InputError, UsageError
 from ..explain.results import ExplainedSentence, Explanation
 from ..explain.run import explain_batch
@@ -62,7 +62,7 @@ def check(
         for own, group in groupby(linter.changed(items), lambda pair: settings.options(_path(pair[0]))):
             options = RunOptions(**given, **own)
             # A linter should not create a database.
-            if has_texts and options.knowledge and not Connector().has_facts():
+            if has_texts and options.knowledge and not Client().has_facts():
                 options = replace(options, knowledge=False)
             if options not in scorers:
                 scorers[options] = stack.enter_context(Scorer(**vars(options)))

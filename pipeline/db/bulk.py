@@ -144,7 +144,7 @@ def rebuild(
         if not alone:
             log.info("Writing in batches, since the database is in use.")
             return False
-        with server.secluded(lease.home) as connection, closing(Database(connection)) as still:
+        with server.single_user_mode(lease.home) as connection, closing(Database(connection)) as still:
             definitions = [
                 row["createStatement"]
                 for kind in ("constraints", "indexes")

@@ -7,8 +7,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import cache
 
 from ..errors import InputError
-from ..graph import record
-from ..graph.built import Built
+from ..graph import GraphWithMeta, record
 from ..runtime.release import built_by
 from . import documents, origins
 from .database import Database, Row
@@ -71,7 +70,7 @@ def with_file_states(database: Database, rows: Sequence[Row], id: object) -> lis
     return [row | {"stale": states.get(key) or row["stale"]} for row, key in zip(rows, keys, strict=True)]
 
 
-def graphs(database: Database, corpus: str, knowledge: str | None) -> Iterator[Built]:
+def graphs(database: Database, corpus: str, knowledge: str | None) -> Iterator[GraphWithMeta]:
     """Each stored graph of a corpus, by id. `knowledge` is the digest of the present facts, if they matter."""
     _require(database, corpus)
     file_state, reasons = _file_states(), Counter[str | None]()
@@ -86,7 +85,9 @@ def graphs(database: Database, corpus: str, knowledge: str | None) -> Iterator[B
             stale = "built by another release"
         reasons[stale] += 1
         # A text that was renamed has its first id in its record.
-        yield Built(record.from_record(json.loads(row["json"]) | {"id": row["id"]}), settings, stale=stale)
+        yield GraphWithMeta(
+            record.from_record(json.loads(row["json"]) | {"id": row["id"]}), settings, stale=stale
+        )
     del reasons[None]
     if reasons:
         log.warning(

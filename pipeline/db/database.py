@@ -197,6 +197,7 @@ class Database:
                 opened = session.begin_transaction()
                 result = work(Transaction(opened))
                 self._check_locks()
+                Transaction(opened).run("knowledge/count_write")
                 opened.commit()
             return result
 

@@ -23,6 +23,7 @@ from typing import Any, NamedTuple
 from xxhash import xxh3_128_hexdigest
 
 from ..graph import ROLE_NAMES, DocumentGraph, Edges, record
+from ..nlp.coreference import cross_sentence_links
 from ..runtime.release import built_by
 from .database import Database, Row, Transaction
 
@@ -172,7 +173,7 @@ def _graph_rows(graph: DocumentGraph, made: Provenance) -> dict[str, Rows]:
         "knowledge_edges": edges(graph.knowledge_edges()),
         "references": (
             (r.antecedent_sentence, r.sentence, r.key, graph.sentences[r.sentence].text[r.start : r.end])
-            for r in graph.references
+            for r in cross_sentence_links(graph)
         ),
         "links": ((index[k.first], index[k.second], k.relatedness, k.facts, k.via) for k in graph.links),
         "matches": iter(

@@ -15,9 +15,7 @@ from ..linking.table import TableBuilder
 from ..results import Fact, LoadedFile, Lookup, Match, Source
 from ..runtime import files as folders
 from ..runtime import progress
-from . import corpora, facts, origins, queries, server
-from .connector import STARTER
-from .connector import Connector as Connector
+from . import STARTER, Client, corpora, facts, origins, queries, server
 from .database import Database, Row
 from .sources import File
 
@@ -30,7 +28,7 @@ _SUFFIXES = re.compile(
 @contextmanager
 def opened(*, set_up: bool = True) -> Iterator[Database]:
     """The database, for one use."""
-    with closing(Connector()) as connector, connector.opened(write=set_up) as database:
+    with closing(Client()) as connector, connector.opened(write=set_up) as database:
         yield database
 
 
@@ -39,7 +37,7 @@ def browser(port: int | None) -> Iterator[str]:
     """No lease is kept, so an open Browser does not hold up a bulk load."""
     from .server.browser import served
 
-    server.Settings.read().require_managed("browse")
+    server.require_managed("browse")
     with opened() as database:
         connection = database.connection
     with served(connection, queries.for_browser(), port) as address:
@@ -48,7 +46,7 @@ def browser(port: int | None) -> Iterator[str]:
 
 def query(cypher: str | None, named: str | None, params: dict[str, object], write: bool) -> list[Row]:
     text, defaults = queries.named(named) if named is not None else (cypher or "", {})
-    with closing(Connector()) as connector, connector.opened(write=False) as database:
+    with closing(Client()) as connector, connector.opened(write=False) as database:
         if named is None:
             return list(queries.run(database, text, params, write=write))
         # This records the facts' digest, against which the queries tell what is stale.
@@ -126,7 +124,7 @@ def ingest(
             options.owners.used = owners.setdefault(name, {})
             read.append(_add(builder, path, name, options))
 
-    with closing(Connector()) as connector, connector.changing() as turn:
+    with closing(Client()) as connector, connector.changing() as turn:
         loaded = facts.load(turn, [_file(*found, source) for found in located], fill, mode, owners=owners)
     return [
         LoadedFile(
@@ -144,19 +142,19 @@ def ingest(
 
 
 def sources() -> list[Source]:
-    with closing(Connector()) as connector, connector.opened(write=False) as database:
+    with closing(Client()) as connector, connector.opened(write=False) as database:
         found = connector.facts(database).snapshot().sources
     return [Source(source=name, facts=n, aliases=aliases) for name, (n, aliases) in sorted(found.items())]
 
 
 def drop(source: str) -> Source:
-    with closing(Connector()) as connector, connector.changing() as turn:
+    with closing(Client()) as connector, connector.changing() as turn:
         dropped, aliases = facts.drop(turn, source)
     return Source(source=source, facts=dropped, aliases=aliases)
 
 
 def lookup(phrases: Sequence[str], match: str, relatedness: str) -> Lookup:
-    with closing(Connector()) as connector, connector.opened(write=False) as database:
+    with closing(Client()) as connector, connector.opened(write=False) as database:
         index = connector.facts(database).snapshot().index
         linker = Linker(index, match=match, relatedness=relatedness)
         keys, matched = {}, []

@@ -99,9 +99,9 @@ class _Shelf:
                 "Free some space, or point COHERENCE_CACHE elsewhere. The database is not harmed."
             ) from None
 
-    def claim(self, name: str) -> locks.Claim:
+    def claim(self, name: str) -> locks.Pin:
         with self._locked("claims", "removing an old index of the facts"):
-            return locks.Claim(self.folder, f"{name}.")
+            return locks.Pin(self.folder, f"{name}.")
 
     @contextmanager
     def building(self) -> Iterator[None]:

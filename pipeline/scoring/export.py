@@ -34,10 +34,9 @@ def gather(
         return [b for b in built if isinstance(b, GraphWithMeta)], [
             b.reason for b in built if not isinstance(b, GraphWithMeta)
         ]
-    from ..db import corpora
-    from ..db.connector import Connector
+    from ..db import Client, corpora
 
-    with closing(Connector()) as connector, connector.opened() as database:
+    with closing(Client()) as connector, connector.opened() as database:
         if not options.knowledge:
             return [built.without_knowledge() for built in corpora.graphs(database, corpus, None)], []
         facts = connector.facts(database)

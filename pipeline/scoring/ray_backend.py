@@ -14,8 +14,7 @@ from itertools import islice
 from socket import getaddrinfo
 from typing import Any
 
-from ..db.server.lifecycle import is_listening
-from ..db.server.settings import is_managed
+from ..db.server import is_listening, is_managed
 from ..errors import CoherenceError, UsageError
 from ..options import RunOptions
 from ..runtime import process

@@ -25,7 +25,7 @@ from .inputs import Input, Item, batches, check_output
 from .parallel import Result, cores, local_gpus, map_batches
 
 if TYPE_CHECKING:
-    from ..db.connector import Connector
+    from ..db import Client
     from ..db.versions import Facts
     from ..linking.linker import Linker
 
@@ -45,7 +45,7 @@ class Scorer:
     ) -> None:
         self._options, self._store, self._corpus = RunOptions(**options), store, corpus
         self._model, self._parser = choose(self._options.part(MethodOptions)), Parser()
-        self._connector: Connector | None = None
+        self._connector: Client | None = None
         self._linking: tuple[Facts, Lazy[Linker]] | None = None
         self._lock, self._fork_guard, self._closed = threading.Lock(), process.ForkGuard(), False
 
@@ -162,11 +162,11 @@ class Scorer:
                 settings |= {"match": options.match, "relatedness": options.relatedness}
                 yield pipeline(settings | {"knowledge": facts.digest}, self._linker(facts), database)
 
-    def _connect(self) -> "Connector":
-        from ..db.connector import Connector
+    def _connect(self) -> "Client":
+        from ..db import Client
 
         with self._lock:
-            self._connector = self._connector or Connector()
+            self._connector = self._connector or Client()
             return self._connector
 
     def _linker(self, facts: "Facts") -> "Lazy[Linker]":

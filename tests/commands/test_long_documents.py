@@ -2,7 +2,7 @@ import pytest
 from handmade import NOUNS, document, linker, story, write_facts
 
 import coherence
-from coherence.db import drafts
+from coherence.db import documents
 from coherence.db.database import Database
 from coherence.errors import DatabaseError
 from coherence.graph import WINDOW
@@ -61,7 +61,7 @@ def test_a_graph_written_in_batches_equals_one_written_at_once_and_leaves_nothin
     score(story(0, 105))
     at_once = everything()
     assert any("MATCHES" in row for row in at_once)
-    monkeypatch.setattr(drafts, "_BATCH", 700)
+    monkeypatch.setattr(documents, "_BATCH", 700)
     score(story(1, 105))
     score(story(0, 105))
     assert everything() == at_once
@@ -72,7 +72,7 @@ def test_a_graph_written_in_batches_equals_one_written_at_once_and_leaves_nothin
 
 
 def test_a_write_that_is_cut_short_leaves_the_old_graph_and_the_next_run_tidies_up(facts, monkeypatch):
-    monkeypatch.setattr(drafts, "_BATCH", 50)
+    monkeypatch.setattr(documents, "_BATCH", 50)
     score(story(1, 30))
     wanted = everything()
     score(story(0, 30))
@@ -80,7 +80,7 @@ def test_a_write_that_is_cut_short_leaves_the_old_graph_and_the_next_run_tidies_
     write = Database.write
 
     def cut(database, name, /, **parameters):
-        if name == "drafts/knowledge_edges":
+        if name == "batched/knowledge_edges":
             raise DatabaseError("cut")
         return write(database, name, **parameters)
 

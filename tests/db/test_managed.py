@@ -1,4 +1,4 @@
-"""The managed server, from its first start to a damaged store. In this order, the tests share their starts."""
+"""The managed server, in use and under faults. In this order, the tests share their starts."""
 
 import json
 import os
@@ -13,6 +13,7 @@ from urllib.parse import urlsplit
 
 import psutil
 import pytest
+from db.conftest import choose_home
 from db.watching import eventually, javas, port, stores, watchers
 from faults.aftermath import (
     check_nothing_is_lost_and_finish,
@@ -47,25 +48,13 @@ def query(cypher, password=None):
     return run_as((connection.username, password or connection.password), connection.uri, cypher)
 
 
-def test_after_a_killed_first_start_two_commands_share_one_server(home, command):
-    server.stop()
-    shutil.rmtree(home, ignore_errors=True)
-    first_use = f"""
-import pathlib
-from coherence import db
-from coherence.db import knowledge
-db.STARTER = pathlib.Path({str(db.STARTER)!r})
-with knowledge.opened() as database: print(database.connection.uri)
-"""
-    first = command(first_use)
-    eventually(javas)
-    first.kill()
-    both = [command(first_use) for _ in range(2)]
-    # This also shows that nothing in the background keeps the commands' pipes open.
-    outputs = [each.communicate(timeout=300) for each in both]
-    assert outputs == [(f"{server.status().uri}\n", "")] * 2
-    assert len(javas()) == len(stores(home)) == 1
-    assert coherence.kb_list() == [coherence.Source(source="starter", facts=1, aliases=0)]
+@pytest.fixture(scope="module", autouse=True)
+def _no_imported_store(shared_home):
+    """The importer preallocates the transaction log, which a full disk then does not stop."""
+    with pytest.MonkeyPatch.context() as patch:
+        choose_home(patch, shared_home)
+        server.stop()
+    shutil.rmtree(shared_home, ignore_errors=True)
 
 
 def test_it_listens_on_loopback_only_and_reports_to_nobody():
@@ -289,3 +278,24 @@ def test_a_damaged_store_is_reported_and_kept(home):
     assert server.stop().home == home
     assert store.exists()
     shutil.rmtree(store)
+
+
+def test_after_a_killed_first_start_two_commands_share_one_server(home, command):
+    server.stop()
+    shutil.rmtree(home, ignore_errors=True)
+    first_use = f"""
+import pathlib
+from coherence import db
+from coherence.db import knowledge
+db.STARTER = pathlib.Path({str(db.STARTER)!r})
+with knowledge.opened() as database: print(database.connection.uri)
+"""
+    first = command(first_use)
+    eventually(javas)
+    first.kill()
+    both = [command(first_use) for _ in range(2)]
+    # This also shows that nothing in the background keeps the commands' pipes open.
+    outputs = [each.communicate(timeout=300) for each in both]
+    assert outputs == [(f"{server.status().uri}\n", "")] * 2
+    assert len(javas()) == len(stores(home)) == 1
+    assert coherence.kb_list() == [coherence.Source(source="starter", facts=1, aliases=0)]

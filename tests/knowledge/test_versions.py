@@ -15,10 +15,10 @@ from faults.aftermath import posix
 from handmade import GATES, write_facts
 
 import coherence
-from coherence.db import bulk, facts, versions
+from coherence.db import Client, bulk, facts, versions
 from coherence.db import connector as connector_module
 from coherence.db.database import Database
-from coherence.db.knowledge import Connector, opened
+from coherence.db.knowledge import opened
 from coherence.errors import DatabaseError
 
 RENAME = "MATCH (e:Entity)-[:FACT]->() SET e.name = $name"
@@ -29,7 +29,7 @@ def connector(database, tmp_path, monkeypatch):
     monkeypatch.setattr(versions, "SMALL", 0)
     monkeypatch.setenv("COHERENCE_CACHE", str(tmp_path / "cache"))
     coherence.ingest_kb(write_facts(tmp_path / "first.tsv", ("Ana", "founded", "Altdorf")))
-    with closing(Connector()) as made:
+    with closing(Client()) as made:
         yield made
 
 
@@ -174,7 +174,7 @@ def test_the_index_is_private_and_a_damaged_one_is_rebuilt(connector):
 
 
 def test_reading_leaves_an_empty_server_empty(database):
-    with closing(Connector()) as connector, connector.opened(write=False) as opened:
+    with closing(Client()) as connector, connector.opened(write=False) as opened:
         assert connector.facts(opened).count == 0
     assert coherence.query("MATCH (n) RETURN n") == []
 
