@@ -13,7 +13,7 @@ from pathlib import Path
 import py7zr
 from target import Target
 
-from kb_loaders import LoaderError, Options, Report, read, sevenzip  # noqa: F401
+from kb_loaders import LoaderError, Options, Report, read
 
 FILTERS = Options(min_confidence=0.5, exclude_predicates=("p",), languages=("all",))
 TABLE_FORMATS = ("yago", "yago2-native", "reverb", "reverb-tool", "cesi", "care", "conceptnet", "triples")

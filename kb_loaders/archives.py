@@ -4,20 +4,29 @@ import bz2
 import gzip
 import io
 import lzma
+import queue
 import re
 import shutil
 import tarfile
 import tempfile
+import threading
 import zipfile
 import zlib
 from collections import Counter
-from collections.abc import Callable, Generator, Iterator
+from collections.abc import Callable, Generator, Iterable, Iterator
 from contextlib import closing, contextmanager
+from itertools import groupby
 from pathlib import Path, PurePosixPath
-from typing import IO, Any, NamedTuple, Self
+from typing import IO, Any, NamedTuple, Self, TypeVar
 
-from .limits import EXPANSION, EXPANSION_ALLOWANCE, MEMBERS, NESTING
-from .model import LoaderError, NotTriples, Report
+from .model import MEGABYTE, LoaderError, NotTriples
+
+# Text triples compress 5 to 50 times. The allowance lets a small, repetitive file through.
+_MAX_RATIO = 200
+_ALLOWANCE = 16 * MEGABYTE
+_MAX_DEPTH = 4
+_MAX_MEMBERS = 10_000
+_CHUNK = 1 << 16
 
 _COMPRESSORS: tuple[tuple[bytes, Callable[[IO[bytes]], Any]], ...] = (
     (rb"\x1f\x8b", gzip.open),
@@ -26,38 +35,30 @@ _COMPRESSORS: tuple[tuple[bytes, Callable[[IO[bytes]], Any]], ...] = (
 )
 _ZIP = (b"PK\x03\x04", b"PK\x05\x06")
 _SEVEN_ZIP = b"7z\xbc\xaf\x27\x1c"
-_DAMAGE = (
+_UNPACK_ERRORS = (
     OSError, EOFError, ValueError, RuntimeError, MemoryError,
     zlib.error, lzma.LZMAError, tarfile.TarError, zipfile.BadZipFile,
 )  # fmt: skip
-_PAPERWORK = re.compile(
+_DOCUMENTATION = re.compile(
     r"(read_?me|licen[cs]e|copying|notice|changelog|citation)([-_.].*)?|.*\.(md|rst|pdf|html?)", re.IGNORECASE
 )
 _SYSTEM_FILE = re.compile(r"\._.*|\.DS_Store|Thumbs\.db")
 _COMPRESSED_SUFFIX = re.compile(r"\.(gz|bz2|xz)$", re.IGNORECASE)
 
+_T = TypeVar("_T")
+# The name and the content of each member. One must be read to its end before the next is asked for.
+_Entries = Generator[tuple[str, Iterable[bytes]], None, None]
+
 
 class Member(NamedTuple):
     name: str
-    stream: io.BufferedReader
+    stream: "io.BufferedReader[Any]"
     in_archive: bool
 
     @property
     def path(self) -> PurePosixPath:
         """The name as it would be once unpacked."""
         return PurePosixPath(_COMPRESSED_SUFFIX.sub("", self.name.replace("\\", "/")))
-
-
-@contextmanager
-def _damage_named(name: str) -> Iterator[None]:
-    try:
-        yield
-    except _DAMAGE as error:
-        cause = str(error) or type(error).__name__
-        raise LoaderError(
-            f"{name}: cannot be unpacked ({cause}). If it is cut short or damaged, download it again; "
-            "otherwise unpack it by hand."
-        ) from error
 
 
 class _CountedFile(io.FileIO):
@@ -69,46 +70,30 @@ class _CountedFile(io.FileIO):
         return count
 
 
-class _Guarded(io.RawIOBase):
-    """Reads an unpacking stream, names the file in any failure, and reports how much came out."""
-
-    def __init__(self, name: str, inner: IO[bytes], spend: Callable[[int], None]) -> None:
-        self._name = name
-        self._inner = inner
-        self._spend = spend
+class _ChunkStream(io.RawIOBase):
+    def __init__(self, chunks: Iterable[bytes]) -> None:
+        self._chunks = filter(None, chunks)
+        self._rest = b""
 
     def readable(self) -> bool:
         return True
 
     def readinto(self, buffer: Any, /) -> int:
-        with _damage_named(self._name):
-            data = self._inner.read(len(buffer))
-        self._spend(len(data))
-        buffer[: len(data)] = data
-        return len(data)
-
-
-class _WholeTarInfo(tarfile.TarInfo):
-    @classmethod
-    def fromtarfile(cls, archive: tarfile.TarFile) -> Self:
-        # tarfile takes a missing or damaged header for the end of the archive.
-        try:
-            return super().fromtarfile(archive)
-        except tarfile.HeaderError as error:
-            if type(error).__name__ == "EOFHeaderError":
-                raise
-            raise tarfile.ReadError(str(error)) from None
+        chunk = self._rest or next(self._chunks, b"")
+        count = min(len(buffer), len(chunk))
+        buffer[:count], self._rest = chunk[:count], chunk[count:]
+        return count
 
 
 class Unpacker:
     """The plain files inside one file on disk. Each member must be read before the next is asked for."""
 
-    def __init__(self, path: Path, report: Report) -> None:
+    def __init__(self, path: Path, notes: list[str]) -> None:
         self._path = path
-        self._report = report
+        self._notes = notes
         self._file: _CountedFile | None = None
-        self._unpacked: Counter[int] = Counter()
-        self._members = 0
+        self._unpacked: Counter[int] = Counter()  # bytes, by depth
+        self._count = 0
 
     @property
     def consumed(self) -> int:
@@ -119,68 +104,83 @@ class Unpacker:
             self._file = _CountedFile(self._path)
         except OSError as error:
             raise LoaderError(f"{self._path}: {error.strerror}. Give the path of a readable file.") from error
-        with io.BufferedReader(self._file, 1 << 16) as stream:
-            yield from self._open(str(self._path), stream, depth=0, in_archive=False)
+        with io.BufferedReader(self._file, _CHUNK) as stream:
+            yield from self._open(Member(str(self._path), stream, in_archive=False), depth=0)
 
-    def _open(self, name: str, stream: Any, depth: int, in_archive: bool) -> Iterator[Member]:
+    def _open(self, member: Member, depth: int) -> Iterator[Member]:
+        name, stream, _ = member
         start = stream.peek(512)[:512]
         decompress = next((opener for magic, opener in _COMPRESSORS if re.match(magic, start)), None)
         is_tar = start[257:263] in (b"ustar\0", b"ustar ") and b"\0" in start[:257]
         if not (decompress or is_tar or start.startswith((*_ZIP, _SEVEN_ZIP))):
-            yield Member(name, stream, in_archive)
-            return
-        if depth >= NESTING:
+            yield member
+        elif depth >= _MAX_DEPTH:
             raise LoaderError(
-                f"{name}: packed more than {NESTING} layers deep. Unpack the outer layers first."
+                f"{name}: packed more than {_MAX_DEPTH} layers deep. Unpack the outer layers first."
             )
-        if decompress:
-            with decompress(stream) as inner:
-                yield from self._open(name, self._guard(name, inner, depth), depth + 1, in_archive)
-            return
-        entries = _tar(stream) if is_tar else _zip(name, stream) if start.startswith(_ZIP) else _7z(stream)
-        with closing(entries):
-            while entry := self._next(name, entries):
-                inner_name = f"{name}/{_printable(entry[0])}"
-                base = inner_name.rpartition("/")[2]
-                inner = self._guard(inner_name, entry[1], depth)
-                if _PAPERWORK.fullmatch(base):
-                    self._report.notes.append(f"{inner_name}: passed over, as it is documentation.")
-                elif not _SYSTEM_FILE.fullmatch(base):
-                    yield from self._open(inner_name, inner, depth + 1, in_archive=True)
-                _drain(inner)
-        if is_tar:
+        elif decompress:
+            with decompress(stream) as packed:
+                inner = self._limited(name, _chunks(packed), depth)
+                yield from self._open(member._replace(stream=inner), depth + 1)
+        else:
+            entries = (
+                _tar(stream) if is_tar else _zip(name, stream) if start.startswith(_ZIP) else _7z(stream)
+            )
+            with closing(entries):
+                yield from self._open_entries(name, entries, depth)
+
+    def _open_entries(self, archive: str, entries: _Entries, depth: int) -> Iterator[Member]:
+        for entry, chunks in _with_clear_errors(archive, entries):
+            self._count += 1
+            if self._count > _MAX_MEMBERS:
+                raise LoaderError(
+                    f"{archive}: holds more than {_MAX_MEMBERS:,} files. Pack only the files of triples."
+                )
+            name = f"{archive}/" + "".join(letter if letter.isprintable() else "?" for letter in entry)
+            stream, base = self._limited(name, chunks, depth), name.rpartition("/")[2]
+            if _DOCUMENTATION.fullmatch(base):
+                self._notes.append(f"{name}: passed over, as it is documentation.")
+            elif not _SYSTEM_FILE.fullmatch(base):
+                yield from self._open(Member(name, stream, in_archive=True), depth + 1)
             _drain(stream)
 
-    def _next(self, name: str, entries: Iterator[tuple[str, IO[bytes]]]) -> tuple[str, IO[bytes]] | None:
-        with _damage_named(name):
-            entry = next(entries, None)
-        self._members += entry is not None
-        if self._members > MEMBERS:
-            raise LoaderError(f"{name}: holds more than {MEMBERS:,} files. Pack only the files of triples.")
-        return entry
+    def _limited(self, name: str, chunks: Iterable[bytes], depth: int) -> io.BufferedReader:
+        """A stream that refuses a decompression bomb."""
 
-    def _guard(self, name: str, inner: IO[bytes], depth: int) -> IO[bytes]:
-        def spend(count: int) -> None:
-            self._unpacked[depth] += count
-            _check_expansion(name, self._unpacked[depth], self.consumed)
+        def counted() -> Iterator[bytes]:
+            for chunk in _with_clear_errors(name, chunks):
+                self._unpacked[depth] += len(chunk)
+                _check_ratio(name, self._unpacked[depth], self.consumed)
+                yield chunk
 
-        return io.BufferedReader(_Guarded(name, inner, spend), 1 << 16)
+        return io.BufferedReader(_ChunkStream(counted()), _CHUNK)
 
 
-def _check_expansion(name: str, unpacked: int, packed: int) -> None:
-    if unpacked > EXPANSION_ALLOWANCE + EXPANSION * packed:
+def _with_clear_errors(name: str, items: Iterable[_T]) -> Iterator[_T]:
+    try:
+        yield from items
+    except _UNPACK_ERRORS as error:
+        cause = str(error) or type(error).__name__
         raise LoaderError(
-            f"{name}: unpacks to more than {EXPANSION} times its size. If you trust it, unpack it by hand."
+            f"{name}: cannot be unpacked ({cause}). If it is cut short or damaged, download it again; "
+            "otherwise unpack it by hand."
+        ) from error
+
+
+def _check_ratio(name: str, unpacked: int, packed: int) -> None:
+    if unpacked > _ALLOWANCE + _MAX_RATIO * packed:
+        raise LoaderError(
+            f"{name}: unpacks to more than {_MAX_RATIO} times its size. If you trust it, unpack it by hand."
         )
 
 
-def _printable(name: str) -> str:
-    return "".join(character if character.isprintable() else "?" for character in name)
+def _chunks(stream: IO[bytes]) -> Iterator[bytes]:
+    return iter(lambda: stream.read(_CHUNK), b"")
 
 
 def _drain(stream: IO[bytes]) -> None:
-    """Checksums are only checked at the end, and what is passed over must count against the limit too."""
-    while stream.read(1 << 16):
+    """Checksums are only checked at the end, and what is skipped must count against the limit too."""
+    while stream.read(_CHUNK):
         pass
 
 
@@ -195,29 +195,90 @@ def _seekable(stream: IO[bytes]) -> Iterator[IO[bytes]]:
         yield copy
 
 
-def _tar(stream: IO[bytes]) -> Generator[tuple[str, IO[bytes]], None, None]:
-    with tarfile.open(fileobj=stream, mode="r|", tarinfo=_WholeTarInfo, bufsize=1 << 16) as archive:
+class _StrictTarInfo(tarfile.TarInfo):
+    @classmethod
+    def fromtarfile(cls, archive: tarfile.TarFile) -> Self:
+        # tarfile takes a missing or damaged header for the end of the archive.
+        try:
+            return super().fromtarfile(archive)
+        except tarfile.HeaderError as error:
+            if type(error).__name__ == "EOFHeaderError":
+                raise
+            raise tarfile.ReadError(str(error)) from None
+
+
+def _tar(stream: IO[bytes]) -> _Entries:
+    with tarfile.open(fileobj=stream, mode="r|", tarinfo=_StrictTarInfo, bufsize=_CHUNK) as archive:
         for info in archive:
             if info.isfile() and (inner := archive.extractfile(info)):
-                yield info.name, inner
+                yield info.name, _chunks(inner)
+    _drain(stream)
 
 
-def _zip(name: str, stream: IO[bytes]) -> Generator[tuple[str, IO[bytes]], None, None]:
+def _zip(name: str, stream: IO[bytes]) -> _Entries:
     with _seekable(stream) as file, zipfile.ZipFile(file) as archive:
         if {"[Content_Types].xml", "META-INF/manifest.xml"} & set(archive.namelist()):
             raise NotTriples(f"{name}: an office document. Save the sheet as CSV and give that.")
         for info in archive.infolist():
             # zipfile unpacks bzip2 and LZMA members in steps of unbounded size, so look before reading.
-            _check_expansion(name, info.file_size, info.compress_size)
+            _check_ratio(name, info.file_size, info.compress_size)
             if info.flag_bits & 1:
                 raise LoaderError(f"{name}: needs a password. Unpack it by hand.")
             if not info.filename.endswith("/"):
                 with archive.open(info) as inner:
-                    yield info.filename, inner
+                    yield info.filename, _chunks(inner)
 
 
-def _7z(stream: IO[bytes]) -> Generator[tuple[str, IO[bytes]], None, None]:
-    from .sevenzip import entries
+def _7z(stream: IO[bytes]) -> _Entries:
+    """py7zr pushes data and the parsers pull it, so it runs in a thread, behind a short queue."""
+    import py7zr
+    from py7zr.io import NullIO, WriterFactory
 
-    with _seekable(stream) as file:
-        yield from entries(file)
+    # ((member's number, name), bytes), and at last None or the failure.
+    chunks: queue.Queue[Any] = queue.Queue(maxsize=32)
+    cancelled = threading.Event()
+
+    class Writer(NullIO, WriterFactory):
+        member = 0, ""
+
+        def create(self, filename: str) -> Self:
+            self.member = self.member[0] + 1, filename
+            chunks.put((self.member, b""))  # so that an empty member is seen too
+            return self
+
+        def write(self, data: bytes | bytearray) -> int:
+            for at in range(0, len(data), _CHUNK):
+                if cancelled.is_set():
+                    raise InterruptedError
+                chunks.put((self.member, bytes(data[at : at + _CHUNK])))
+            return len(data)
+
+    def extract(file: IO[bytes], folder: str) -> None:
+        try:
+            with py7zr.SevenZipFile(file) as archive:
+                if archive.needs_password():
+                    raise ValueError("it needs a password")
+                names = [info.filename for info in archive.list() if info.is_file]
+                archive.extract(folder, names, factory=Writer())  # type: ignore[no-untyped-call]
+            chunks.put(None)
+        except Exception as error:  # py7zr's codecs each have errors of their own
+            chunks.put(error)
+
+    def receive() -> Any:
+        if isinstance(item := chunks.get(), Exception):
+            raise OSError(str(item)[:200] or type(item).__name__) from item
+        return item
+
+    # Nothing is written there, but py7zr wants a folder to check the members' paths against.
+    with _seekable(stream) as file, tempfile.TemporaryDirectory() as folder:
+        thread = threading.Thread(target=extract, args=(file, folder), daemon=True)
+        thread.start()
+        try:
+            for (_, name), group in groupby(iter(receive, None), key=lambda item: item[0]):
+                yield name.rpartition(f"{Path(folder).name}/")[2], (chunk for _, chunk in group)
+        finally:
+            cancelled.set()
+            while thread.is_alive():
+                while not chunks.empty():
+                    chunks.get()
+                thread.join(0.01)

@@ -1,12 +1,11 @@
-"""Which column of a table is which."""
+"""Finds which column of a table holds the subject, the predicate and the object."""
 
 import re
 from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 
-from .cells import usual_width
-from .conceptnet import is_relation
+from .delimiters import usual_width
 from .model import LoaderError, NotTriples
 
 TRIPLE = ("subject", "predicate", "object")
@@ -49,6 +48,13 @@ _HEADINGS = (
         r"(?:object|tail|target|to|end|entity|node|item|concept|term|value)(?:id|name|entity|node|b|2)?"
     ),
 )
+_CONCEPTNET_RELATIONS = {
+    "antonym", "atlocation", "capableof", "causes", "causesdesire", "createdby", "definedas", "derivedfrom",
+    "desireof", "desires", "distinctfrom", "formof", "hasa", "hascontext", "hasfirstsubevent",
+    "haslastsubevent", "hasprerequisite", "hasproperty", "hassubevent", "inheritsfrom", "instanceof", "isa",
+    "locatednear", "madeof", "mannerof", "motivatedbygoal", "partof", "receivesaction", "relatedto",
+    "similarto", "symbolof", "synonym", "usedfor",
+}  # fmt: skip
 _HEADER_DEPTH = 20
 _IDENTIFIER = re.compile(r"[a-z]+(?:[A-Z][a-z]+)+|/\w+/[\w./]+")
 _RELATIONSHIP_TYPE = re.compile(r"[A-Z][A-Z_]{3,}")
@@ -68,18 +74,22 @@ class Columns:
     positions: dict[str, int]
     width: int
     header: list[str] | None = None
-    # Where the labels are of what a role's column holds, best first.
+    # For a role, the columns that hold its labels, best first.
     labels: dict[str, list[int]] = field(default_factory=dict)
     # The id space of each role that holds Neo4j's ids, which is "" if it has no name.
     spaces: dict[str, str] = field(default_factory=dict)
     kgtk: bool = False
 
 
+def _is_conceptnet(cell: str) -> bool:
+    return cell.lower().replace(" ", "").removeprefix("not") in _CONCEPTNET_RELATIONS
+
+
 def _key(cell: str) -> str:
     return re.sub(r"[\W_]", "", cell.casefold())
 
 
-def _headed(keys: list[str]) -> dict[str, int]:
+def _role_positions(keys: list[str]) -> dict[str, int]:
     """The position of each role. A role's own name beats a synonym, as `subject` beats `source`."""
     for headings in _SYNONYMS, _LOOSE_SYNONYMS:
         found = {
@@ -92,7 +102,7 @@ def _headed(keys: list[str]) -> dict[str, int]:
     return found
 
 
-def _as_header(row: list[str]) -> Columns | None:
+def _parse_header(row: list[str]) -> Columns | None:
     """The columns, if the row is a header. One of Neo4j's is, even if it lacks a column."""
     neo4j = {
         role: (place, match[1] or "")
@@ -103,7 +113,7 @@ def _as_header(row: list[str]) -> Columns | None:
     spaces = {role: space for role, (_, space) in neo4j.items()}
     # Neo4j's properties are `name:type`, and its `:LABEL` is a class.
     keys = [_key(cell.partition(":")[0] if spaces.keys() - {"predicate"} else cell) for cell in row]
-    positions = _headed(keys)
+    positions = _role_positions(keys)
     has_edges = all(role in positions for role in TRIPLE)
     names = [keys.index(name) for name in _NODE_NAMES if name in keys]
     if {"subject", "object"} <= neo4j.keys() or ("id" in neo4j and not has_edges):
@@ -129,13 +139,13 @@ def _as_header(row: list[str]) -> Columns | None:
 
 def find_header(rows: list[list[str]]) -> Columns | None:
     for index, row in enumerate(rows[:_HEADER_DEPTH]):
-        if columns := _as_header(row):
+        if columns := _parse_header(row):
             # Only titles may come first; below real rows, these words are data.
             return columns if all(sum(map(bool, above)) < 3 for above in rows[:index]) else None
     return None
 
 
-def complete(name: str, columns: Columns) -> Columns:
+def check_neo4j_columns(name: str, columns: Columns) -> Columns:
     """Refuse a Neo4j file that lacks a column."""
     has_ends = "subject" in columns.positions or "object" in columns.positions
     for role, heading in zip(TRIPLE, (":START_ID", ":TYPE", ":END_ID"), strict=True):
@@ -154,7 +164,7 @@ def complete(name: str, columns: Columns) -> Columns:
 def given_columns(name: str, columns: tuple[str, ...], rows: list[list[str]]) -> Columns:
     """`columns` is either the role of each column, or the headings of subject, predicate and object."""
     wanted, header = [_key(column) for column in columns], find_header(rows)
-    by_role = _as_header(list(columns))
+    by_role = _parse_header(list(columns))
     # `label`, `id` and `name` are as likely to be the file's own headings as roles.
     for row in rows[:_HEADER_DEPTH] if not by_role or "id" in by_role.positions or "label" in wanted else ():
         keys = [_key(cell) for cell in row]
@@ -162,7 +172,9 @@ def given_columns(name: str, columns: tuple[str, ...], rows: list[list[str]]) ->
             return Columns(dict(zip(TRIPLE, map(keys.index, wanted), strict=True)), len(row), row)
     if by_role:
         width = max(len(columns), usual_width(rows))
-        return complete(name, replace(by_role, width=width, header=header.header if header else None))
+        return check_neo4j_columns(
+            name, replace(by_role, width=width, header=header.header if header else None)
+        )
     raise LoaderError(
         f"{name}: --columns {','.join(columns)} fits neither way. Name the role of each column, as in "
         "id,subject,predicate,object, or give the file's own headings for subject, predicate and object."
@@ -176,7 +188,7 @@ def _refuse_unknown_header(name: str, rows: list[list[str]]) -> None:
     def in_one_case(row: list[str]) -> bool:
         return all(cell[:1].isupper() for cell in row) or all(cell[:1].islower() for cell in row)
 
-    if not rest or not in_one_case(first) or is_relation(first[0]):
+    if not rest or not in_one_case(first) or _is_conceptnet(first[0]):
         return
     if any(len(cell.split()) > 3 or any(cell == row[i] for row in rest) for i, cell in enumerate(first)):
         return
@@ -205,14 +217,14 @@ def guess_columns(name: str, rows: list[list[str]]) -> Columns:
         )
     # An edge list's `source,target,type` would else be read as a fact, and its rows with the columns wrong.
     keys = [_key(cell) for cell in full[0]]
-    headed = _headed(keys)
+    headed = _role_positions(keys)
     absent = [role for role in TRIPLE if role not in headed]
     if len(absent) == 1 and any(TRIPLE[place : place + 1] != (role,) for role, place in headed.items()):
         raise NotTriples(
             f"{name}: the header {','.join(full[0])!r:.200} names no {absent[0]}. Add that column, "
             "or give --columns the headings of subject, predicate and object."
         )
-    if mostly(is_relation, 0) and not mostly(is_relation, 1):
+    if mostly(_is_conceptnet, 0) and not mostly(_is_conceptnet, 1):
         positions = {"predicate": 0, "subject": 1, "object": 2}
         if width == 3:
             _refuse_unknown_header(name, full)
@@ -229,7 +241,7 @@ def guess_columns(name: str, rows: list[list[str]]) -> Columns:
     # Neo4j's header may be in a file of its own.
     typed = mostly(_RELATIONSHIP_TYPE.fullmatch, 2) and not mostly(_VERB.fullmatch, 1)
     headed_last = _HEADINGS[1].fullmatch(keys[2]) and (fits[0] or _HEADINGS[2].fullmatch(keys[1]))
-    if (repeats and (typed or mostly(_IDENTIFIER.fullmatch, 2))) or mostly(is_relation, 2) or headed_last:
+    if (repeats and (typed or mostly(_IDENTIFIER.fullmatch, 2))) or mostly(_is_conceptnet, 2) or headed_last:
         raise NotTriples(
             f"{name}: the last column looks like the predicate. Give the order with "
             "--columns subject,object,predicate or --columns subject,predicate,object."

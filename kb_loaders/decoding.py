@@ -1,7 +1,15 @@
-"""Bytes to text, for knowledge files and for documents."""
+"""Decodes bytes to text, for knowledge files and for documents."""
 
 import codecs
+import io
 import re
+from collections.abc import Iterator
+from typing import IO
+
+from .model import MAX_IN_MEMORY, MAX_LINE_LENGTH, MEGABYTE, LoaderError, NotTriples, Report
+
+_BLOCK = 1 << 16
+_HEAD = 1 << 20
 
 # No code page is a candidate: a stream's start cannot rule one in or out, and a wrong guess between
 # them turns accents into other letters unnoticed.
@@ -32,3 +40,75 @@ def has_stray_bytes(text: str) -> bool:
 
 def is_binary(opening: str) -> bool:
     return len(_CONTROL.findall(opening)) > max(2, len(opening) // 50)
+
+
+class TextFile:
+    """One file's text. `head` is its start, for detection; `chunks`, `blocks` or `read` may be called once."""
+
+    def __init__(self, name: str, stream: IO[bytes], report: Report) -> None:
+        self.name = name
+        self._stream = stream
+        self._notes = report.notes
+        start = stream.read(_HEAD)
+        encoding, errors = codec_of(start[:_BLOCK])
+        self._decoder = io.IncrementalNewlineDecoder(codecs.getincrementaldecoder(encoding)(errors), True)
+        head = self._decoder.decode(start, final=len(start) < _HEAD)
+        if is_binary(head[:_BLOCK]):
+            raise NotTriples(f"{name}: binary, not text. Save the triples as UTF-8 text.")
+        self.head = self._with_fallback(head).lstrip("\ufeff")
+        self._more = len(start) == _HEAD
+
+    def sample(self, count: int = 200) -> list[str]:
+        """The first lines that are not blank."""
+        lines = self.head.split("\n", 20 * count)
+        if len(lines) > 20 * count or (self._more and len(lines) > 1):
+            lines.pop()
+        return [line for line in lines if line.strip()][:count]
+
+    def note(self, remark: str) -> None:
+        if (note := f"{self.name}: {remark}") not in self._notes:
+            self._notes.append(note)
+
+    def _with_fallback(self, text: str) -> str:
+        if not has_stray_bytes(text):
+            return text
+        self.note("not UTF-8, so read as Windows-1252.")
+        return text.translate(WINDOWS_1252)
+
+    def chunks(self) -> Iterator[str]:
+        for at in range(0, len(self.head), _BLOCK):
+            yield self.head[at : at + _BLOCK]
+        if self._more:
+            while data := self._stream.read(_BLOCK):
+                yield self._with_fallback(self._decoder.decode(data))
+            yield self._with_fallback(self._decoder.decode(b"", final=True))
+
+    def blocks(self) -> Iterator[list[str]]:
+        rest = ""
+        number = 1
+        for chunk in self.chunks():
+            lines = chunk.split("\n")
+            lines[0] = rest + lines[0]
+            if len(lines[0]) > MAX_LINE_LENGTH:
+                raise LoaderError(
+                    f"{self.name}: line {number} is longer than {MAX_LINE_LENGTH:,} characters. "
+                    "Put one fact on each line."
+                )
+            rest = lines.pop()
+            number += len(lines)
+            yield lines
+        if rest:
+            yield [rest]
+
+    def read(self) -> str:
+        chunks = []
+        size = 0
+        for chunk in self.chunks():
+            size += len(chunk)
+            if size > MAX_IN_MEMORY:
+                raise LoaderError(
+                    f"{self.name}: this layout is read whole, and may hold {MAX_IN_MEMORY // MEGABYTE} MB. "
+                    "Convert it to N-Triples or tab-separated names, which have no limit."
+                )
+            chunks.append(chunk)
+        return "".join(chunks)

@@ -1,19 +1,15 @@
-"""Tells a file's layout from its first lines, and sets up the reader for it."""
+"""Detects a file's format from its first lines."""
 
 import re
 from collections.abc import Callable, Sequence
 from typing import TypeVar
 
-from . import reverb, turtle
-from .cells import Dialect, find_dialect, sample_rows, usual_width
-from .columns import Columns, complete, find_header, given_columns, guess_columns
-from .conceptnet import ConceptNet
-from .filters import Filters
-from .model import NotTriples, Options
-from .rows import RowReader
-from .tables import Table
-from .text import TextFile
-from .yago import FACT_ID, NATIVE_RELATIONS, Yago2Native, YagoTsv
+from . import rdf
+from .columns import find_header
+from .datasets import FACT_ID, NATIVE_RELATIONS
+from .decoding import TextFile
+from .delimiters import find_dialect, sample_rows
+from .model import NotTriples
 
 WHOLE_FILE_FORMATS = ("rdf-xml", "json-ld", "trig", "trix", "n3")
 FORMATS = (
@@ -27,7 +23,60 @@ _JSON_LD = re.compile(r'"@(?:context|id|graph)"\s*:')
 _YAGO_TERM = re.compile(r"<(?![a-z]+://)[^<>]+>")
 _DECIMAL = re.compile(r"\.?\d[\d.,'\s]*+(?:[eE]-?\d+)?%?")
 
+# Formats that are not read, known by their first bytes so that the error can name them.
+_UNPACK = "Unpack it by hand"
+_TO_RDF = "Convert it to Turtle or N-Triples"
+_TO_CSV = "Save its subjects, predicates and objects as CSV"
+_COMMENTS = rb"(?:\xef\xbb\xbf)?(?:\s++|(?:#|%|//|--|!).*+)*+"
+_XML_ROOT = rb"(?:\xef\xbb\xbf)?(?:\s++|<\?[^>]*+>|<!--(?s:.*?)-->|<!DOCTYPE[^>\[]*+(?:\[[^\]]*+\])?\s*+>)*+<"
+_UNSUPPORTED = (
+    (rb"\x28\xb5\x2f\xfd", "Zstandard", _UNPACK),
+    (rb"\x04\x22\x4d\x18", "LZ4", _UNPACK),
+    (rb"Rar!\x1a", "RAR", _UNPACK),
+    (rb"\$HDT", "HDT", _TO_RDF),
+    (rb"PAR1[\x00-\x1f]", "Parquet", _TO_CSV),
+    (rb"ARROW1\0", "Arrow", _TO_CSV),
+    (rb"SQLite format 3\0", "SQLite", _TO_CSV),
+    (rb"\xd0\xcf\x11\xe0", "old Excel or Word", _TO_CSV),
+    (rb"%PDF-", "PDF", _TO_CSV),
+    (_XML_ROOT + rb"Ontology\s", "OWL/XML", _TO_RDF),
+    (_XML_ROOT + rb"graphml\b", "GraphML", _TO_CSV),
+    (_XML_ROOT + rb"gexf\b", "GEXF", _TO_CSV),
+    (_XML_ROOT + rb"sparql\b", "SPARQL results", _TO_CSV),
+    (_COMMENTS + rb"(?:Prefix|Ontology)\s?\(", "OWL functional syntax", _TO_RDF),
+    (_COMMENTS + rb"(?:Prefix:\s+[\w-]*:|Ontology:(?:\s+<|\s*\n))", "OWL Manchester syntax", _TO_RDF),
+    (_COMMENTS + rb"(?:format-version: \d|\[Term\]\s)", "OBO", _TO_RDF),
+    (_COMMENTS + rb"(?i:CREATE|MERGE)\s*\(\w*:", "Cypher", _TO_CSV),
+    (_COMMENTS + rb"(?i:CREATE TABLE|INSERT INTO) \S+ ?(?:\(|VALUES)", "SQL", _TO_CSV),
+    (_COMMENTS + rb"(?:strict )?(?:di)?graph\b[^,\t\n{]*\s*\{", "Graphviz DOT", _TO_CSV),
+    (_COMMENTS + rb"graph\s*\[\s*\n", "GML", _TO_CSV),
+    (_COMMENTS + rb"[a-z]\w*\([^\n]*\)\.\r?(?:\n|$)", "Prolog", _TO_CSV),
+    (rb'\s*\{\s*"head"\s*:\s*\{\s*"(?:vars|link)"', "SPARQL results", _TO_CSV),
+    (rb'\s*\{\s*"https?://[^"]*"\s*:\s*\{\s*"https?://', "RDF/JSON", _TO_RDF),
+    (rb'[\s\[]*\{\s*"type"\s*:\s*"(?:item|property)"\s*,\s*"id"', "Wikidata's JSON", "Give its RDF dump"),
+    (
+        rb"(?s)(?=.*/ns/lemon/ontolex#).*(?:/schemas/wn#|wordnet-rdf\.princeton\.edu/ontology#)",
+        "WordNet's RDF, which relates ids and not words,",
+        "Give its XML release",
+    ),
+)
+_UNSUPPORTED_SUFFIXES = {
+    ".jelly": "Jelly",
+    ".trdf": "RDF Thrift",
+    ".brf": "binary RDF",
+    ".yaml": "YAML",
+    ".yml": "YAML",
+}
+
 _T = TypeVar("_T")
+
+
+def refuse_unsupported(name: str, start: bytes, suffix: str) -> None:
+    for opening, kind, fix in _UNSUPPORTED:
+        if re.match(opening, start):
+            raise NotTriples(f"{name}: {kind} is a format that is not read. {fix}.")
+    if suffix in _UNSUPPORTED_SUFFIXES:
+        raise NotTriples(f"{name}: {_UNSUPPORTED_SUFFIXES[suffix]} is a format that is not read. {_TO_RDF}.")
 
 
 def _most(items: Sequence[_T], test: Callable[[_T], object]) -> bool:
@@ -39,10 +88,10 @@ def detect(text: TextFile, stem: str, suffix: str) -> str:
     lines = text.sample()
     if not lines:
         raise NotTriples(f"{text.name}: the file is empty. Give a file of triples.")
-    return _markup(text) or _rdf_lines(lines, suffix) or _table(text.name, lines, stem)
+    return _markup_format(text) or _rdf_format(lines, suffix) or _table_format(text.name, lines, stem)
 
 
-def _markup(text: TextFile) -> str | None:
+def _markup_format(text: TextFile) -> str | None:
     head = text.head.lstrip()
     if _XML.match(head):
         if re.search(r"<trix[\s>]", head[:4096], re.IGNORECASE):
@@ -64,27 +113,27 @@ def _markup(text: TextFile) -> str | None:
     return None
 
 
-def _rdf_lines(lines: list[str], suffix: str) -> str | None:
+def _rdf_format(lines: list[str], suffix: str) -> str | None:
     lines = [line for line in lines if not line.lstrip().startswith("#")]
-    if suffix not in (".ttl", ".trig") and not any(turtle.DIRECTIVE.match(line) for line in lines):
+    if suffix not in (".ttl", ".trig") and not any(rdf.DIRECTIVE.match(line) for line in lines):
         if _most(lines, lambda line: "\t<" in line and "://" not in line.split("\t<", 2)[1]):
             return None  # YAGO's TSV, which may have a dot too
-        whole = [line for line in lines if turtle.QUAD.fullmatch(line) or line.startswith("<<")]
+        whole = [line for line in lines if rdf.QUAD.fullmatch(line) or line.startswith("<<")]
         if whole and not any(line.rstrip().endswith((";", ",", "{")) for line in lines):
             return "ntriples" if 2 * len(whole) >= len(lines) or lines[0] in whole else None
-        if not any(turtle.OPENING.match(line) and line.rstrip()[-1] in ";,.[(|" for line in lines[:5]):
+        if not any(rdf.OPENING.match(line) and line.rstrip()[-1] in ";,.[(|" for line in lines[:5]):
             return None
     if suffix == ".n3":
         return "n3"
     quote = ""
     for line in lines:
-        syntax, quote = turtle.syntax_of(line, quote)
+        syntax, quote = rdf.syntax_of(line, quote)
         if re.search(r"\{(?!\|)", syntax):
             return "trig"
     return "trig" if suffix == ".trig" else "turtle"
 
 
-def _table(name: str, lines: list[str], stem: str) -> str:
+def _table_format(name: str, lines: list[str], stem: str) -> str:
     rows = sample_rows(lines, find_dialect(lines, find_header))
     if find_header(rows):
         return "triples"
@@ -94,7 +143,10 @@ def _table(name: str, lines: list[str], stem: str) -> str:
         )
     if _most(rows, lambda row: len(row) == 3 and all(cell.isdecimal() for cell in row)):
         return "care"
-    if _most(rows, lambda row: len(row) == 3 and FACT_ID.fullmatch(row[0]) and _is_native(row, stem)):
+    is_native = stem.lower() in NATIVE_RELATIONS
+    if _most(
+        rows, lambda row: len(row) == 3 and FACT_ID.fullmatch(row[0]) and (is_native or row[0][0] == "#")
+    ):
         return "yago2-native"
     if _most(rows, lambda row: len(row) >= 3 and any(_YAGO_TERM.fullmatch(cell) for cell in row[:2])):
         return "yago"
@@ -105,47 +157,3 @@ def _table(name: str, lines: list[str], stem: str) -> str:
     if _most(rows, lambda row: 8 <= len(row) <= 10 and all(_DECIMAL.fullmatch(cell) for cell in row[7:9])):
         return "reverb"
     return "triples"
-
-
-def _is_native(row: list[str], stem: str) -> bool:
-    if row[0].startswith("<"):
-        return stem.lower() in NATIVE_RELATIONS
-    return row[0].startswith("#") or stem.lower() in NATIVE_RELATIONS
-
-
-def row_reader(kb_format: str, text: TextFile, stem: str, options: Options, filters: Filters) -> RowReader:
-    """The reader for a layout that needs nothing but its own lines."""
-    if kb_format == "ntriples":
-        return turtle.NTriples(filters)
-    if kb_format == "turtle":
-        return turtle.Turtle(filters)
-    if kb_format == "cesi":
-        return reverb.Cesi(filters)
-    lines = text.sample()
-    dialect = find_dialect(lines, find_header)
-    if kb_format == "yago":
-        return YagoTsv(dialect, filters)
-    if kb_format == "yago2-native":
-        return Yago2Native(dialect, filters, stem)
-    if kb_format == "conceptnet":
-        return ConceptNet(dialect, filters)
-    if kb_format == "reverb-tool":
-        return reverb.Reverb(dialect, filters, reverb.TOOL_OUTPUT)
-    rows = sample_rows(lines, dialect)
-    if kb_format == "reverb":
-        positions = reverb.RELEASE_WITHOUT_COUNTS if usual_width(rows) == 8 else reverb.RELEASE
-        return reverb.Reverb(dialect, filters, positions)
-    if options.columns:
-        return Table(text.name, dialect, filters, given_columns(text.name, options.columns, rows))
-    columns = _columns(text, rows)
-    # To KGTK, quotes tell a string from a node, unless a spreadsheet has put them round every cell.
-    keeps_quotes = columns.kgtk and dialect.delimiter == "\t" and not any('"node1"' in line for line in lines)
-    return Table(text.name, Dialect() if keeps_quotes else dialect, filters, columns)
-
-
-def _columns(text: TextFile, rows: list[list[str]]) -> Columns:
-    if columns := find_header(rows):
-        if "id" in columns.positions and not columns.spaces:
-            text.note("a list of nodes, so only the name of each id was read. For facts, give --columns.")
-        return complete(text.name, columns)
-    return guess_columns(text.name, rows)

@@ -4,9 +4,8 @@ import math
 import unicodedata
 from functools import lru_cache
 
-from .model import LoaderError, Options
+from .model import BadRow, Fact, LoaderError, Options, Parsed, Skip
 from .names import predicate_name
-from .rows import BadRow
 
 # YAGO 2s and 3 tag strings with three-letter codes. Other languages are asked for by that code.
 _TWO_LETTERS = {
@@ -19,21 +18,19 @@ _TWO_LETTERS = {
 
 class Filters:
     def __init__(self, options: Options) -> None:
-        self._only = _predicate_keys(options.predicates)
+        self.predicates = _predicate_keys(options.predicates)
         self._excluded = _predicate_keys(options.exclude_predicates)
         self._languages = {_language(tag) for tag in options.languages}
         self._first_language = next((_language(tag) for tag in options.languages if tag != "all"), "en")
-        self.owners, self.seen = options.owners, options.seen
-        self.by_predicate = bool(self._only or self._excluded)
-        self.asks = bool(self._only)
-        self.min_confidence = options.min_confidence
+        self.by_predicate = bool(self.predicates or self._excluded)
+        self.options = options
 
     def keeps_predicate(self, name: str) -> bool:
         key = name.casefold()
-        return key not in self._excluded and (not self._only or key in self._only)
+        return key not in self._excluded and (not self.predicates or key in self.predicates)
 
-    def asks_for(self, name: str) -> bool:
-        return name.casefold() in self._only
+    def filter_fact(self, subject: str, predicate: str, value: str, count: int = 0) -> Parsed:
+        return Fact(subject, predicate, value, count) if self.keeps_predicate(predicate) else Skip.FILTERED
 
     def keeps_label(self, predicate: str) -> bool:
         """Labels go only when excluded by name: the facts that were chosen still need their aliases."""
@@ -47,8 +44,8 @@ class Filters:
         return tag in ("", "mul") or _language(tag) == self._first_language
 
     def keeps_confidence(self, cell: str) -> bool:
-        """Read the cell only when there is a threshold to hold it against."""
-        if not self.min_confidence:
+        """The cell is parsed only if there is a threshold."""
+        if not self.options.min_confidence:
             return True
         text = unicodedata.normalize("NFKC", cell).strip().replace(",", ".")
         try:
@@ -57,7 +54,7 @@ class Filters:
             value = math.nan
         if not math.isfinite(value):
             raise BadRow("the confidence is not a number")
-        return value >= self.min_confidence
+        return value >= self.options.min_confidence
 
 
 def _predicate_keys(predicates: tuple[str, ...]) -> set[str]:

@@ -3,9 +3,7 @@
 import re
 
 from .filters import Filters
-from .limits import NAME_LENGTH
-from .model import Alias
-from .rows import FILTERED, LANGUAGE, SAME_NAME, Outcome
+from .model import MAX_NAME_LENGTH, Alias, Parsed, Skip
 
 # Stored aliases have no order or rank, so the one to show is stored again with this. Matching ignores a bracket.
 PREFERRED = " (preferred)"
@@ -29,37 +27,37 @@ def is_opaque(name: str) -> bool:
     return bool(_OPAQUE.fullmatch(name))
 
 
-def alias(name: str, other: str) -> Outcome:
-    return SAME_NAME if name == other else Alias(name, other)
+def alias(name: str, other: str) -> Parsed:
+    return Skip.SAME_NAME if name == other else Alias(name, other)
 
 
-def _marked(name: str, text: str) -> Outcome:
-    return Alias(name, text + PREFERRED) if len(text + PREFERRED) <= NAME_LENGTH else None
+def _preferred_alias(name: str, text: str) -> Parsed:
+    return Alias(name, text + PREFERRED) if len(text + PREFERRED) <= MAX_NAME_LENGTH else None
 
 
-def left_out(filters: Filters, predicate: str, language: str) -> str | None:
-    """The reason why the user does not want this label, if there is one."""
+def label_filtered(filters: Filters, predicate: str, language: str) -> Skip | None:
+    """The reason to skip a label that the filters exclude."""
     if not filters.keeps_label(predicate):
-        return FILTERED
-    return None if filters.keeps_language(language) else LANGUAGE
+        return Skip.FILTERED
+    return None if filters.keeps_language(language) else Skip.LANGUAGE
 
 
 def label(
     filters: Filters, name: str, text: str, language: str = "", *, preferred: bool, is_id: bool = False
-) -> Outcome:
+) -> Parsed:
     """An alias, and a second that marks the preferred label where the names alone would not tell it."""
-    # YAGO 3, which tags English so, gives a thing many of `rdfs:label`.
+    # YAGO 3, which tags English as `eng`, gives one entity many values of `rdfs:label`.
     preferred = preferred and language != "eng" and filters.is_first_language(language)
     if not is_opaque(name):
         numbered = _NUMBERED.fullmatch(name)
         is_id = name != text and (is_id or bool(numbered and numbered[1] not in text))
-        return [alias(name, text), _marked(name, text)] if preferred and is_id else alias(name, text)
-    labels = filters.seen.labels
+        return [alias(name, text), _preferred_alias(name, text)] if preferred and is_id else alias(name, text)
+    labels = filters.options.labels
     if (known := labels.setdefault(name, (text, preferred))) is None:
         return alias(name, text)
     first, first_preferred = known
     if first != text and (first_preferred or preferred):
         labels[name] = None
-        return [alias(name, text), _marked(name, first if first_preferred else text)]
+        return [alias(name, text), _preferred_alias(name, first if first_preferred else text)]
     labels[name] = first if first == text else "", first_preferred or preferred
     return alias(name, text)

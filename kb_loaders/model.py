@@ -1,12 +1,37 @@
-"""What goes into `read` and what comes out."""
+"""The types and limits that every loader shares."""
 
 from collections import Counter
+from collections.abc import Callable
 from dataclasses import dataclass, field
-from typing import NamedTuple
+from enum import StrEnum
+from typing import NamedTuple, TypeAlias
+
+MEGABYTE = 1_000_000
+MAX_NAME_LENGTH = 500
+# ReVerb's longest rows, with their lists of URLs, are about 80,000 characters.
+MAX_LINE_LENGTH = 4_000_000
+# For what cannot stream: RDF/XML, JSON-LD, TriG, N3, and id tables.
+MAX_IN_MEMORY = 100 * MEGABYTE
+
+
+class Skip(StrEnum):
+    """Why a row is skipped, as the report gives it."""
+
+    BAD = "bad row"
+    BLANK_NODE = "blank node"
+    FILTERED = "filtered"
+    LABEL_PART = "part of a label"
+    LANGUAGE = "other language"
+    LITERAL = "literal"
+    META = "meta fact"
+    RAW = "page link or infobox"
+    SAME_NAME = "label same as name"
+    SCHEMA = "schema"
+    WEB_LINK = "web link"
 
 
 class Fact(NamedTuple):
-    """`sentences` is how many sentences stated the fact, or 0 where the layout counts nothing."""
+    """`sentences` is how many sentences stated the fact, or 0 where the format counts nothing."""
 
     subject: str
     predicate: str
@@ -22,32 +47,26 @@ class Alias(NamedTuple):
 
 
 @dataclass
-class Seen:
-    """What earlier rows said that later ones need, even in another file."""
-
-    # An id's only label so far ("" for several) and whether it is preferred. None once one is marked so.
-    labels: dict[str, tuple[str, bool] | None] = field(default_factory=dict)
-    # For each SKOS-XL label, the names that have it with the predicate, and its texts with their language.
-    xl_labels: dict[str, tuple[list[tuple[str, str]], list[tuple[str, str]]]] = field(default_factory=dict)
-
-
-@dataclass
-class Owners:
-    """Which IRI or Neo4j node has each name, so that no other is taken for it."""
+class NameRegistry:
+    """Which IRI or Neo4j node each name stands for, so that two with one local name stay two entities."""
 
     known: dict[str, str] = field(default_factory=dict)
-    # The part that the source being read relies on, to be stored for later loads.
+    # The entries of the source being read, to be stored for later loads.
     used: dict[str, str] = field(default_factory=dict)
 
-    def claim(self, name: str, owner: str) -> bool:
-        """Whether the name is this owner's. One that came second stays so, even if the first is dropped."""
-        if self.used.get(name) == owner:
+    def register(self, name: str, identifier: str) -> bool:
+        """Whether `identifier` gets the plain name. A second one never does, even if the first is dropped."""
+        if self.used.get(name) == identifier:
             return True
-        second = f"{name}\t{owner}"
-        is_first = second not in self.known and self.known.setdefault(name, owner) == owner
+        second = f"{name}\t{identifier}"
+        is_first = second not in self.known and self.known.setdefault(name, identifier) == identifier
         key = name if is_first else second
-        self.known[key] = self.used[key] = owner
+        self.known[key] = self.used[key] = identifier
         return is_first
+
+
+# A SKOS-XL label: the (name, predicate) pairs that point to it, and its (text, language) pairs.
+XlLabel: TypeAlias = tuple[list[tuple[str, str]], list[tuple[str, str]]]
 
 
 @dataclass(frozen=True)
@@ -59,8 +78,10 @@ class Options:
     languages: tuple[str, ...] = ("en",)
     min_confidence: float = 0.0
     # Filled in while reading. Files read with one Options share them.
-    owners: Owners = field(default_factory=Owners, compare=False, repr=False)
-    seen: Seen = field(default_factory=Seen, compare=False, repr=False)
+    registry: NameRegistry = field(default_factory=NameRegistry, compare=False, repr=False)
+    # An id's only label so far ("" for several) and whether it is preferred. None once one is marked preferred.
+    labels: dict[str, tuple[str, bool] | None] = field(default_factory=dict, compare=False, repr=False)
+    xl_labels: dict[str, XlLabel] = field(default_factory=dict, compare=False, repr=False)
 
 
 @dataclass
@@ -83,3 +104,30 @@ class LoaderError(Exception):
 
 class NotTriples(LoaderError):
     """A file holds something else. Fatal on its own, but only a note inside an archive."""
+
+
+class BadRow(Exception):
+    """One row is unreadable. `lines_back` is set when it began on an earlier line."""
+
+    def __init__(self, cause: str, lines_back: int = 0) -> None:
+        super().__init__(cause)
+        self.lines_back = lines_back
+
+
+# What a parser makes of a row. None is a line that is no row, such as a comment or a header.
+Parsed: TypeAlias = "Fact | Alias | Skip | BadRow | list[Parsed] | None"
+
+
+class Parser(NamedTuple):
+    """Parses the lines of one file, in order. `flush` gives what is still buffered at its end."""
+
+    parse: Callable[[str], Parsed]
+    flush: Callable[[], Parsed] = lambda: None
+
+
+def attempt(parse: Callable[..., Parsed], *row: object) -> Parsed:
+    """Parse one row of several, and return its error so that the others are not lost."""
+    try:
+        return parse(*row)
+    except BadRow as error:
+        return error

@@ -1,13 +1,11 @@
-"""Identifiers to the names that people write."""
+"""Normalises identifiers and cells to entity names, and tells names from numbers and dates."""
 
 import re
 import unicodedata
 from functools import lru_cache
 from urllib.parse import unquote
 
-from .limits import NAME_LENGTH
-from .model import Owners
-from .rows import BadRow
+from .model import MAX_NAME_LENGTH, BadRow, NameRegistry
 
 YAGO = "http://yago-knowledge.org/resource/"
 
@@ -27,12 +25,32 @@ _CLASS = re.compile(r"wordnet_(.+)_\d{9}|(?:wikicategory|wikicat|geoclass)_(.+)"
 _PLACE = re.compile(r"geoentity_(.+)_(\d+)")
 # Three digits or more, so that model names such as Audi_Q7 stay whole.
 _QUALIFIED = re.compile(r"(.+)_(Q\d{3,}|generic_instance)")
-_CAMEL_HUMP = re.compile(r"(?<=[a-z])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z])")
+_CAMEL_CASE = re.compile(r"(?<=[a-z])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z])")
 _PREFIXED = re.compile(r"[a-z][\w-]*:(\w[\w.-]*)")
 _SCHEMA_ORG = ("http://schema.org/", "https://schema.org/", "http://bioschemas.org/")
-# YAGO's releases and DBpedia name things by the titles of one encyclopaedia, and so may meet in them.
+# YAGO's releases and DBpedia name things by the titles of one encyclopaedia, so equal names are one entity.
 _SHARED_BY_NAME = (YAGO, *_SCHEMA_ORG, "http://dbpedia.org/resource/")
-_SAYS_NOTHING = re.compile(r"[\d .-]+|this|me|id")
+_NOT_A_NAME = re.compile(r"[\d .-]+|this|me|id")
+
+_MONTH = (
+    r"(?:jan(?:uary)?|feb(?:ruary)?|mar(?:ch)?|apr(?:il)?|may|june?|july?|aug(?:ust)?|sep(?:t|tember)?|"
+    r"oct(?:ober)?|nov(?:ember)?|dec(?:ember)?)\.?"
+)
+_DAY = r"\d\d?(?:st|nd|rd|th)?"
+_WEEKDAY = r"(?:(?:mon|tues?|wed(?:nes)?|thu(?:rs)?|fri|sat(?:ur)?|sun)(?:day)?,? )?"
+_TIME = r"\d\d?:\d\d[\d:.]*+(?: ?[ap]m)?(?: ?(?:z|utc|gmt|[-+][\d:]++))?"
+_DATE = (
+    rf"{_WEEKDAY}(?:(?:{_DAY}(?: of |[-. /]+))?{_MONTH}(?:[-, /]+{_DAY})?(?:[-, /]+\d{{2,4}})?|"
+    rf"\d{{4}}[-/ ]{_MONTH}[-/ ]\d\d?|\d[\d#]*+(?:[-/.] ?[\d#]++)++\.?)"
+)
+_NUMBER = r"[-+−]?[$€£¥]? ?[-+−]?[.,]?\d[\d.,'’ ]*+(?:e[-+]?\d++|[mb]illion)?[%$€£¥]?"
+_VALUE = re.compile(rf"{_NUMBER}|{_TIME}|{_DATE}(?:,?[ t]{_TIME})?", re.IGNORECASE)
+_DIGIT = re.compile(r"\d")
+
+
+def is_literal(name: str) -> bool:
+    """Whether it is a number or a date, which a table writes just as it writes names."""
+    return bool(_DIGIT.search(name) and _VALUE.fullmatch(name))
 
 
 def clean(text: str) -> str:
@@ -44,8 +62,8 @@ def clean(text: str) -> str:
         text = unicodedata.normalize("NFC", text)
     if not text:
         raise BadRow("a name is empty")
-    if len(text) > NAME_LENGTH:
-        raise BadRow(f"a name is longer than {NAME_LENGTH} characters")
+    if len(text) > MAX_NAME_LENGTH:
+        raise BadRow(f"a name is longer than {MAX_NAME_LENGTH} characters")
     return text
 
 
@@ -62,41 +80,41 @@ def _repair(text: str) -> str:
     return text
 
 
-def _character(escape: re.Match[str]) -> str:
+def _escaped_character(escape: re.Match[str]) -> str:
     if escape.lastindex == 3:
         return " " if escape[3].isalpha() else escape[3]
     return chr(int(escape[1] or escape[2], 16))
 
 
+def _unescaped(text: str) -> str:
+    return _NAME_ESCAPE.sub(_escaped_character, text) if "\\" in text else text
+
+
 def string_name(body: str) -> str:
     """The name in a quoted RDF string."""
-    return clean(_STRING_ESCAPE.sub(_character, body) if "\\" in body else body)
+    return clean(_STRING_ESCAPE.sub(_escaped_character, body) if "\\" in body else body)
 
 
 def yago_name(identifier: str) -> str:
     """The name for a YAGO 2 or 3 identifier, given without its angle brackets."""
     # Article titles start with a capital; only prefixes and classes sort after "a".
     if identifier >= "a":
-        identifier = _without_kind(identifier, _LANGUAGE_PREFIX)
-    if "\\" in identifier:
-        identifier = _NAME_ESCAPE.sub(_character, identifier)
-    return clean(identifier.replace("_", " "))
+        identifier = _strip_prefix(identifier, _LANGUAGE_PREFIX)
+    return clean(_unescaped(identifier).replace("_", " "))
 
 
-def plain_name(cell: str, owners: Owners) -> str:
+def plain_name(cell: str, registry: NameRegistry) -> str:
     """The name for a cell that holds ordinary text, an IRI or a YAGO identifier without brackets."""
     if cell >= "a" and ("_" in cell or "/" in cell):
         if cell.startswith(("http://", "https://")):
-            return resource_name(cell, owners)
-        cell = _without_kind(cell, _BARE_LANGUAGE_PREFIX)
-    if "\\" in cell:
-        cell = _NAME_ESCAPE.sub(_character, cell)
-    return clean(cell.replace("_", " "))
+            return resource_name(cell, registry)
+        cell = _strip_prefix(cell, _BARE_LANGUAGE_PREFIX)
+    return clean(_unescaped(cell).replace("_", " "))
 
 
 # A few classes are the object of millions of rows.
 @lru_cache(maxsize=4096)
-def _without_kind(identifier: str, language_prefix: re.Pattern[str]) -> str:
+def _strip_prefix(identifier: str, language_prefix: re.Pattern[str]) -> str:
     if prefix := language_prefix.match(identifier):
         identifier = identifier[prefix.end() :]
     if match := _CLASS.fullmatch(identifier):
@@ -106,27 +124,25 @@ def _without_kind(identifier: str, language_prefix: re.Pattern[str]) -> str:
     return identifier
 
 
-def iri_name(iri: str) -> str:
-    """The name for a full IRI."""
+def _iri_name(iri: str) -> str:
     if iri.startswith(YAGO):
         return _yago4_name(iri[len(YAGO) :])
     if iri.startswith(_SCHEMA_ORG):
-        words = _CAMEL_HUMP.split(_last_part(iri))
+        words = _CAMEL_CASE.split(_last_part(iri))
         return clean(" ".join(word if word.isupper() else word.lower() for word in words))
     # DBpedia leaves the slash of a name such as AC/DC as it is.
     local = iri.partition("dbpedia.org/resource/")[2] or _last_part(iri)
     return clean(_decoded(local).replace("_", " "))
 
 
-def resource_name(iri: str, owners: Owners) -> str:
-    """A name that no other IRI has: the first to come gets the plain one, and `owners` remembers it."""
+def resource_name(iri: str, registry: NameRegistry) -> str:
+    """A name that no other IRI has: the first to come gets the plain one, and `registry` remembers it."""
+    name = _iri_name(iri)
     if iri.startswith(_SHARED_BY_NAME):
-        return iri_name(iri)
-    name = iri_name(iri)
-    if "\\" in iri:
-        iri = _NAME_ESCAPE.sub(_character, iri)
+        return name
+    iri = _unescaped(iri)
     # A bare number is never left plain, so that it means the same in whatever order files are loaded.
-    if not _SAYS_NOTHING.fullmatch(name) and owners.claim(name, iri):
+    if not _NOT_A_NAME.fullmatch(name) and registry.register(name, iri):
         return name
     qualifier = iri.replace("(", "%28").replace(")", "%29")
     return clean(f"{name[:-1]}, {qualifier})" if name.endswith(")") else f"{name} ({qualifier})")
@@ -135,17 +151,16 @@ def resource_name(iri: str, owners: Owners) -> str:
 def _yago4_name(local: str) -> str:
     local = local.removeprefix("#")
     if local >= "a":
-        local = _without_kind(local, _LANGUAGE_PREFIX)
+        local = _strip_prefix(local, _LANGUAGE_PREFIX)
     if "_u" in local or "_U" in local:
-        local = _UNDERSCORE_ESCAPE.sub(_character, local)
+        local = _UNDERSCORE_ESCAPE.sub(_escaped_character, local)
     if ("_Q" in local or "_generic" in local) and (match := _QUALIFIED.fullmatch(local)):
         local = f"{match[1]} ({match[2]})"
     return clean(_decoded(local).replace("_", " "))
 
 
 def _decoded(local: str) -> str:
-    if "\\" in local:
-        local = _NAME_ESCAPE.sub(_character, local)
+    local = _unescaped(local)
     return unquote(local, errors="surrogateescape") if "%" in local else local
 
 

@@ -1,22 +1,43 @@
-"""From a path to facts: unpack, detect, read."""
+"""From a path to facts: unpack, detect the format, parse, and count."""
 
 from collections.abc import Callable, Generator, Iterator
 from contextlib import closing
+from functools import cache, partial
 from pathlib import Path, PurePosixPath
 
-from . import care, rdf, wordnet_files
+from . import datasets, rdf
 from .archives import Member, Unpacker
-from .detect import FORMATS, WHOLE_FILE_FORMATS, detect, row_reader
+from .columns import check_neo4j_columns, find_header, given_columns, guess_columns
+from .datasets import BULKY_THEME, CARE_ENTITIES, CARE_RELATIONS
+from .decoding import TextFile
+from .delimiters import Dialect, find_dialect, row_parser, sample_rows, usual_width
+from .detect import FORMATS, WHOLE_FILE_FORMATS, detect, refuse_unsupported
 from .filters import Filters
-from .foreign import refuse_foreign
-from .limits import MEGABYTE, WHOLE_FILE
-from .model import Alias, Fact, LoaderError, NotTriples, Options, Report
-from .rows import BadRow, Tally
-from .statements import Statements
-from .text import TextFile
-from .yago import BULKY_THEME
+from .model import (
+    MAX_IN_MEMORY,
+    MEGABYTE,
+    Alias,
+    BadRow,
+    Fact,
+    LoaderError,
+    NotTriples,
+    Options,
+    Parsed,
+    Parser,
+    Report,
+    Skip,
+)
+from .tables import Table
+from .triples import TripleMapper
+from .wordnet import load_wordnet, wordnet_rows
 
-_Batches = Iterator[list[Fact | Alias]]
+_MAX_EXAMPLES = 5
+# A file that is mostly bad is refused once this many rows have been read.
+_MIN_SAMPLE = 1000
+
+_Batches = Generator[list[Fact | Alias], None, None]
+# Each of CaRe's id tables, by its path.
+_IdTables = dict[PurePosixPath, dict[str, str]]
 
 
 def read(
@@ -33,10 +54,10 @@ def read(
         raise LoaderError(
             f"{path}: {options.kb_format} has fixed columns. Leave out --columns or --kb-format."
         )
-    unpacker = Unpacker(path, report)
+    unpacker = Unpacker(path, report.notes)
     size = path.stat().st_size if path.is_file() else 0
     done = 0
-    with closing(_File(path, options, report).batches(unpacker)) as batches:
+    with closing(_read_file(path, unpacker, Filters(options), report)) as batches:
         for batch in batches:
             if step := min(unpacker.consumed, size) - done:
                 advance(step)
@@ -46,120 +67,193 @@ def read(
         advance(size - done)
 
 
-class _File:
-    """One file on disk, which may hold many."""
-
-    def __init__(self, path: Path, options: Options, report: Report) -> None:
-        self._path = path
-        self._options = options
-        self._report = report
-        self._filters = Filters(options)
-        self._found_triples = False
-        # In an archive, CaRe's triples may come before their id tables, so both wait until its end.
-        self._id_tables: dict[PurePosixPath, dict[str, str]] = {}
-        self._numbered: list[tuple[Member, str]] = []
-        self._held = 0
-
-    def batches(self, unpacker: Unpacker) -> Generator[list[Fact | Alias], None, None]:
-        if (wordnet := self._wordnet()) is not None:
-            yield wordnet
+def _read_file(path: Path, unpacker: Unpacker, filters: Filters, report: Report) -> _Batches:
+    options = filters.options
+    if not options.columns and options.kb_format in (None, "wordnet"):
+        if wordnet := load_wordnet(path):
+            yield _RowCounter(str(path), "wordnet", report).finish(wordnet_rows(wordnet, filters))
             return
-        refusals = []
-        with closing(unpacker.members()) as members:
-            for member in members:
-                try:
-                    yield from self._member(member)
-                except NotTriples as refusal:
-                    if not member.in_archive:
-                        raise
-                    refusals.append(str(refusal))
-        for member, content in self._numbered:
+        if options.kb_format:
+            raise LoaderError(f"{path}: holds no WordNet. Give its XML file or its whole archive.")
+    id_tables = cache(partial(_read_id_tables, path, report))
+    has_triples, refusals = False, []
+    with closing(unpacker.members()) as members:
+        for member in members:
+            if member.in_archive and member.path.name in (CARE_ENTITIES, CARE_RELATIONS):
+                continue
             try:
-                yield from self._care(member, iter([content.split("\n")]))
+                yield from _read_member(member, id_tables, filters, report)
+                has_triples = True
             except NotTriples as refusal:
+                if not member.in_archive:
+                    raise
                 refusals.append(str(refusal))
-        if not self._found_triples:
-            reason = refusals[0] if refusals else "Check that it is the right download."
-            raise LoaderError(f"{self._path}: the archive holds no file of triples. {reason}")
-        self._report.notes += [f"Passed over {refusal}" for refusal in refusals]
+    if not has_triples:
+        reason = refusals[0] if refusals else "Check that it is the right download."
+        raise LoaderError(f"{path}: the archive holds no file of triples. {reason}")
+    report.notes += [f"Passed over {refusal}" for refusal in refusals]
 
-    def _wordnet(self) -> list[Fact | Alias] | None:
-        if self._options.columns or self._options.kb_format not in (None, "wordnet"):
-            return None
-        if wordnet := wordnet_files.gather(self._path):
-            return self._tally(str(self._path), "wordnet").last(
-                wordnet_files.outcomes(wordnet, self._filters)
-            )
-        if self._options.kb_format:
-            raise LoaderError(f"{self._path}: holds no WordNet. Give its XML file or its whole archive.")
-        return None
 
-    def _member(self, member: Member) -> _Batches:
-        if member.in_archive and BULKY_THEME.match(member.path.name) and not self._filters.asks:
-            raise NotTriples(f"{member.name}: a theme of YAGO that is read only with --predicate.")
-        if not (self._options.kb_format or self._options.columns):
-            refuse_foreign(member.name, member.stream.peek(4096)[:4096], member.path.suffix.lower())
-        text = TextFile(member.name, member.stream, self._report)
-        if member.in_archive and member.path.name in (care.ENTITIES, care.RELATIONS):
-            self._id_tables[member.path] = care.id_table(member.name, [self._hold(text).split("\n")])
-            return
-        stem = member.path.name.partition(".")[0]
-        kb_format = self._options.kb_format or ("triples" if self._options.columns else None)
-        kb_format = kb_format or detect(text, stem, member.path.suffix.lower())
-        if kb_format == "yago2-native" and stem.startswith("_"):
-            raise NotTriples(
-                f"{member.name}: one of YAGO 2's internal files. Give those named after relations."
-            )
-        if kb_format in WHOLE_FILE_FORMATS:
-            yield self._whole(text, kb_format)
-        elif kb_format != "care":
-            layout = row_reader(kb_format, text, stem, self._options, self._filters)
-            yield from self._tally(member.name, kb_format).lines(layout, text.blocks())
-        elif member.in_archive:
-            self._numbered.append((member, self._hold(text)))
-        else:
-            yield from self._care(member, text.blocks())
-
-    def _tally(self, name: str, kb_format: str) -> Tally:
-        self._found_triples = True
-        if kb_format not in self._report.formats:
-            self._report.formats.append(kb_format)
-        return Tally(name, kb_format, self._report)
-
-    def _whole(self, text: TextFile, kb_format: str) -> list[Fact | Alias]:
+def _read_member(
+    member: Member, id_tables: Callable[[bool], _IdTables], filters: Filters, report: Report
+) -> _Batches:
+    name, stem, suffix = member.name, member.path.name.partition(".")[0], member.path.suffix.lower()
+    if member.in_archive and BULKY_THEME.match(stem) and not filters.predicates:
+        raise NotTriples(f"{name}: a theme of YAGO that is read only with --predicate.")
+    kb_format = "triples" if filters.options.columns else filters.options.kb_format
+    if not kb_format:
+        refuse_unsupported(name, member.stream.peek(4096)[:4096], suffix)
+    text = TextFile(name, member.stream, report)
+    kb_format = kb_format or detect(text, stem, suffix)
+    if kb_format in WHOLE_FILE_FORMATS:
         try:
-            outcomes = rdf.parse(text.whole(), kb_format.removeprefix("rdf-"), Statements(self._filters))
+            rows = rdf.parse_document(text.read(), kb_format.removeprefix("rdf-"), TripleMapper(filters))
         except BadRow as error:
             raise LoaderError(
-                f"{text.name}: cannot be read as {kb_format}: {error}. Mend it, or convert it to N-Triples."
+                f"{name}: cannot be read as {kb_format}: {error}. Mend it, or convert it to N-Triples."
             ) from None
-        return self._tally(text.name, kb_format).last(outcomes)
+        yield _RowCounter(name, kb_format, report).finish(rows)
+        return
+    if kb_format == "care":
+        parser = _care_parser(member, id_tables, filters)
+    else:
+        parser = _parser(kb_format, text, stem, filters)
+    yield from _RowCounter(name, kb_format, report).parse(parser, text.blocks())
 
-    def _hold(self, text: TextFile) -> str:
-        content = text.whole()
-        self._held += len(content)
-        if self._held > WHOLE_FILE:
-            raise LoaderError(
-                f"{self._path}: holds more than {WHOLE_FILE // MEGABYTE} MB of numbered triples and id "
-                "tables. Unpack it by hand."
+
+def _parser(kb_format: str, text: TextFile, stem: str, filters: Filters) -> Parser:
+    if kb_format == "ntriples":
+        return Parser(partial(rdf.ntriples_line, TripleMapper(filters)))
+    if kb_format == "turtle":
+        turtle = rdf.Turtle(TripleMapper(filters))
+        return Parser(turtle.parse, turtle.flush)
+    if kb_format == "cesi":
+        return Parser(partial(datasets.cesi_line, filters))
+    lines = text.sample()
+    dialect = find_dialect(lines, find_header)
+    rows = sample_rows(lines, dialect)
+    if kb_format == "yago":
+        return datasets.yago_parser(dialect, filters)
+    if kb_format == "yago2-native":
+        if stem.startswith("_"):
+            raise NotTriples(
+                f"{text.name}: one of YAGO 2's internal files. Give those named after relations."
             )
-        return content
+        return row_parser(dialect, partial(datasets.yago2_native_row, filters, stem))
+    if kb_format == "conceptnet":
+        return row_parser(dialect, partial(datasets.conceptnet_row, filters))
+    if kb_format in ("reverb", "reverb-tool"):
+        return datasets.reverb_parser(dialect, filters, kb_format, usual_width(rows))
+    if filters.options.columns:
+        columns = given_columns(text.name, filters.options.columns, rows)
+    elif header := find_header(rows):
+        if "id" in header.positions and not header.spaces:
+            text.note("a list of nodes, so only the name of each id was read. For facts, give --columns.")
+        columns = check_neo4j_columns(text.name, header)
+        # To KGTK, quotes tell a string from a node, unless a spreadsheet has put them round every cell.
+        if columns.kgtk and dialect.delimiter == "\t" and not any('"node1"' in line for line in lines):
+            dialect = Dialect()
+    else:
+        columns = guess_columns(text.name, rows)
+    return row_parser(dialect, Table(text.name, dialect, filters, columns).parse)
 
-    def _care(self, member: Member, blocks: Iterator[list[str]]) -> _Batches:
-        layout = care.Care(self._filters, self._ids(member, care.ENTITIES), self._ids(member, care.RELATIONS))
-        return self._tally(member.name, "care").lines(layout, blocks)
 
-    def _ids(self, member: Member, filename: str) -> dict[str, str]:
-        if member.in_archive:
-            if table := self._id_tables.get(member.path.with_name(filename)):
-                return table
-        else:
-            for suffix in ("", ".gz", ".bz2", ".xz"):
-                if (path := self._path.with_name(filename + suffix)).is_file():
-                    with closing(Unpacker(path, self._report).members()) as found:
-                        for name, stream, _ in found:
-                            return care.id_table(name, TextFile(name, stream, self._report).blocks())
+def _care_parser(member: Member, id_tables: Callable[[bool], _IdTables], filters: Filters) -> Parser:
+    try:
+        tables = id_tables(member.in_archive)
+    except NotTriples as error:  # Fatal, or the archive would be unpacked again for each of its members.
+        raise LoaderError(error) from None
+    paths = [member.path.with_name(name) for name in (CARE_ENTITIES, CARE_RELATIONS)]
+    if missing := [path.name for path in paths if not tables.get(path)]:
         raise NotTriples(
-            f"{member.name}: its triples are numbers, and {filename} is not beside it to name them. "
+            f"{member.name}: its triples are numbers, and {missing[0]} is not beside it to name them. "
             "Put it in the same folder."
         )
+    return datasets.care_parser(filters, tables[paths[0]], tables[paths[1]])
+
+
+def _read_id_tables(path: Path, report: Report, in_archive: bool) -> _IdTables:
+    """CaRe's id tables in an archive or beside a file. They may follow the triples, hence a second pass."""
+    names = CARE_ENTITIES, CARE_RELATIONS
+    beside = [path.with_name(name + suffix) for name in names for suffix in ("", ".gz", ".bz2", ".xz")]
+    tables: _IdTables = {}
+    size = 0
+    for file in [path] if in_archive else filter(Path.is_file, beside):
+        with closing(Unpacker(file, notes=[]).members()) as members:
+            for member in members:
+                if member.path.name not in names or member.path in tables:
+                    continue
+                table = tables[member.path] = {}
+                for lines in TextFile(member.name, member.stream, report).blocks():
+                    if (size := size + sum(map(len, lines))) > MAX_IN_MEMORY:
+                        raise LoaderError(
+                            f"{member.name}: the id tables may hold {MAX_IN_MEMORY // MEGABYTE} MB. "
+                            "Write the triples with names in place of numbers."
+                        )
+                    rows = (line.rstrip().rpartition("\t") for line in lines)
+                    table.update((number, text) for text, tab, number in rows if tab)
+    return tables
+
+
+class _RowCounter:
+    """Counts one file's rows into the report, and refuses the file if most of them are bad."""
+
+    def __init__(self, name: str, kb_format: str, report: Report) -> None:
+        self._name = name
+        self._format = kb_format
+        self._report = report
+        self._rows = self._bad = 0
+        self._first_bad = ""
+        if kb_format not in report.formats:
+            report.formats.append(kb_format)
+
+    def parse(self, parser: Parser, blocks: Iterator[list[str]]) -> _Batches:
+        parse, number = parser.parse, 0
+        for block in blocks:
+            items: list[Fact | Alias] = []
+            first = number + 1
+            for number, line in enumerate(block, first):
+                try:
+                    parsed = parse(line)
+                except BadRow as error:
+                    parsed = error
+                if type(parsed) is Fact:
+                    items.append(parsed)
+                else:
+                    self._add(parsed, items, number, line)
+            yield self._checked(items, _MIN_SAMPLE)
+        yield self.finish(parser.flush(), number + 1)
+
+    def finish(self, parsed: Parsed, number: int = 0) -> list[Fact | Alias]:
+        items: list[Fact | Alias] = []
+        self._add(parsed, items, number, "")
+        return self._checked(items, 0)
+
+    def _add(self, parsed: Parsed, items: list[Fact | Alias], number: int, line: str) -> None:
+        if isinstance(parsed, Skip):
+            self._rows += 1
+            self._report.rows += 1
+            self._report.skipped[str(parsed)] += 1
+        elif isinstance(parsed, tuple):
+            items.append(parsed)
+        elif isinstance(parsed, list):
+            for part in parsed:
+                self._add(part, items, number, line)
+        elif parsed is not None:
+            self._add(Skip.BAD, items, number, line)
+            self._bad += 1
+            place = f"line {number - parsed.lines_back}" if number else "a statement"
+            example = f"{place}: {parsed}" + (f": {line[:80]!r}" if line and not parsed.lines_back else "")
+            self._first_bad = self._first_bad or example
+            if len(self._report.examples) < _MAX_EXAMPLES:
+                self._report.examples.append(f"{self._name}, {example}")
+
+    def _checked(self, items: list[Fact | Alias], min_rows: int) -> list[Fact | Alias]:
+        self._rows += len(items)
+        self._report.rows += len(items)
+        if 2 * self._bad > self._rows and self._rows >= min_rows:
+            raise LoaderError(
+                f"{self._name}: {self._bad} of {self._rows} rows read are bad as {self._format} "
+                f"(first, {self._first_bad}). Mend it, or give its layout with --kb-format or --columns."
+            )
+        return items

@@ -1,14 +1,23 @@
-"""WordNet's nouns as facts between words.
+"""Reads WordNet's nouns as facts between words, from WN-LMF XML, WNDB, or Open English WordNet's YAML or JSON.
 
 A text gives a word and not its sense, so a word stands only for the senses that it commonly has.
 """
 
+import json
 import re
 from collections import defaultdict
 from collections.abc import Callable, Iterator
+from contextlib import closing
 from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
 
-from .model import Alias, Fact
+from .archives import Member, Unpacker
+from .decoding import TextFile, codec_of
+from .filters import Filters
+from .labels import alias
+from .model import MAX_IN_MEMORY, Alias, Fact, LoaderError, Parsed, Report, Skip, attempt
+from .names import clean
 
 KIND, INSTANCE, SYNONYM = "is a kind of", "is an instance of", "is a synonym of"
 PART, MEMBER, MADE_OF = "is part of", "is a member of", "is made of"
@@ -16,15 +25,28 @@ PART, MEMBER, MADE_OF = "is part of", "is a member of", "is made of"
 USAGE = "usage"
 
 # Of a word's uses, for its first sense and for a later one.
-_LEAST_SHARES = 0.1, 0.25
-_MOST_COUNT = 3
-_MOST_STEPS = 3
-_SHUNNED_USAGE = re.compile("archaism|colloquialism|derogation|disparagement|obscenity|slang|slur")
-_SHUNNED_DEFINITION = re.compile(
+_MIN_SHARES = 0.1, 0.25
+_MAX_COUNT = 3
+_MAX_HOPS = 3
+_EXCLUDED_USAGE = re.compile("archaism|colloquialism|derogation|disparagement|obscenity|slang|slur")
+_EXCLUDED_DEFINITION = re.compile(
     r"\b(?:offensive|derogatory|disparaging|pejorative|insulting|obscene|vulgar|slang|archaic|obsolete|"
     r"old-fashioned)\b[^;]{0,30}\b(?:term|name|word|expression)s?\b|\b(?:term of abuse|ethnic slur)|"
     r"\((?:[\w ]{0,20} )?(?:offensive|derogatory|pejorative|slang|archaic|obsolete|vulgar)\b"
 )
+
+_POINTERS = {"@": KIND, "@i": INSTANCE, "#p": PART, "#m": MEMBER, "%s": MADE_OF, ";u": USAGE}
+_RELATIONS = {
+    "hypernym": KIND, "instance_hypernym": INSTANCE, "holo_part": PART, "holo_member": MEMBER,
+    "mero_substance": MADE_OF, "exemplifies": USAGE,
+}  # fmt: skip
+_INVERSES = {
+    "hyponym": KIND, "instance_hyponym": INSTANCE, "mero_part": PART, "mero_member": MEMBER,
+    "holo_substance": MADE_OF, "is_exemplified_by": USAGE,
+}  # fmt: skip
+_WNDB = ("data.noun", "index.noun", "index.sense")
+_OEWN_FILE = re.compile(r"(?:entries-\w|noun\.[a-zA-Z]+)\.(?:yaml|json)")
+_MAX_NESTING = 20
 
 
 @dataclass
@@ -67,9 +89,9 @@ class Wordnet:
                         yield Fact(name, predicate, other_name, _count(share * other_share))
 
     def _nearest(self, id: str, predicate: str, is_named: Callable[[str], bool]) -> list[str]:
-        """The objects. A kind that no word stands for gives way to the kind above it."""
+        """The objects. A hypernym that no word stands for is replaced by its own."""
         level = self.objects(id, predicate)
-        for _ in range(_MOST_STEPS - 1 if predicate in (KIND, INSTANCE) else 0):
+        for _ in range(_MAX_HOPS - 1 if predicate in (KIND, INSTANCE) else 0):
             if not any(map(is_named, level)):
                 level = list(dict.fromkeys(above for kind in level for above in self.objects(kind, KIND)))
         return list(filter(is_named, level))
@@ -77,7 +99,7 @@ class Wordnet:
     def _names(self, id: str) -> list[tuple[str, str, float]]:
         """The words that stand for a synset, each with its name as an entity and its share of the word's uses."""
         synset = self.synsets[id]
-        if self._is_shunned(id) or _SHUNNED_DEFINITION.search(synset.definition):
+        if self._has_excluded_usage(id) or _EXCLUDED_DEFINITION.search(synset.definition):
             return []
         words = synset.words
         # People are listed by surname, and then in full.
@@ -86,10 +108,14 @@ class Wordnet:
         found = []
         for word in words:
             senses = self.senses.get(word, [])
-            if id not in senses or self._misleads(word, synset) or self._is_shunned(f"{id} {word}"):
+            if (
+                id not in senses
+                or self._is_ambiguous(word, synset)
+                or self._has_excluded_usage(f"{id} {word}")
+            ):
                 continue
             share = self._share(word, id)
-            if share < _LEAST_SHARES[id != senses[0]]:
+            if share < _MIN_SHARES[id != senses[0]]:
                 continue
             if id == senses[0]:
                 found.append((word, word, share))
@@ -98,13 +124,13 @@ class Wordnet:
                 found.append((word, f"{word} ({kinds[0].words[0] if kinds else id})", share))
         return found
 
-    def _is_shunned(self, subject: str) -> bool:
+    def _has_excluded_usage(self, subject: str) -> bool:
         return any(
-            _SHUNNED_USAGE.search(" ".join(self.synsets[usage].words) if usage in self.synsets else usage)
+            _EXCLUDED_USAGE.search(" ".join(self.synsets[usage].words) if usage in self.synsets else usage)
             for usage in self.relations[USAGE].get(subject, ())
         )
 
-    def _misleads(self, word: str, synset: Synset) -> bool:
+    def _is_ambiguous(self, word: str, synset: Synset) -> bool:
         """Names are matched whatever their case and number, so `letters` would be taken for `letter`."""
         first = synset.words[0]
         if word.islower():
@@ -116,7 +142,7 @@ class Wordnet:
         )
 
     def _share(self, word: str, id: str) -> float:
-        """By the counts. Their lack is made up by one use, shared out by the inverse square of the rank."""
+        """The sense's share of the word's uses, smoothed by one use split by the inverse square of the rank."""
         senses = self.senses[word]
         prior = (senses.index(id) + 1) ** -2 / sum(rank**-2 for rank in range(1, len(senses) + 1))
         counts = [self.counts.get((word.lower(), sense), 0) for sense in senses]
@@ -124,4 +150,182 @@ class Wordnet:
 
 
 def _count(certainty: float) -> int:
-    return max(1, round(_MOST_COUNT * certainty))
+    return max(1, round(_MAX_COUNT * certainty))
+
+
+def load_wordnet(path: Path) -> Wordnet | None:
+    """The WordNet that a file is or holds, if any. A release has much else in it, which is not triples."""
+    if not path.is_file():
+        return None
+    wordnet = Wordnet()
+    found = False
+    for member in _members(path):
+        if parse := _parser_of(member):
+            found = True
+            try:
+                parse(TextFile(member.name, member.stream, Report()), wordnet)
+            except (ValueError, LookupError, TypeError, AttributeError, SyntaxError, RecursionError) as error:
+                cause = " ".join(str(error).split())[:200]
+                raise LoaderError(
+                    f"{member.name}: not a sound WordNet file ({cause}). Download it again."
+                ) from None
+    if found and not (wordnet.synsets and wordnet.senses):
+        raise LoaderError(
+            f"{path}: only a part of WordNet, without its nouns or the order of their senses. "
+            "Give the release's whole archive, or its XML file."
+        )
+    _restore_case(wordnet)
+    return wordnet if found else None
+
+
+def wordnet_rows(wordnet: Wordnet, filters: Filters) -> list[Parsed]:
+    def parse_item(item: Fact | Alias) -> Parsed:
+        if isinstance(item, Alias):
+            return alias(*map(clean, item)) if filters.keeps_label("alias") else Skip.FILTERED
+        return filters.filter_fact(clean(item.subject), item.predicate, clean(item.object), item.sentences)
+
+    return [attempt(parse_item, item) for item in wordnet.facts()]
+
+
+def _members(path: Path) -> Iterator[Member]:
+    files = [path.with_name(name) for name in _WNDB] if path.name in _WNDB else [path]
+    for file in filter(Path.is_file, files):
+        with closing(Unpacker(file, notes=[]).members()) as members:
+            for member in members:
+                yield member
+                # No archive of WordNet is this large, and looking through YAGO's would take minutes.
+                if file.stat().st_size > MAX_IN_MEMORY:
+                    break
+
+
+def _parser_of(member: Member) -> Callable[[TextFile, Wordnet], None] | None:
+    if member.path.name in _WNDB:
+        return (_parse_data, _parse_index, _parse_counts)[_WNDB.index(member.path.name)]
+    if _OEWN_FILE.fullmatch(member.path.name):
+        return _parse_oewn
+    start = member.stream.peek(2048)[:2048]
+    opening = start.decode(*codec_of(start)).lstrip()
+    return _parse_lmf if opening.startswith("<") and "<LexicalResource" in opening else None
+
+
+def _fields(text: TextFile) -> Iterator[tuple[list[str], str]]:
+    """Each line's fields and its gloss. The licence at the top is indented."""
+    for line in text.read().split("\n"):
+        if line[:1].strip():
+            fields, _, gloss = line.lstrip("\ufeff").partition(" | ")
+            yield fields.split(), gloss
+
+
+def _parse_data(text: TextFile, wordnet: Wordnet) -> None:
+    for fields, gloss in _fields(text):
+        end = 4 + 2 * int(fields[3], 16)
+        words = [word.replace("_", " ") for word in fields[4:end:2]]
+        if words:
+            wordnet.synsets[fields[0]] = Synset(words, gloss.partition('"')[0])
+        for at in range(end + 1, end + 1 + 4 * int(fields[end]), 4):
+            symbol, other, part_of_speech, between_words = fields[at : at + 4]
+            if symbol in _POINTERS and part_of_speech == "n":
+                word = int(between_words[:2], 16)
+                subject = f"{fields[0]} {words[word - 1]}" if word else fields[0]
+                wordnet.relate(subject, _POINTERS[symbol], other)
+
+
+def _parse_index(text: TextFile, wordnet: Wordnet) -> None:
+    for fields, _ in _fields(text):
+        wordnet.senses[fields[0].replace("_", " ")] = fields[-int(fields[2]) :]
+
+
+def _parse_counts(text: TextFile, wordnet: Wordnet) -> None:
+    for (key, synset, _, count), _ in _fields(text):
+        word, is_noun, _ = key.partition("%1:")
+        if is_noun and int(count) > 0:
+            wordnet.counts[word.replace("_", " "), synset] = int(count)
+
+
+def _restore_case(wordnet: Wordnet) -> None:
+    """WNDB's index is in lower case, and so lists the senses of `Turkey` among those of `turkey`."""
+    listed = dict(wordnet.senses)
+    wordnet.senses.clear()
+    for word, ids in listed.items():
+        for id in ids:
+            words = wordnet.synsets[id].words if id in wordnet.synsets else []
+            for spelling in [word] if word in words else [w for w in words if w.lower() == word]:
+                wordnet.senses[spelling].append(id)
+
+
+def _relate(wordnet: Wordnet, id: str, relation: str, other: str) -> None:
+    if relation in _RELATIONS:
+        wordnet.relate(id, _RELATIONS[relation], other)
+    elif relation in _INVERSES:
+        wordnet.relate(other, _INVERSES[relation], id)
+
+
+def _parse_lmf(text: TextFile, wordnet: Wordnet) -> None:
+    from lxml import etree
+
+    parser = etree.XMLPullParser(tag=("LexicalEntry", "Synset"), encoding="utf-8", resolve_entities=False)
+    # For each synset, its words by the ids of their entries and their senses: `members` may list either.
+    members: dict[str, dict[str, str]] = {}
+    for chunk in text.chunks():
+        parser.feed(chunk.encode())
+        element: Any
+        for _, element in parser.read_events():
+            id = element.get("id", "")
+            lemma = element.find("Lemma")
+            if lemma is not None and lemma.get("partOfSpeech") == "n":
+                word = lemma.attrib["writtenForm"]
+                for sense in element.iterfind("Sense"):
+                    synset = sense.attrib["synset"]
+                    wordnet.senses[word].append(synset)
+                    members.setdefault(synset, {}).update({id: word, sense.get("id", id): word})
+                    wordnet.counts[word.lower(), synset] = max(0, int(sense.findtext("Count") or 0))
+                    for usage in sense.iterfind("SenseRelation[@relType='exemplifies']"):
+                        wordnet.relate(f"{synset} {word}", USAGE, usage.attrib["target"])
+            elif element.tag == "Synset" and (words := members.get(id)):
+                listed = [words[member] for member in element.get("members", "").split() if member in words]
+                ordered = list(dict.fromkeys([*listed, *words.values()]))
+                wordnet.synsets[id] = Synset(ordered, element.findtext("Definition") or "")
+                for relation in element.iterfind("SynsetRelation"):
+                    _relate(wordnet, id, relation.get("relType"), relation.attrib["target"])
+            element.clear()
+    parser.close()
+
+
+def _parse_oewn(text: TextFile, wordnet: Wordnet) -> None:
+    content = text.read()
+    for key, record in (json.loads(content) if content.lstrip()[:1] == "{" else _yaml(content)).items():
+        if record.get("members"):
+            words = [word.strip() for word in record["members"]]
+            wordnet.synsets[key] = Synset(words, " ".join(record.get("definition", ())))
+            for relation in record:
+                for other in record[relation] if relation in _RELATIONS or relation in _INVERSES else ():
+                    _relate(wordnet, key, relation, other)
+            continue
+        # Nouns that are spelled alike and spoken differently are `n-1` and `n-2`.
+        for part_of_speech, entry in record.items():
+            for sense in entry["sense"] if part_of_speech.startswith("n") else ():
+                wordnet.senses[key].append(synset := sense["synset"].strip())
+                for usage in sense.get("exemplifies", ()):
+                    wordnet.relate(f"{synset} {key}", USAGE, usage)
+
+
+def _yaml(content: str) -> Any:
+    """Built from the parser's events, because `yaml.load` is slower and crashes on deep nesting."""
+    import yaml
+
+    stack: list[list[Any]] = [[]]
+    try:
+        for event in yaml.parse(content, getattr(yaml, "CBaseLoader", yaml.BaseLoader)):
+            if isinstance(event, yaml.ScalarEvent):
+                stack[-1].append(event.value)
+            elif isinstance(event, yaml.CollectionStartEvent):
+                stack.append([])
+                if len(stack) > _MAX_NESTING:
+                    raise ValueError("it is nested too deeply")
+            elif isinstance(event, yaml.CollectionEndEvent):
+                items = stack.pop()
+                is_mapping = isinstance(event, yaml.MappingEndEvent)
+                stack[-1].append(dict(zip(items[::2], items[1::2], strict=True)) if is_mapping else items)
+    except yaml.YAMLError as error:
+        raise ValueError(error) from None
+    return stack[0][0]

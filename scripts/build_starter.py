@@ -14,24 +14,23 @@ from functools import cache
 from pathlib import Path
 
 from coherence.graph.names import normalise, singular
-from coherence.linking.matching import GENERIC
+from coherence.linking.generic import GENERIC
 from coherence.readers import Passage, read_texts
 from kb_loaders import Alias, Fact
-from kb_loaders.wordnet import KIND, SYNONYM, USAGE, Wordnet
-from kb_loaders.wordnet_files import gather
+from kb_loaders.wordnet import KIND, SYNONYM, USAGE, Wordnet, load_wordnet
 
 TARGET = Path(__file__).parent.parent / "pipeline" / "data" / "starter.tsv.xz"
-# A kind with more kinds below it than this says nothing of them. Abstractions are vague much sooner.
-MOST_KINDS = {True: 1200, False: 100}
+# A synset with more hyponyms than this says nothing of them. Abstractions are vague much sooner.
+MAX_HYPONYMS = {True: 1200, False: 100}
 # And which of its many senses an abstract word has, no count can tell.
-MOST_SENSES = {True: 12, False: 4}
+MAX_SENSES = {True: 12, False: 4}
 VAGUE = {
     "adult", "agent", "anatomical structure", "bad", "creation", "equipment", "facility", "female", "male", "man",
     "medium", "message", "natural phenomenon", "natural process", "organic process", "phenomenon",
     "physical phenomenon", "rank", "region", "spot", "structure", "surface", "woman",
 }  # fmt: skip
-# Where WordNet's words or its sorting of them would offend. All below these goes too.
-UNKIND = {
+# Where WordNet's words or its sorting of them would offend. Their hyponyms go too.
+OFFENSIVE = {
     "bad person", "bisexual", "catamite", "cock", "cross-dresser", "fair sex", "hermaphrodite", "homosexual",
     "mammy", "mental retardation", "mentally retarded", "old woman", "person of color", "race problem",
     "sex organ", "sex toy", "sexual activity", "sexual arousal", "sexual pleasure", "simpleton", "spinster",
@@ -66,7 +65,7 @@ class Usage:
     def is_noun(self, key: str) -> bool:
         return self.as_noun[key] >= max(1, len(self.texts[key]) / 4)
 
-    def together(self, key: str, other: str) -> tuple[int, float]:
+    def cooccurrence(self, key: str, other: str) -> tuple[int, float]:
         """How many texts have both, and how many would by chance."""
         one, two = self.texts[key], self.texts[other]
         return len(one & two), len(one) * len(two) / self.total
@@ -89,36 +88,36 @@ def count_senses(wordnet: Wordnet, usage: Usage) -> None:
                 for relative in wordnet.synsets[other].words
                 if wordnet.senses[relative][:1] == [other] and key not in key_of(relative).split()
             }
-            pairs = (usage.together(key, relative) for relative in relatives)
+            pairs = (usage.cooccurrence(key, relative) for relative in relatives)
             evidence = sum(max(0, both - 2 * chance - 1) for both, chance in pairs)
             wordnet.counts[word, id] = round(evidence / rank)
 
 
 def from_wordnet(wordnet: Wordnet, usage: Usage) -> list[Fact | Alias]:
     @cache
-    def above(id: str) -> frozenset[str]:
+    def hypernyms(id: str) -> frozenset[str]:
         kinds = wordnet.objects(id, KIND)
-        return frozenset(kinds).union(*map(above, kinds))
+        return frozenset(kinds).union(*map(hypernyms, kinds))
 
-    below = Counter(kind for id in wordnet.synsets for kind in above(id))
+    hyponyms = Counter(kind for id in wordnet.synsets for kind in hypernyms(id))
 
     def keeps(word: str, id: str) -> bool:
-        lineage = {name for kind in above(id) | {id} for name in wordnet.synsets[kind].words}
+        lineage = {name for kind in hypernyms(id) | {id} for name in wordnet.synsets[kind].words}
         is_physical = "physical entity" in lineage
         return (
             word.islower()
-            and below[id] <= MOST_KINDS[is_physical]
-            and len(wordnet.senses[word]) <= MOST_SENSES[is_physical]
-            and (not lineage & UNKIND or "criminal" in lineage)
+            and hyponyms[id] <= MAX_HYPONYMS[is_physical]
+            and len(wordnet.senses[word]) <= MAX_SENSES[is_physical]
+            and (not lineage & OFFENSIVE or "criminal" in lineage)
             and key_of(word) not in GENERIC
-            and not (below[id] and VAGUE.intersection(wordnet.synsets[id].words))
+            and not (hyponyms[id] and VAGUE.intersection(wordnet.synsets[id].words))
             and usage.is_noun(key_of(word))
         )
 
-    def is_borne_out(fact: Fact) -> bool:
-        """The less sure its senses, the more the texts must show that its words go together."""
+    def is_supported(fact: Fact) -> bool:
+        """The less sure its senses, the more the texts must show that its words co-occur."""
         keys = key_of(fact.subject), key_of(fact.object)
-        both, chance = usage.together(*keys)
+        both, chance = usage.cooccurrence(*keys)
         if keys[0] == keys[1]:
             return False
         if fact.sentences == 1:
@@ -126,7 +125,7 @@ def from_wordnet(wordnet: Wordnet, usage: Usage) -> list[Fact | Alias]:
         return both >= 2.5 * chance or chance < (0.7 if fact.sentences == 3 else 0.05)
 
     count_senses(wordnet, usage)
-    facts = [fact for fact in wordnet.facts(keeps) if isinstance(fact, Fact) and is_borne_out(fact)]
+    facts = [fact for fact in wordnet.facts(keeps) if isinstance(fact, Fact) and is_supported(fact)]
     # A qualifier is needed only where two senses of a word are left.
     names = {name for fact in facts for name in (fact.subject, fact.object)}
     senses = Counter(name.partition(" (")[0] for name in names)
@@ -137,7 +136,7 @@ def from_wordnet(wordnet: Wordnet, usage: Usage) -> list[Fact | Alias]:
 
 def main() -> None:
     release, *texts = sys.argv[1:]
-    wordnet = gather(Path(release)) or sys.exit(f"{release} holds no WordNet.")
+    wordnet = load_wordnet(Path(release)) or sys.exit(f"{release} holds no WordNet.")
     items = from_wordnet(wordnet, Usage(wordnet, texts))
     rows = {item if isinstance(item, Fact) else (item.name, "alias", item.alias, 1) for item in items}
     with lzma.open(TARGET, "wt", encoding="utf-8", newline="\n") as file:

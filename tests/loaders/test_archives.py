@@ -91,10 +91,13 @@ def test_members_that_are_not_triples_get_a_note(load, kind):
     ]
 
 
-def test_care_in_an_archive_with_its_id_files_last(load):
+@pytest.mark.parametrize("kind", ARCHIVES)
+def test_care_in_an_archive_with_its_id_files_last(load, kind):
     members = {"d/test_trip.txt": b"1\n0\t0\t1\n", "d/ent2id.txt": b"2\nida\t0\nboat\t1\n"}
-    items, _ = load(tarred(members | {"d/rel2id.txt": b"1\nowns\t0\n"}))
+    items, _ = load(ARCHIVES[kind](members | {"d/rel2id.txt": b"1\nowns\t0\n"}))
     assert items == [Fact("ida", "owns", "boat", 0)]
+    with pytest.raises(LoaderError, match=r"rel2id\.txt: binary"):
+        load(ARCHIVES[kind](members | {"d/rel2id.txt": bytes(range(9)) * 9}))
 
 
 @pytest.mark.parametrize("share", [0.2, 0.5, 0.99])
@@ -142,10 +145,11 @@ def test_stopping_early_ends_the_7z_thread(tmp_path):
     [
         (zipped({"LICENSE.txt": b"Free to use."}), "holds no file of triples"),
         (zipped({"[Content_Types].xml": b"<Types/>"}), "Save the sheet as CSV"),
+        (zipped({"META-INF/manifest.xml": b"<manifest/>"}), "Save the sheet as CSV"),
         (zipped({"a.tsv": TRIPLES, "b.tsv": b"Ida\towns\tboat\nIda\nTom\n"}), r"b\.tsv: 2 of 3 rows"),
         (seven_zipped({"a.tsv": TRIPLES}, password="secret", header_encryption=True), "[Pp]assword"),
     ],
-    ids=["no triples", "spreadsheet", "one bad member", "password"],
+    ids=["no triples", "xlsx", "ods", "one bad member", "password"],
 )
 def test_refusals(load, content, cause):
     with pytest.raises(LoaderError, match=cause):

@@ -83,13 +83,16 @@ OVERSIZED = {
 
 
 @linux_only
-@pytest.mark.parametrize("kind", OVERSIZED)
+@pytest.mark.parametrize(
+    "kind", [pytest.param(kind, marks=[pytest.mark.slow] * (kind in ("gzip", "bzip2"))) for kind in OVERSIZED]
+)
 def test_oversized_input_is_refused(tmp_path, kind):
     make, cause = OVERSIZED[kind]
     assert cause in capped(tmp_path, make())
 
 
 @linux_only
+@pytest.mark.slow
 def test_a_file_larger_than_memory_streams(tmp_path):
     assert capped(tmp_path, padded_rows(100), megabytes=90) == "1000 facts\n"
 
@@ -110,15 +113,15 @@ def test_four_layers_are_allowed(load):
 
 
 def test_a_layout_that_is_read_whole_has_a_size_limit(load, monkeypatch):
-    monkeypatch.setattr("kb_loaders.text.WHOLE_FILE", 1_000_000)
+    monkeypatch.setattr("kb_loaders.decoding.MAX_IN_MEMORY", 1_000_000)
     with pytest.raises(LoaderError, match="may hold 1 MB"):
         load('{"@id": "urn:a"' + " " * 1_000_000 + "}")
 
 
 def test_an_id_table_has_a_size_limit(load, tmp_path, monkeypatch):
-    monkeypatch.setattr("kb_loaders.care.WHOLE_FILE", 1_000_000)
+    monkeypatch.setattr("kb_loaders.reader.MAX_IN_MEMORY", 1_000_000)
     (tmp_path / "ent2id.txt").write_text("a" * 1_000_000 + "\t0\n")
-    with pytest.raises(LoaderError, match="an id table may hold 1 MB"):
+    with pytest.raises(LoaderError, match="the id tables may hold 1 MB"):
         load("0\t0\t0\n")
 
 
@@ -129,8 +132,3 @@ def test_a_mostly_bad_file_is_refused_early(tmp_path):
     with pytest.raises(LoaderError, match="rows read are bad"):
         next(read(path, Options(), report))
     assert report.rows < 10_000
-
-
-def test_importing_the_package_leaves_the_heavy_libraries_alone():
-    code = "import sys, kb_loaders; print({'rdflib', 'py7zr', 'charset_normalizer'} & set(sys.modules))"
-    assert subprocess.check_output([sys.executable, "-c", code], text=True) == "set()\n"

@@ -7,7 +7,7 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from kb_loaders import FORMATS, Fact, LoaderError
-from kb_loaders.values import is_value
+from kb_loaders.names import is_literal
 
 quick = settings(max_examples=60, derandomize=True, deadline=None, suppress_health_check=list(HealthCheck))
 
@@ -15,7 +15,7 @@ words = st.text("AbcéŁ中1.,;'\"()&-", min_size=1, max_size=6)
 names = st.lists(words, min_size=1, max_size=3).map(" ".join)
 pieces = st.sampled_from([*'\t\t\n<>"_ .,:#@\\%aA1é\u0301\0\u2028', "\\u0022", "de/", "\t<p>\t", "http://"])
 noise = st.lists(pieces, max_size=30).map("".join)
-entities = names.filter(lambda name: not is_value(name))
+entities = names.filter(lambda name: not is_literal(name))
 
 
 @quick
