@@ -22,9 +22,9 @@ from workspace import Workspace, arguments, publish
 
 import coherence
 from coherence.db import server
+from coherence.db.versions import read_snapshot, write_snapshot
 from coherence.graph import Document
 from coherence.linking.linker import Linker
-from coherence.linking.snapshot import read_snapshot, write_snapshot
 from coherence.linking.table import FactTable, TableBuilder
 from coherence.nlp.aliases import resolve_aliases
 from coherence.nlp.parser import Parser

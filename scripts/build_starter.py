@@ -14,7 +14,7 @@ from functools import cache
 from pathlib import Path
 
 from coherence.graph.names import normalise, singular
-from coherence.linking.generic import GENERIC
+from coherence.linking.matching import GENERIC
 from coherence.readers import Passage, read_texts
 from kb_loaders import Alias, Fact
 from kb_loaders.wordnet import KIND, SYNONYM, USAGE, Wordnet, load_wordnet

@@ -1,9 +1,9 @@
-// From here on, the marks with this load's number count. It is `loading` until its retired facts are deleted.
+// From here on, the stamps with this load's number count. It is `loading` until its retired facts are deleted.
 // If the revision has changed meanwhile, the index that was made for $revision lacks that edit.
 MATCH (store:CoherenceStore)
-CALL () { MATCH (old:CoherenceOwners) WHERE old.source IN keys($owners) DETACH DELETE old }
-FOREACH (source IN [key IN keys($owners) WHERE $owners[key] IS NOT NULL] |
-  CREATE (:CoherenceOwners {source: source, names: $owners[source]}))
+CALL () { MATCH (old:CoherenceNameRegistry) WHERE old.source IN keys($registries) DETACH DELETE old }
+FOREACH (source IN [key IN keys($registries) WHERE $registries[key] IS NOT NULL] |
+  CREATE (:CoherenceNameRegistry {source: source, names: $registries[source]}))
 SET store.loads = $load, store.starter = store.starter AND NOT $starter, store.knowledge = $knowledge,
     store.files = $files, store.loading = CASE WHEN $retiring THEN true END
 WITH store

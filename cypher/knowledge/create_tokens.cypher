@@ -1,6 +1,6 @@
 // Neo4j registers a new label, type or property key in a transaction of its own, which would pass for another
 // tool's. One that is missing here costs one needless reading of the facts. Nothing is stored.
-CREATE (n:Entity:CoherenceEntity:Alias:CoherenceAlias:CoherenceOwners:Corpus:CoherenceCorpus:Document:CoherenceDocument
+CREATE (n:Entity:CoherenceEntity:Alias:CoherenceAlias:CoherenceNameRegistry:Corpus:CoherenceCorpus:Document:CoherenceDocument
          :Score:Sentence:Phrase:CoherenceRecord:CoherenceDraft:CoherenceWaste)
 FOREACH (type IN ['FACT', 'ALIAS_OF', 'HAS_DOCUMENT', 'HAS_RECORD', 'HAS_SENTENCE', 'SCORED', 'NEXT', 'SHARES_ENTITY',
                   'KNOWLEDGE', 'COREFERS', 'MENTIONS', 'RELATED', 'MATCHES'] | CREATE (n)-[:$(type)]->(n))

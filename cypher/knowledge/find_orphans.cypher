@@ -2,5 +2,5 @@
 MATCH (entity:CoherenceEntity)
 WHERE NOT EXISTS { (entity)-[:FACT]-() }
   AND all(label IN labels(entity) WHERE label IN ['Entity', 'CoherenceEntity']) AND keys(entity) = ['name']
-  AND NOT EXISTS { (entity)-[tie]-(other) WHERE NOT (tie:MATCHES AND other:Phrase|CoherenceDraft|CoherenceWaste) }
+  AND NOT EXISTS { (entity)-[link]-(other) WHERE NOT (link:MATCHES AND other:Phrase|CoherenceDraft|CoherenceWaste) }
 RETURN elementId(entity) AS id

@@ -16,7 +16,7 @@ from .server.home import ServerInfo, external
 if TYPE_CHECKING:
     from ..linking.table import TableBuilder
     from .database import Database
-    from .facts import Turn
+    from .facts import Writer
     from .versions import Facts
 
 log = logging.getLogger("coherence")
@@ -60,7 +60,7 @@ class Client:
 
         Without `write`, an external server is left as it is: empty, read-only or of an older format.
         """
-        from . import facts, sources
+        from . import facts
 
         if self._home and not self._server and not self.has_facts():
             facts.create(self._home, self._cache, _add_starter)
@@ -70,11 +70,11 @@ class Client:
                     yield database
                     return
             with self._knowledge_lock() as writer:
-                starter_file = sources.File(sources.STARTER, None, sources.STARTER)
+                starter_file = facts.SourceFile(facts.STARTER_SOURCE, None, facts.STARTER_SOURCE)
                 facts.load(writer, [starter_file], _add_starter, "append", starter=True)
 
     @contextmanager
-    def changing(self) -> Iterator["Turn"]:
+    def changing(self) -> Iterator["Writer"]:
         """The exclusive right to load or drop facts."""
         with self.opened():
             pass
@@ -99,8 +99,8 @@ class Client:
             self._database = self._server = self._facts = None
 
     @contextmanager
-    def _knowledge_lock(self) -> Iterator["Turn"]:
-        from .facts import Turn
+    def _knowledge_lock(self) -> Iterator["Writer"]:
+        from .facts import Writer
 
         doing = "loading or dropping facts"
         with ExitStack() as stack:
@@ -111,7 +111,7 @@ class Client:
             database, lease, _ = stack.enter_context(self._prepared(write=True))
             if not self._home:
                 database = stack.enter_context(database.holding("knowledge", doing))
-            yield Turn(database, self._cache, lease)
+            yield Writer(database, self._cache, lease)
 
     @contextmanager
     def _prepared(self, write: bool) -> Iterator[tuple["Database", server.Lease | None, bool]]:

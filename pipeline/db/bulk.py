@@ -5,26 +5,25 @@ own nodes, indexes, constraints and accounts) is copied across, and the new stor
 complete. From before the copy until then, no other client can connect.
 """
 
+import itertools
 import logging
 import pickle
 import tempfile
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import closing
-from itertools import islice
 from pathlib import Path
-from typing import IO
+from typing import IO, Any
 
 import numpy as np
 
-from ..linking.snapshot import fingerprint
-from ..linking.table import OBJECT, SOURCE, SUBJECT, FactTable
+from ..linking.table import OBJECT, SUBJECT, FactTable
 from . import schema, server, versions
-from .database import Database, Row, statement
+from .database import Database, statement
 from .schema import State
 
 log = logging.getLogger("coherence")
 _BATCH = 5_000
-_ROWS_AT_ONCE = 200_000
+_CHUNK = 200_000
 # The importer writes about this many facts in the time that a batched write takes for one.
 _SPEED_UP = 8
 # Below this, batched writes are done before the importer has run and the server has started three times.
@@ -33,41 +32,40 @@ _BATCHED_FACTS_A_SECOND = 10_000
 
 
 def _quoted(text: str) -> str:
+    """The csv module would take twice as long, since it quotes each predicate anew."""
     return '"' + text.replace('"', '""') + '"'
 
 
 def write_csv(table: FactTable, folder: Path) -> list[str]:
     """Write the importer's files, and return its arguments. Nodes are numbered as the store will have them."""
     entities = np.flatnonzero(table.entities())
-    number = np.zeros(len(table.names), np.int32)
-    number[entities] = np.arange(len(entities))
+    ids = np.zeros(len(table.names), np.int32)
+    ids[entities] = np.arange(len(entities))
     sources, predicates = ([_quoted(text) for text in texts] for texts in (table.sources, table.predicates))
-    aliases = table.are_aliases()
+    names, aliases = table.names, table.are_aliases()
 
-    def opened(name: str, header: str) -> IO[str]:
-        file = (folder / f"{name}.csv").open("w", encoding="utf-8", newline="\n")
-        file.write(header + "\n")
-        return file
+    def write(name: str, header: str, lines: Iterable[str]) -> None:
+        with (folder / f"{name}.csv").open("w", encoding="utf-8", newline="\n") as file:
+            file.write(header + "\n")
+            file.writelines(lines)
 
-    with opened("entities", ":ID,name") as file:
-        file.writelines(f"{i},{_quoted(table.names[name])}\n" for i, name in enumerate(entities.tolist()))
-    with opened("facts", "source,:START_ID,predicate,:END_ID,count:long") as file:
-        for start in range(0, len(table), _ROWS_AT_ONCE):
-            rows = table.rows[:, start : start + _ROWS_AT_ONCE][:, ~aliases[start : start + _ROWS_AT_ONCE]]
-            rows[SUBJECT], rows[OBJECT] = number[rows[SUBJECT]], number[rows[OBJECT]]
-            lines = (
-                f"{sources[s]},{a},{predicates[p]},{b},{n}\n"
-                for s, a, p, b, n in zip(*rows.tolist(), strict=True)
-            )
-            file.write("".join(lines))
-    with opened("aliases", ":ID,name") as nodes, opened("alias_of", ":START_ID,:END_ID,source") as links:
-        columns = (table.rows[column][aliases] for column in (SOURCE, SUBJECT, OBJECT))
-        for i, (source, entity, alias) in enumerate(zip(*columns, strict=True), len(entities)):
-            nodes.write(f"{i},{_quoted(table.names[alias])}\n")
-            links.write(f"{i},{number[entity]},{sources[source]}\n")
-    multiline = any(
-        "\n" in text or "\r" in text for texts in (table.names, sources, predicates) for text in texts
-    )
+    def facts() -> Iterator[str]:
+        for start in range(0, len(table), _CHUNK):
+            rows = table.rows[:, start : start + _CHUNK][:, ~aliases[start : start + _CHUNK]]
+            rows[SUBJECT], rows[OBJECT] = ids[rows[SUBJECT]], ids[rows[OBJECT]]
+            values = zip(*rows.tolist(), strict=True)
+            yield "".join(f"{sources[s]},{a},{predicates[p]},{b},{n}\n" for s, a, p, b, n in values)
+
+    def nodes(indices: Iterable[Any], first: int) -> Iterator[str]:
+        return (f"{id},{_quoted(names[index])}\n" for id, index in enumerate(indices, first))
+
+    source, entity, _, alias, _ = table.rows[:, aliases]
+    links = enumerate(zip(ids[entity], source, strict=True), len(entities))
+    write("entities", ":ID,name", nodes(entities.tolist(), 0))
+    write("facts", "source,:START_ID,predicate,:END_ID,count:long", facts())
+    write("aliases", ":ID,name", nodes(alias, len(entities)))
+    write("alias_of", ":START_ID,:END_ID,source", (f"{a},{b},{sources[s]}\n" for a, (b, s) in links))
+    multiline = any("\n" in text or "\r" in text for text in itertools.chain(names, sources, predicates))
     return [
         "--nodes=Entity:CoherenceEntity=entities.csv",
         "--nodes=Alias:CoherenceAlias=aliases.csv",
@@ -79,25 +77,20 @@ def write_csv(table: FactTable, folder: Path) -> list[str]:
     ]
 
 
-def _batches(database: Database, name: str) -> Iterator[list[Row]]:
-    rows = map(dict, database.stream(name))
-    while batch := list(islice(rows, _BATCH)):
-        yield batch
-
-
-def _set_aside(database: Database, spool: IO[bytes]) -> bool:
-    """Copy out all but the facts. False if someone has edited facts in a way that the table cannot carry."""
+def _dump_others(database: Database, spool: IO[bytes]) -> bool:
+    """Dump all but the facts. False if someone has edited facts in a way that the table cannot represent."""
     for kind in "nodes", "relationships":
-        for batch in _batches(database, f"rebuild/other_{kind}"):
+        rows = map(dict, database.stream(f"rebuild/other_{kind}"))
+        while batch := list(itertools.islice(rows, _BATCH)):
             if any(row.get("edited") or "CoherenceAlias" in row.get("labels", ()) for row in batch):
                 return False
-            # A nameless file of this process, so unpickling it is safe, and every property type survives.
+            # An unnamed temporary file of this process, so unpickling it is safe, and every property type survives.
             pickle.dump(batch, spool)
         pickle.dump([], spool)
     return True
 
 
-def _put_back(database: Database, spool: IO[bytes]) -> None:
+def _restore_others(database: Database, spool: IO[bytes]) -> None:
     spool.seek(0)
     new: dict[str, str] = {}
     with database.session(write=True) as session:
@@ -110,11 +103,11 @@ def _put_back(database: Database, spool: IO[bytes]) -> None:
             session.run(statement("rebuild/restore_relationships"), rows=rows).consume()
 
 
-def _is_as_read(database: Database, before: State, old: FactTable) -> bool:
+def _is_unchanged(database: Database, before: State, old: FactTable) -> bool:
     """An edit in place by another tool changes no count, and would be lost with the old store."""
     if schema.state(database) != before:
         return False
-    if fingerprint(versions.read_table(database, before)) == fingerprint(old):
+    if versions.fingerprint(versions.read_table(database, before)) == versions.fingerprint(old):
         return True
     database.write("knowledge/revise")
     return False
@@ -144,14 +137,14 @@ def rebuild(
         if not alone:
             log.info("Writing in batches, since the database is in use.")
             return False
-        with server.single_user_mode(lease.home) as connection, closing(Database(connection)) as still:
+        with server.single_user_mode(lease.home) as connection, closing(Database(connection)) as private:
             definitions = [
                 row["createStatement"]
                 for kind in ("constraints", "indexes")
-                for row in still.read(f"rebuild/{kind}")
+                for row in private.read(f"rebuild/{kind}")
             ]
-            carried = _is_as_read(still, before, old) and _set_aside(still, spool)
-        if not carried:
+            can_rebuild = _is_unchanged(private, before, old) and _dump_others(private, spool)
+        if not can_rebuild:
             log.info("Writing in batches, since the database has been edited by other means.")
             server.reopen(lease.home)
             return False
@@ -161,6 +154,6 @@ def rebuild(
             with closing(Database(staging.start())) as staged:
                 log.info("Building Neo4j's indexes, and copying the documents across.")
                 staged.execute(*definitions)
-                _put_back(staged, spool)
+                _restore_others(staged, spool)
                 finish(staged)
     return True

@@ -1,167 +1,213 @@
-"""Loading and dropping facts, so that a change is seen whole or not at all.
+"""Loads and drops sources of facts, atomically.
 
-A load marks the facts that it adds, recounts or retires with a number one above the last committed load's, and the
-marks count only once a final transaction raises that. What a killed load or drop leaves is hidden, and the next
-one removes it.
+A load is too large for one transaction. It stamps each fact that it adds, recounts or retires with the next load
+number, and readers ignore those stamps until a last transaction commits that number. So what a killed load or drop
+leaves is invisible, and the next one cleans it up.
 """
 
 import json
+import logging
 import uuid
 import zlib
 from collections.abc import Callable, Sequence
-from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack, closing
+from contextlib import closing
 from dataclasses import dataclass, replace
+from functools import partial
 from itertools import islice
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from ..errors import InputError
-from ..linking.table import FactTable, Merged, TableBuilder
+from ..linking.table import FactTable, Merged, TableBuilder, numbering
 from ..runtime import progress
-from . import bulk, schema, server, sources, versions
+from . import bulk, origins, schema, server, versions
 from .database import Database, Row, statement
 from .schema import State
 
+log = logging.getLogger("coherence")
+STARTER_SOURCE = "starter"
 _BATCH = 10_000
+# For each source, its files by path: the hash of a file's bytes, and the sum of its facts' hashes.
+_Manifest = dict[str, dict[str, tuple[str | None, int]]]
 
 
 @dataclass(frozen=True)
-class Turn:
-    """The sole right to change the facts. Only the managed server has a lease."""
+class Writer:
+    """A connection that holds the exclusive lock on the facts. Only the managed server has a lease."""
 
     database: Database
     cache: Path
     lease: server.Lease | None = None
 
 
-def _other_writes(database: Database) -> str:
-    database.execute(statement("knowledge/create_tokens"))
-    return versions.other_writes(database)
+@dataclass(frozen=True)
+class SourceFile:
+    """`path` is absolute, or the name of a release. `named` is whether the user chose `source`."""
+
+    path: str
+    hash: str | None
+    source: str
+    named: bool = False
 
 
-def _present(turn: Turn) -> tuple[State, FactTable, dict[str, tuple[int, int]], sources.Loaded]:
-    _tidy(turn.database)
-    facts = versions.current(turn.database, turn.cache)
-    sizes = facts.snapshot().sources
-    return facts.state, facts.snapshot().table(), sizes, sources.loaded(facts.state.files, sizes)
+class _Base(NamedTuple):
+    """What a change starts from."""
 
-
-def _next(before: State, facts: int, aliases: int) -> State:
-    """The state after gaining so many. It is counted, not read, so that others' edits meanwhile still show."""
-    counts = before.counts[0], before.counts[1] + facts, before.counts[2] + aliases
-    return replace(before, revision=str(uuid.uuid4()), counts=counts)
-
-
-def _commit(before: State, after: State, table: FactTable, loaded: sources.Loaded) -> Row:
-    revisions = {"before": before.revision, "revision": after.revision}
-    return revisions | {"counts": after.counts, "knowledge": table.digest(), "files": json.dumps(loaded)}
+    state: State
+    table: FactTable
+    sizes: dict[str, tuple[int, int]]
+    manifest: _Manifest
+    external_writes: str
 
 
 def load(
-    turn: Turn,
-    files: Sequence[sources.File],
+    writer: Writer,
+    files: Sequence[SourceFile],
     fill: Callable[[TableBuilder, Sequence[str]], object],
     mode: str | None = None,
     *,
     starter: bool = False,
-    owners: dict[str, dict[str, str]] | None = None,
+    registries: dict[str, dict[str, str]] | None = None,
 ) -> list[tuple[str, int]]:
     """Store the files, which `fill` adds under the sources it is given. Returns each one's source and new rows.
 
-    `mode` is `replace` or `append`. With `starter`, this is the load that a new managed database is owed once.
-    `owners` is given each source's stored `kb_loaders.model.Owners`, and what `fill` adds to it is stored.
+    `mode` is `replace` or `append`. With `starter`, this is the one load that a new managed database needs.
+    `registries` receives each source's stored `NameRegistry` entries, and what `fill` adds to them is stored.
     """
-    if starter and not schema.state(turn.database).starter:
+    if starter and not schema.state(writer.database).starter:
         return []
-    others = _other_writes(turn.database)
-    before, old, _, loaded = _present(turn)
-    files = sources.placed(files, loaded)
-    if mode == "replace":
-        sources.check_replaceable(files, loaded)
-    builder, names = TableBuilder(old), [file.source for file in files]
-    owners = {} if owners is None else owners
-    kept = [source for source in loaded if mode != "replace" or source not in names]
-    for row in turn.database.read("knowledge/read_owners", sources=kept):
-        owners[row["source"]] = json.loads(zlib.decompress(row["names"]))
-    fill(builder, names)
-    packed = {
-        name: zlib.compress(json.dumps(owners[name]).encode()) if owners.get(name) else None
-        for name in set(names)
+    base = _begin(writer)
+    files = _assign_sources(files, base.manifest)
+    sources = [file.source for file in files]
+    replaced = set(sources) if mode == "replace" else set()
+    if replaced:
+        _check_replaceable(files, base.manifest)
+    registries = {} if registries is None else registries
+    kept = [source for source in base.manifest if source not in replaced]
+    for row in writer.database.read("knowledge/read_registries", sources=kept):
+        registries[row["source"]] = json.loads(zlib.decompress(row["names"]))
+    builder = TableBuilder(base.table)
+    fill(builder, sources)
+    compressed = {
+        source: zlib.compress(json.dumps(registries[source]).encode()) if registries.get(source) else None
+        for source in set(sources)
     }
-    owners.clear()
-    merged = builder.finish(replacing=mode == "replace")
-    del builder
-    loaded, results = sources.recorded(files, merged, loaded, mode), list(zip(names, merged.new, strict=True))
-    retired = np.zeros(len(merged.table), bool)
-    for name in set(names) if mode == "replace" else ():
-        retired |= merged.unstated & merged.table.of_source(name)
+    registries.clear()
+    merged = builder.finish(replacing=bool(replaced))
+    del builder  # Its dictionaries take more memory than the table.
+
+    manifest = _updated_manifest(files, merged, base.manifest, mode)
+    recorded: Row = {"files": json.dumps(manifest), "registries": compressed}
+    retired = merged.unstated & merged.table.of_sources(replaced)
     changed = int((merged.added | merged.recounted | retired).sum())
-    if not changed and not starter:
-        turn.database.write("knowledge/note_files", files=json.dumps(loaded), owners=packed)
-        return results
-    table = merged.table.where(~retired) if retired.any() else merged.table
-    aliases = int(table.are_aliases().sum() - old.are_aliases().sum())
-    after = replace(_next(before, len(table) - len(old) - aliases, aliases), loads=before.loads + 1)
-    commit = _commit(before, after, table, loaded) | {"load": after.loads, "starter": starter}
+    if changed or starter:
+        table = merged.table.where(~retired) if retired.any() else merged.table
+        number = base.state.loads + 1
+        recorded |= {"load": number, "starter": starter, "retiring": bool(retired.any())}
+        write = partial(_write_batches, writer.database, merged, retired, number, changed)
+        _commit(writer, base, table, changed, "knowledge/commit_load", recorded, write)
+    else:
+        writer.database.write("knowledge/set_files", **recorded)
+    return list(zip(sources, merged.new, strict=True))
 
-    def finish(database: Database) -> None:
-        database.write("knowledge/commit_load", owners=packed, retiring=bool(retired.any()), **commit)
-        _tidy(database)
-        confirm(others if database is turn.database else _other_writes(database))
 
-    with versions.coming(turn.cache, after, table) as confirm:
-        if not bulk.rebuild(turn.database, turn.lease, before, old, table, changed, finish):
-            _write(turn.database, merged, retired, after.loads)
-            finish(turn.database)
-    return results
+def drop(writer: Writer, source: str) -> tuple[int, int]:
+    """Remove a source, and return how many facts and aliases it had."""
+    is_resumed = schema.state(writer.database).dropping == source
+    base = _begin(writer)
+    if source not in base.sizes:
+        if is_resumed:
+            return 0, 0
+        known = ", ".join(sorted(base.sizes)) or "none"
+        raise InputError(f"There is no source named {source!r}. Loaded sources: {known}.")
+    del base.manifest[source]
+    table = base.table.where(~base.table.of_sources({source}))
+    recorded = {"source": source, "files": json.dumps(base.manifest)}
+    _commit(writer, base, table, sum(base.sizes[source]), "knowledge/commit_drop", recorded)
+    return base.sizes[source]
 
 
 def create(home: server.Home, cache: Path, fill: Callable[[TableBuilder], object]) -> None:
-    """Give a home that has no store its first, with the starter facts imported before the server starts."""
+    """Create a home's first store, with the starter facts imported before the server starts."""
     with server.locked(home):
         if home.live_store():
             return
-        with server.rebuild(home) as staging, ExitStack() as stack, ThreadPoolExecutor(1) as pool:
-            builder = TableBuilder()
-            fill(builder)
-            table = builder.finish().table
-            aliases = int(table.are_aliases().sum())
-            counts = int(table.entities().sum()), len(table) - aliases, aliases
-            first = State(
-                id=str(uuid.uuid4()), revision=str(uuid.uuid4()), counts=counts, knowledge=table.digest()
-            )
-            indexed = pool.submit(stack.enter_context, versions.coming(cache, first, table))
+        builder = TableBuilder()
+        fill(builder)
+        table = builder.finish().table
+        counts = int(table.entities().sum()), *table.counts()
+        first = State(
+            id=str(uuid.uuid4()), revision=str(uuid.uuid4()), counts=counts, knowledge=table.digest()
+        )
+        with server.rebuild(home) as staging, versions.preindex(cache, first, table):
             staging.run_importer(bulk.write_csv(table, staging.folder))
             with closing(Database(staging.start())) as database:
                 schema.create(database, first)
-            indexed.result()
 
 
-def _write(database: Database, merged: Merged, retired: NDArray[np.bool_], number: int) -> None:
+def between(database: Database, pairs: Sequence[tuple[str, str]]) -> list[Row]:
+    """The facts between each two entities, in either direction."""
+    return database.read("knowledge/between", pairs=pairs)
+
+
+def _external_writes(database: Database) -> str:
+    database.execute(statement("knowledge/create_tokens"))
+    return versions.external_writes(database)
+
+
+def _begin(writer: Writer) -> _Base:
+    external_writes = _external_writes(writer.database)
+    _clean_up(writer.database)
+    facts = versions.current(writer.database, writer.cache)
+    snapshot, recorded = facts.snapshot(), json.loads(facts.state.files)
+    # Older releases recorded no files, and a user's Cypher may have emptied a source.
+    manifest = {source: recorded.get(source, {}) for source in snapshot.sources}
+    return _Base(facts.state, snapshot.table(), snapshot.sources, manifest, external_writes)
+
+
+def _commit(
+    writer: Writer,
+    base: _Base,
+    table: FactTable,
+    changed: int,
+    query: str,
+    parameters: Row,
+    write_batches: Callable[[], None] = lambda: None,
+) -> None:
+    """Make `table` the stored facts, by a bulk import or else by `write_batches`, and commit with `query`."""
+    after = replace(base.state, revision=str(uuid.uuid4()), knowledge=table.digest())
+    # Computed and not read back, so that another tool's edits meanwhile still show as a mismatch.
+    counts = np.add(base.state.counts, [0, *np.subtract(table.counts(), base.table.counts())]).tolist()
+    version = {"before": base.state.revision, "revision": after.revision, "knowledge": after.knowledge}
+
+    def finish(database: Database) -> None:
+        database.write(query, counts=counts, **version, **parameters)
+        _clean_up(database)
+        mark_current(base.external_writes if database is writer.database else _external_writes(database))
+
+    with versions.preindex(writer.cache, after, table) as mark_current:
+        if not bulk.rebuild(writer.database, writer.lease, base.state, base.table, table, changed, finish):
+            write_batches()
+            finish(writer.database)
+
+
+def _write_batches(
+    database: Database, merged: Merged, retired: NDArray[np.bool_], number: int, total: int
+) -> None:
     table, aliases = merged.table, merged.table.are_aliases()
     database.write("knowledge/begin_load")
-    total = int((merged.added | merged.recounted | retired).sum())
     with progress.bar("Storing", total=total, unit="fact") as advance:
         for batch in table.where(merged.added & ~aliases).batches(_BATCH):
-            places: dict[str, int] = {}
-            rows = [
-                (
-                    source,
-                    places.setdefault(a, len(places)),
-                    predicate,
-                    places.setdefault(b, len(places)),
-                    count,
-                )
-                for source, a, predicate, b, count in batch
-            ]
-            database.write("knowledge/add_facts", names=list(places), rows=rows, load=number)
+            names = numbering()
+            rows = [(source, names[a], predicate, names[b], n) for source, a, predicate, b, n in batch]
+            database.write("knowledge/add_facts", names=list(names), rows=rows, load=number)
             advance(len(batch))
         for name, wanted in (
             ("add_aliases", merged.added & aliases),
-            ("raise_counts", merged.recounted & ~aliases),
+            ("set_counts", merged.recounted & ~aliases),
             ("retire_facts", retired & ~aliases),
             ("retire_aliases", retired & aliases),
         ):
@@ -170,39 +216,14 @@ def _write(database: Database, merged: Merged, retired: NDArray[np.bool_], numbe
                 advance(len(batch))
 
 
-def drop(turn: Turn, source: str) -> tuple[int, int]:
-    """Remove a source, and return how many facts and aliases it had."""
-    resumed = schema.state(turn.database).dropping == source
-    others = _other_writes(turn.database)
-    before, old, sizes, loaded = _present(turn)
-    if source not in sizes:
-        if resumed:
-            return 0, 0
-        known = ", ".join(sorted(sizes)) or "none"
-        raise InputError(f"There is no source named {source!r}. Loaded sources: {known}.")
-    facts, aliases = sizes[source]
-    del loaded[source]
-    table, after = old.where(~old.of_source(source)), _next(before, -facts, -aliases)
-
-    def finish(database: Database) -> None:
-        database.write("knowledge/begin_drop", source=source, **_commit(before, after, table, loaded))
-        _tidy(database)
-        confirm(others if database is turn.database else _other_writes(database))
-
-    with versions.coming(turn.cache, after, table) as confirm:
-        if not bulk.rebuild(turn.database, turn.lease, before, old, table, facts + aliases, finish):
-            finish(turn.database)
-    return facts, aliases
-
-
-def _tidy(database: Database) -> None:
-    """Undo an unfinished load, delete dropped and retired facts, and then the entities that are left with none."""
+def _clean_up(database: Database) -> None:
+    """Roll back an unfinished load, and delete dropped and retired facts and the entities left without any."""
     state = schema.state(database)
     if not state.loading and state.dropping is None:
         return
     steps = (
         ("find_hidden", "delete_facts"),
-        ("find_marked", "unmark"),
+        ("find_uncommitted", "roll_back"),
         ("find_orphans", "delete_entities"),
     )
     with progress.bar("Removing", unit="item") as advance:
@@ -211,9 +232,81 @@ def _tidy(database: Database) -> None:
             while batch := [row["id"] for row in islice(rows, _BATCH)]:
                 database.write(f"knowledge/{change}", ids=batch)
                 advance(len(batch))
-    database.write("knowledge/end_tidy")
+    database.write("knowledge/end_cleanup")
 
 
-def between(database: Database, pairs: Sequence[tuple[str, str]]) -> list[Row]:
-    """The facts between each two entities, in either direction."""
-    return database.read("knowledge/between", pairs=pairs)
+def _assign_sources(files: Sequence[SourceFile], manifest: _Manifest) -> list[SourceFile]:
+    """The files, each with a source that the user named or that no other file has."""
+    hashes = {source: {path: hash for path, (hash, _) in held.items()} for source, held in manifest.items()}
+    hashes.setdefault(STARTER_SOURCE, {}).setdefault(STARTER_SOURCE, None)
+    assigned = []
+    for file in files:
+        source = file.source if file.named else _free_source(file, hashes)
+        hashes.setdefault(source, {})[file.path] = file.hash
+        assigned.append(replace(file, source=source))
+    return assigned
+
+
+def _free_source(file: SourceFile, hashes: dict[str, dict[str, str | None]]) -> str:
+    def is_own(name: str) -> bool:
+        held = hashes.get(name, {}).items()
+        return any(path == file.path or _has_moved(path, hash, file) for path, hash in held)
+
+    names = list(origins.names(file.source, file.path))
+    if own := next(filter(is_own, names), None):
+        return own
+    free = next((name for name in names if not hashes.get(name)), file.path)
+    if free != file.source:
+        log.warning(
+            "The source %r holds %s, so this file is loaded as %r. If it was to take the other's place, "
+            "drop %r and load it with `--source %s --replace`.",
+            *(file.source, min(hashes[file.source]), free, free, file.source),
+        )
+    return free
+
+
+def _has_moved(path: str, hash: str | None, file: SourceFile) -> bool:
+    return hash is not None and hash == file.hash and origins.is_gone(path)
+
+
+def _check_replaceable(files: Sequence[SourceFile], manifest: _Manifest) -> None:
+    """A fact does not say which file it came from, so one file of several cannot be replaced alone."""
+    for file in files:
+        held = manifest.get(file.source, {})
+        others = held.keys() - {other.path for other in files if other.source == file.source}
+        if file.path in held and others:
+            raise InputError(
+                f"The source {file.source!r} also holds the facts of {', '.join(sorted(others))}, which --replace "
+                "would remove. Give all of its files, or drop the source first. Nothing was changed."
+            )
+
+
+def _updated_manifest(
+    files: Sequence[SourceFile], merged: Merged, old: _Manifest, mode: str | None
+) -> _Manifest:
+    """The manifest after the load. With no `mode`, a changed file that has lost facts is refused."""
+    new: _Manifest = old | {file.source: {} for file in files if mode == "replace"}
+    table, hashes = merged.table, merged.table.row_hashes()
+    for file, rows in zip(files, merged.files, strict=True):
+        others = new.get(file.source, {}).items()
+        new[file.source] = {path: entry for path, entry in others if not _has_moved(path, entry[0], file)}
+        new[file.source][file.path] = file.hash, int(hashes[rows].sum())
+        if mode or not (missing := merged.unstated & table.of_sources({file.source})).any():
+            continue
+        held, kept = old.get(file.source, {}), rows[~merged.added[rows]]
+        if file.path in held:
+            old_hash, old_sum = held[file.path]
+            # Unless its old facts are all there, their hashes do not add up to the old sum.
+            has_lost = (old_hash != file.hash or not file.hash) and int(hashes[kept].sum()) != old_sum
+        else:
+            has_lost = not held and (len(kept) > 0 or not file.named)
+        if has_lost:
+            [(_, subject, predicate, other, _)] = next(table.where(missing).batches(1))
+            raise InputError(
+                f"{file.path} lacks {missing.sum():,} fact(s) of the source {file.source!r}, such as “{subject}, "
+                f"{predicate or 'alias'}, {other}”. Add --replace to remove them, --append to keep them, or "
+                "--source to give the file a source of its own. Nothing was changed."
+            )
+        if file.path not in held:
+            log.info("The source %r keeps its earlier facts too. --replace would remove them.", file.source)
+    return new

@@ -1,9 +1,10 @@
-"""The knowledge commands."""
+"""The commands that load, list, drop and look up facts, and run queries."""
 
 import logging
 import re
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing, contextmanager
+from dataclasses import replace
 from pathlib import Path
 
 import kb_loaders
@@ -15,9 +16,9 @@ from ..linking.table import TableBuilder
 from ..results import Fact, LoadedFile, Lookup, Match, Source
 from ..runtime import files as folders
 from ..runtime import progress
-from . import STARTER, Client, corpora, facts, origins, queries, server
+from . import STARTER, corpora, facts, origins, queries, server
+from . import Client as Connector
 from .database import Database, Row
-from .sources import File
 
 log = logging.getLogger("coherence")
 _SUFFIXES = re.compile(
@@ -28,7 +29,7 @@ _SUFFIXES = re.compile(
 @contextmanager
 def opened(*, set_up: bool = True) -> Iterator[Database]:
     """The database, for one use."""
-    with closing(Client()) as connector, connector.opened(write=set_up) as database:
+    with closing(Connector()) as connector, connector.opened(write=set_up) as database:
         yield database
 
 
@@ -46,7 +47,7 @@ def browser(port: int | None) -> Iterator[str]:
 
 def query(cypher: str | None, named: str | None, params: dict[str, object], write: bool) -> list[Row]:
     text, defaults = queries.named(named) if named is not None else (cypher or "", {})
-    with closing(Client()) as connector, connector.opened(write=False) as database:
+    with closing(Connector()) as connector, connector.opened(write=False) as database:
         if named is None:
             return list(queries.run(database, text, params, write=write))
         # This records the facts' digest, against which the queries tell what is stale.
@@ -55,23 +56,7 @@ def query(cypher: str | None, named: str | None, params: dict[str, object], writ
         return corpora.with_file_states(database, rows, params.get("id"))
 
 
-def _add(
-    builder: TableBuilder, path: Path, source: str, options: kb_loaders.Options | None = None
-) -> tuple[int, int, kb_loaders.Report]:
-    report = kb_loaders.Report()
-    with progress.bar(f"Reading {path.name}", total=path.stat().st_size) as advance:
-        try:
-            counts = builder.add(
-                source, kb_loaders.read(path, options or kb_loaders.Options(), report, advance)
-            )
-        except kb_loaders.LoaderError as error:
-            raise InputError(f"{error} Nothing was loaded.") from None
-    for line in (*report.notes, *report.examples):
-        log.warning("%s", line)
-    return *counts, report
-
-
-def _located(name: str, confirm: Callable[[str], bool] | None) -> tuple[Path, str | None]:
+def _locate(name: str, confirm: Callable[[str], bool] | None) -> tuple[Path, str | None]:
     """The file for an argument, fetched if it names a release, and that release's name."""
     path = Path(name)
     if name == "starter" and not path.is_file():
@@ -97,11 +82,11 @@ def _located(name: str, confirm: Callable[[str], bool] | None) -> tuple[Path, st
     return path, None
 
 
-def _file(path: Path, release: str | None, source: str | None) -> File:
+def _source_file(path: Path, release: str | None, source: str | None) -> facts.SourceFile:
     """A release is the same wherever it is installed or cached."""
     default = release or origins.stored_path(Path(_SUFFIXES.sub("", path.name) or path.name))
-    place = release or origins.identity(path.resolve())
-    return File(place, origins.file_hash(path), source or default, named=bool(source))
+    identity = release or origins.identity(path.resolve())
+    return facts.SourceFile(identity, origins.file_hash(path), source or default, named=bool(source))
 
 
 def ingest(
@@ -113,48 +98,56 @@ def ingest(
 ) -> list[LoadedFile]:
     if not files or source == "":
         raise UsageError("Give at least one knowledge file, and a source name that is not empty.")
-    located = [_located(name, confirm) for name in files]
-    read: list[tuple[int, int, kb_loaders.Report]] = []
-    owners: dict[str, dict[str, str]] = {}
+    located = [_locate(name, confirm) for name in files]
+    results: list[LoadedFile] = []
+    registries: dict[str, dict[str, str]] = {}
 
-    def fill(builder: TableBuilder, names: Sequence[str]) -> None:
-        for held in owners.values():
-            options.owners.known |= held
-        for (path, _), name in zip(located, names, strict=True):
-            options.owners.used = owners.setdefault(name, {})
-            read.append(_add(builder, path, name, options))
+    def fill(builder: TableBuilder, sources: Sequence[str]) -> None:
+        for entries in registries.values():
+            options.registry.known |= entries
+        for name, (path, _), source in zip(files, located, sources, strict=True):
+            options.registry.used = registries.setdefault(source, {})
+            report = kb_loaders.Report()
+            with progress.bar(f"Reading {path.name}", total=path.stat().st_size) as advance:
+                found, aliases = builder.add(source, kb_loaders.read(path, options, report, advance))
+            for line in (*report.notes, *report.examples):
+                log.warning("%s", line)
+            results.append(
+                LoadedFile(
+                    file=name,
+                    source=source,
+                    format=", ".join(report.formats),
+                    facts=found,
+                    aliases=aliases,
+                    new=0,  # known once all the files are merged
+                    skipped=report.skipped.total(),
+                    reasons=dict(report.skipped),
+                )
+            )
 
-    with closing(Client()) as connector, connector.changing() as turn:
-        loaded = facts.load(turn, [_file(*found, source) for found in located], fill, mode, owners=owners)
-    return [
-        LoadedFile(
-            file=name,
-            source=loaded_as,
-            format=", ".join(dict.fromkeys(report.formats)),
-            facts=found,
-            aliases=aliases,
-            new=added,
-            skipped=report.skipped.total(),
-            reasons=dict(report.skipped),
-        )
-        for name, (loaded_as, added), (found, aliases, report) in zip(files, loaded, read, strict=True)
-    ]
+    with closing(Connector()) as connector, connector.changing() as writer:
+        source_files = [_source_file(path, release, source) for path, release in located]
+        try:
+            loaded = facts.load(writer, source_files, fill, mode, registries=registries)
+        except kb_loaders.LoaderError as error:
+            raise InputError(f"{error} Nothing was loaded.") from None
+    return [replace(result, new=new) for result, (_, new) in zip(results, loaded, strict=True)]
 
 
 def sources() -> list[Source]:
-    with closing(Client()) as connector, connector.opened(write=False) as database:
+    with closing(Connector()) as connector, connector.opened(write=False) as database:
         found = connector.facts(database).snapshot().sources
     return [Source(source=name, facts=n, aliases=aliases) for name, (n, aliases) in sorted(found.items())]
 
 
 def drop(source: str) -> Source:
-    with closing(Client()) as connector, connector.changing() as turn:
-        dropped, aliases = facts.drop(turn, source)
+    with closing(Connector()) as connector, connector.changing() as writer:
+        dropped, aliases = facts.drop(writer, source)
     return Source(source=source, facts=dropped, aliases=aliases)
 
 
 def lookup(phrases: Sequence[str], match: str, relatedness: str) -> Lookup:
-    with closing(Client()) as connector, connector.opened(write=False) as database:
+    with closing(Connector()) as connector, connector.opened(write=False) as database:
         index = connector.facts(database).snapshot().index
         linker = Linker(index, match=match, relatedness=relatedness)
         keys, matched = {}, []

@@ -1,10 +1,11 @@
-"""Versions of the facts in Neo4j, each kept in the cache folder so that linking needs no query.
+"""Caches versions of the facts on disk, with their link index, so that linking needs no query.
 
-A folder is named by a hash of its facts. A small base is read afresh. A large one is read only if its revision has
-changed, or another tool has written to the database. A folder stays for as long as any process has a claim on it.
+A version's folder is named by a hash of its facts. A small base is read from Neo4j each time, a large one
+only after a new revision or another tool's write. A folder stays while any process pins it.
 """
 
 import base64
+import json
 import logging
 import re
 import shutil
@@ -12,39 +13,112 @@ import time
 import uuid
 import weakref
 from collections.abc import Callable, Iterator
-from contextlib import closing, contextmanager, suppress
-from dataclasses import dataclass, field, replace
+from contextlib import ExitStack, closing, contextmanager, suppress
+from dataclasses import dataclass, field, fields, replace
 from functools import partial
+from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
-from neo4j import Record
+import numpy as np
+from numpy.typing import NDArray
 
 from ..errors import CoherenceError, DatabaseError
-from ..linking.index import LAYOUT
-from ..linking.snapshot import Snapshot, fingerprint, read_snapshot, write_snapshot
-from ..linking.table import FactTable, TableBuilder
+from ..linking.index import LAYOUT, LinkIndex, packed
+from ..linking.table import SOURCE, FactTable, TableBuilder, text_hash
 from ..runtime import files, progress
-from ..runtime.files import move
 from . import schema
 from .database import Database, ReadOnlyError, statement
 from .schema import State
 from .server import locks
 
 log = logging.getLogger("coherence")
-# Facts and aliases: the starter's, and as many again. Reading this many takes a third of a second.
+# Facts and aliases: twice the starter's. Reading this many takes a third of a second.
 SMALL = 60_000
-# An edit in place changes no state, so whoever keeps the facts looks for one after this long.
+# An edit in place changes no state, so a cached version is checked again after this long.
 _FRESH_SECONDS = 30
 # Indexing this many takes a few seconds.
 _SLOW_TO_INDEX = 200_000
 # Inside a bookmark, in PackStream: the database's id, and the number of its last transaction.
 _BOOKMARK = re.compile(rb"\x91\xcc\x10(.{16})[\xc8-\xcb]?(.{1,8})\x90", re.DOTALL)
+_INDEX_ARRAYS = [field.name for field in fields(LinkIndex)]
+
+
+@dataclass(frozen=True)
+class Snapshot:
+    """A fact table and its link index, memory-mapped from a folder."""
+
+    digest: str
+    sources: dict[str, tuple[int, int]]  # facts and aliases
+    index: LinkIndex
+    _source_order: list[str]
+    _arrays: dict[str, NDArray[Any]]
+
+    @property
+    def facts(self) -> int:
+        return sum(facts for facts, _ in self.sources.values())
+
+    def table(self) -> FactTable:
+        names, predicates = (self._strings(kind) for kind in ("name", "predicate"))
+        return FactTable(self._source_order, names, predicates, self._arrays["rows"])
+
+    def _strings(self, kind: str) -> list[str]:
+        joined = self._arrays[f"{kind}_bytes"].tobytes()
+        return [
+            joined[start:end].decode() for start, end in pairwise(self._arrays[f"{kind}_starts"].tolist())
+        ]
+
+
+def write_snapshot(folder: Path, table: FactTable) -> None:
+    folder.mkdir(mode=0o700)
+    index = LinkIndex.build(table)
+    arrays = {name: getattr(index, name) for name in _INDEX_ARRAYS}
+    arrays["predicate_bytes"], arrays["predicate_starts"] = packed(table.predicates)
+    for name, values in (arrays | {"rows": table.rows}).items():
+        np.save(folder / f"{name}.npy", values)
+    about = {"digest": table.digest(), "sources": _source_sizes(table), "files": _file_stats(folder)}
+    (folder / "about.json").write_text(json.dumps(about))
+
+
+def _source_sizes(table: FactTable) -> list[tuple[str, int, int]]:
+    size = len(table.sources)
+    aliases = np.bincount(table.rows[SOURCE][table.are_aliases()], minlength=size)
+    facts = np.bincount(table.rows[SOURCE], minlength=size) - aliases
+    return list(zip(table.sources, facts.tolist(), aliases.tolist(), strict=True))
+
+
+def fingerprint(table: FactTable) -> str:
+    """A hash of the facts and of what each source has of them."""
+    sources = sorted(row for row in _source_sizes(table) if any(row[1:]))
+    return f"{table.digest()}{text_hash(json.dumps(sources)):016x}"
+
+
+def _file_stats(folder: Path) -> dict[str, list[int]]:
+    """Enough to tell that a file has been written to, without reading it."""
+    found = {file.name: file.stat() for file in folder.glob("*.npy")}
+    return {name: [stat.st_size, stat.st_mtime_ns] for name, stat in found.items()}
+
+
+def read_snapshot(folder: Path) -> Snapshot | None:
+    """None if the folder is missing or damaged."""
+    try:
+        about = json.loads((folder / "about.json").read_text())
+        if about["files"] != _file_stats(folder):
+            return None
+        arrays = {
+            name: np.asarray(np.load(folder / f"{name}.npy", mmap_mode="r"))
+            for name in [*_INDEX_ARRAYS, "predicate_bytes", "predicate_starts", "rows"]
+        }
+    except (OSError, ValueError, EOFError, KeyError, TypeError):
+        return None
+    sources = {name: (facts, aliases) for name, facts, aliases in about["sources"] if facts or aliases}
+    index = LinkIndex(*(arrays[name] for name in _INDEX_ARRAYS))
+    return Snapshot(about["digest"], sources, index, [name for name, _, _ in about["sources"]], arrays)
 
 
 @dataclass(eq=False)
 class Facts:
-    """One version of the facts. It pickles as a reference, which is good while the original lives."""
+    """One version of the facts. It pickles as a reference, which is valid while the original lives."""
 
     digest: str
     count: int
@@ -62,25 +136,27 @@ class Facts:
 
     def snapshot(self) -> Snapshot:
         if self._snapshot is None:
-            self._snapshot = read_snapshot(self.folder) or self._fetched()
+            self._snapshot = read_snapshot(self.folder) or self._fetch()
         return self._snapshot
 
-    def _fetched(self) -> Snapshot:
+    def _fetch(self) -> Snapshot:
         """On another machine. Later loads can be told apart and left out, but a drop is final."""
-        shelf = _Shelf(files.cache(), self.state)
-        weakref.finalize(self, shelf.claim(self.folder.name).release)
-        with shelf.building(), closing(self._database):
-            if snapshot := read_snapshot(shelf.folder / self.folder.name):
-                return snapshot
-            table = read_table(self._database, self.state)
+
+        def read() -> FactTable:
+            with closing(self._database):
+                table = read_table(self._database, self.state)
             if table.digest() != self.digest:
                 raise DatabaseError(
                     "Facts were dropped or edited before a worker had read them. Run it again."
                 )
-            return shelf.add(self.folder.name, table)
+            return table
+
+        cache = _Cache(files.cache(), self.state)
+        weakref.finalize(self, cache.pin(self.folder.name).release)
+        return cache.get_or_build(self.folder.name, read)
 
 
-class _Shelf:
+class _Cache:
     """The folder of one database's versions."""
 
     def __init__(self, cache: Path, state: State) -> None:
@@ -99,48 +175,50 @@ class _Shelf:
                 "Free some space, or point COHERENCE_CACHE elsewhere. The database is not harmed."
             ) from None
 
-    def claim(self, name: str) -> locks.Pin:
+    def pin(self, name: str) -> locks.Pin:
+        """Keep a version from being evicted."""
         with self._locked("claims", "removing an old index of the facts"):
             return locks.Pin(self.folder, f"{name}.")
 
-    @contextmanager
-    def building(self) -> Iterator[None]:
-        with self._locked("lock", "indexing the facts"):
-            yield
-
-    def confirm(self, name: str, state: State, others: str) -> None:
-        """Note that a version is what the database holds in this state."""
+    def mark_current(self, name: str, state: State, writes: str) -> None:
+        """Record that a version is what the database holds at this state and count of `external_writes`."""
         with suppress(OSError):
-            (self.folder / name / "confirmed").write_text(_key(state, others))
+            (self.folder / name / "confirmed").write_text(_key(state, writes))
 
-    def confirmed(self, state: State, others: str) -> str | None:
-        for note in self.folder.glob("*/confirmed"):
+    def find_current(self, state: State, writes: str) -> str | None:
+        for mark in self.folder.glob("*/confirmed"):
             with suppress(OSError):
-                if note.read_text() == _key(state, others):
-                    return note.parent.name
+                if mark.read_text() == _key(state, writes) and read_snapshot(mark.parent):
+                    return mark.parent.name
         return None
 
-    def sweep(self) -> None:
-        """Inside `building`, delete what nobody claims."""
+    def evict(self) -> None:
+        with self._locked("lock", "indexing the facts"):
+            self._delete_unpinned()
+
+    def _delete_unpinned(self) -> None:
         with self._locked("claims", "removing an old index of the facts"):
-            claimed = {claim.name.partition(".")[0] for claim in locks.live(self.folder.glob("*.lock"))}
+            pinned = {pin.name.partition(".")[0] for pin in locks.live(self.folder.glob("*.lock"))}
             for old in self.folder.iterdir():
-                if old.is_dir() and old.name not in claimed:
+                if old.is_dir() and old.name not in pinned:
                     shutil.rmtree(old, ignore_errors=True)
 
-    def add(self, name: str, table: FactTable) -> Snapshot:
-        """Inside `building`, index a version that the caller claims."""
-        if len(table) >= _SLOW_TO_INDEX:
-            log.info("Indexing %s facts and aliases.", f"{len(table):,}")
-        self.sweep()
-        shutil.rmtree(self.folder / name, ignore_errors=True)  # A damaged one.
-        draft = self.folder / uuid.uuid4().hex
-        try:
-            write_snapshot(draft, table)
-            move(draft, self.folder / name)
-        finally:
-            shutil.rmtree(draft, ignore_errors=True)
-        snapshot = read_snapshot(self.folder / name)
+    def get_or_build(self, name: str, read: Callable[[], FactTable]) -> Snapshot:
+        """A version that the caller has pinned. Of several processes that miss it, one builds it."""
+        folder, temporary = self.folder / name, self.folder / uuid.uuid4().hex
+        with self._locked("lock", "indexing the facts"):
+            if snapshot := read_snapshot(folder):
+                return snapshot
+            if len(table := read()) >= _SLOW_TO_INDEX:
+                log.info("Indexing %s facts and aliases.", f"{len(table):,}")
+            self._delete_unpinned()
+            shutil.rmtree(folder, ignore_errors=True)  # A damaged one.
+            try:
+                write_snapshot(temporary, table)
+                files.move(temporary, folder)
+            finally:
+                shutil.rmtree(temporary, ignore_errors=True)
+        snapshot = read_snapshot(folder)
         assert snapshot
         return snapshot
 
@@ -149,13 +227,13 @@ def _name(table: FactTable) -> str:
     return f"{LAYOUT}-{fingerprint(table)}"
 
 
-def _key(state: State, others: str) -> str:
+def _key(state: State, writes: str) -> str:
     # The digest tells a restored backup from the discarded history, whose transactions had the same numbers.
-    return f"{LAYOUT} {state.revision} {state.knowledge} {others}"
+    return f"{LAYOUT} {state.revision} {state.knowledge} {writes}"
 
 
-def other_writes(database: Database) -> str:
-    """A value that changes with each transaction that is not ours.
+def external_writes(database: Database) -> str:
+    """A value that changes with each transaction of another tool.
 
     Neo4j numbers all its transactions, and ours count themselves in the store, so it is the difference.
     """
@@ -186,88 +264,74 @@ def current(database: Database, cache: Path, known: Facts | None = None) -> Fact
             return known
         if state.edited and state.ready:
             with suppress(ReadOnlyError):
-                database.write("knowledge/note_edit")
+                database.write("knowledge/record_edit")
                 state = schema.state(database)
-        shelf, others = _Shelf(cache, state), None if _is_small(state) else other_writes(database)
-        if facts := _opened(database, shelf, state, others):
+        versions = _Cache(cache, state)
+        writes = None if _is_small(state) else external_writes(database)
+        if facts := _open(database, versions, state, writes):
             if state.ready and state.knowledge != facts.digest:
                 with suppress(ReadOnlyError):
-                    database.write("knowledge/note_digest", revision=state.revision, knowledge=facts.digest)
+                    database.write("knowledge/set_digest", revision=state.revision, knowledge=facts.digest)
                     state = replace(state, knowledge=facts.digest)
-            if others:
-                shelf.confirm(facts.folder.name, state, others)
+            if writes:
+                versions.mark_current(facts.folder.name, state, writes)
             if known and (known.state, known.folder) == (state, facts.folder):
                 known.read_at = facts.read_at
                 return known
             return facts
 
 
-def _opened(database: Database, shelf: _Shelf, state: State, others: str | None) -> Facts | None:
-    """None if the facts changed while they were being read."""
+def _open(database: Database, versions: _Cache, state: State, writes: str | None) -> Facts | None:
+    """None if the facts changed while they were being read, or their version was evicted."""
     table = None
-    if not (name := others and shelf.confirmed(state, others)):
+    if not (name := writes and versions.find_current(state, writes)):
         name = _name(table := read_table(database, state))
-    claim = shelf.claim(name)
-    try:
-        snapshot = read_snapshot(shelf.folder / name)
-        if snapshot is None:
-            with shelf.building():
-                snapshot = read_snapshot(shelf.folder / name)
-                if snapshot is None and table is None:
-                    shutil.rmtree(shelf.folder / name, ignore_errors=True)  # Damaged, so no longer confirmed.
-                elif snapshot is None and table is not None and schema.state(database) == state:
-                    snapshot = shelf.add(name, table)
-    except BaseException:
-        claim.release()
-        raise
-    if snapshot is None:
-        claim.release()
-        return None
-    facts = Facts(snapshot.digest, snapshot.facts, state, shelf.folder / name, database, snapshot)
-    weakref.finalize(facts, claim.release)
-    return facts
+    with ExitStack() as stack:
+        stack.callback(versions.pin(name).release)
+        if not (snapshot := read_snapshot(versions.folder / name)):
+            if table is None or schema.state(database) != state:
+                return None
+            snapshot = versions.get_or_build(name, lambda: table)
+        facts = Facts(snapshot.digest, snapshot.facts, state, versions.folder / name, database, snapshot)
+        weakref.finalize(facts, stack.pop_all().close)
+        return facts
 
 
 @contextmanager
-def coming(cache: Path, state: State, table: FactTable) -> Iterator[Callable[[str], None]]:
-    """Index the version that the block will commit, so that no command has to read it back.
+def preindex(cache: Path, state: State, table: FactTable) -> Iterator[Callable[[str], None]]:
+    """Index the version that the block will commit as `state`, so that no command has to read it back.
 
-    The block calls what is yielded with `other_writes` as it was when the facts were last known.
+    The block calls what is yielded with `external_writes` as it was when the facts were last known.
     """
-    shelf = _Shelf(cache, state)
-    claim = shelf.claim(name := _name(table))
+    versions, name = _Cache(cache, state), _name(table)
+    pin = versions.pin(name)
     try:
-        with shelf.building():
-            snapshot = read_snapshot(shelf.folder / name) or shelf.add(name, table)
-        yield partial(shelf.confirm, name, replace(state, knowledge=snapshot.digest))
-        with shelf.building():
-            shelf.sweep()
+        versions.get_or_build(name, lambda: table)
+        yield partial(versions.mark_current, name, state)
+        versions.evict()
     finally:
-        claim.release()
+        pin.release()
 
 
 def read_table(database: Database, state: State) -> FactTable:
-    def records() -> Iterator[Record]:
+    visible = {"loads": state.loads, "dropping": state.dropping}
+
+    def rows() -> Iterator[Any]:
+        if _is_small(state):
+            # As one value, which the driver reads five times as fast as so many records.
+            query = statement("knowledge/read_at_once").replace("/* read */", statement("knowledge/read"))
+            with database.session(write=False) as session:
+                yield from session.run(query, visible).value()[0]
+            return
         with progress.bar("Reading facts from Neo4j", total=sum(state.counts[1:]), unit="fact") as advance:
-            rows = database.stream("knowledge/read", loads=state.loads, dropping=state.dropping)
-            for number, row in enumerate(rows, 1):
+            for number, row in enumerate(database.stream("knowledge/read", **visible), 1):
                 if number % 10_000 == 0:
                     advance(10_000)
                 yield row
 
     def attempt() -> FactTable:
         builder = TableBuilder()
-        if _is_small(state):
-            # As one value, which the driver reads five times as fast as so many records.
-            with database.session(write=False) as session:
-                at_once = statement("knowledge/read_at_once").replace(
-                    "/* read */", statement("knowledge/read")
-                )
-                builder.add_stored(
-                    session.run(at_once, loads=state.loads, dropping=state.dropping).value()[0]
-                )
-        else:
-            builder.add_stored(records())
+        builder.add_stored(rows())
         return builder.finish().table
 
     return database.retried(attempt)

@@ -14,9 +14,9 @@ from handmade import GATES
 import coherence
 from coherence.db import Client, facts, server, versions
 from coherence.db.database import Database
+from coherence.db.facts import SourceFile
 from coherence.db.server import home as home_module
 from coherence.db.server import java
-from coherence.db.sources import File
 from coherence.errors import DatabaseError
 from kb_loaders import Fact
 
@@ -97,7 +97,7 @@ def load(source, rows, meanwhile=lambda: None):
         meanwhile()
 
     with closing(Client()) as client, client.changing() as turn:
-        return [new for _, new in facts.load(turn, [File(source, None, source)], fill)]
+        return [new for _, new in facts.load(turn, [SourceFile(source, None, source)], fill)]
 
 
 def idle_transactions():

@@ -55,6 +55,7 @@ def wikidata(tmp_path, database):
     coherence.ingest_kb([tmp_path / "curie.ttl"])
 
 
+@pytest.mark.slow
 def test_a_note_gives_preferred_labels_and_the_store_keeps_the_ids(wikidata):
     [explained] = coherence.explain(texts=TEXT)
     assert explained.sentences[0].note.endswith("Your base has: Marie Curie, born in, Warsaw.")

@@ -31,6 +31,7 @@ def in_folder(folder, *triples):
 
 
 @pytest.mark.parametrize("together", [False, True])
+@pytest.mark.slow
 def test_two_files_of_one_name_are_two_sources(tmp_path, together):
     files = in_folder(tmp_path / "hr", FIRM), in_folder(tmp_path / "geo", OSLO)
     for _ in range(2):
@@ -105,6 +106,7 @@ def test_a_source_whose_file_an_older_release_did_not_record(tmp_path, database)
     assert sources() == {"facts": 3}
 
 
+@pytest.mark.slow
 def test_replacing_gives_what_a_fresh_load_would(tmp_path):
     rng, path = random.Random(0), tmp_path / "f.csv"
     everything = (

@@ -46,7 +46,7 @@ def test_a_name_is_free_once_its_source_is_replaced_or_dropped(load):
 
 def test_loading_a_file_again_records_the_iris_that_an_older_release_did_not(load, database):
     load("sky.nt", SKY)
-    database.execute("MATCH (n:CoherenceOwners) DELETE n")
+    database.execute("MATCH (n:CoherenceNameRegistry) DELETE n")
     load("sky.nt", SKY)
     load("lab.nt", LAB)
     assert subjects()["lab"] == ELEMENT

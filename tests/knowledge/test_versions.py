@@ -48,7 +48,7 @@ def counted(path, count):
     return path
 
 
-def test_a_reference_keeps_its_version_and_an_unclaimed_one_is_deleted(connector, tmp_path):
+def test_a_reference_keeps_its_version_and_an_unpinned_one_is_deleted(connector, tmp_path):
     first = present(connector)
     assert present(connector) is first
     sent, folder = pickle.dumps(first), first.folder
@@ -80,7 +80,7 @@ def test_counts_raised_by_an_unfinished_load_are_unseen_and_then_undone(connecto
     before, write, batches = present(connector), Database.write, []
 
     def cut(database, name, /, **parameters):
-        batches.extend([name] * (name == "knowledge/raise_counts"))
+        batches.extend([name] * (name == "knowledge/set_counts"))
         if len(batches) == 3:
             raise DatabaseError("cut")
         return write(database, name, **parameters)
@@ -129,7 +129,7 @@ def test_facts_that_another_tool_adds_or_deletes_are_seen(connector, database):
 def test_an_edit_in_place_is_seen_whatever_we_write_around_it(connector, database, tmp_path):
     for name in "Bea", "Cy":
         database.execute(RENAME, name=name)
-        database.write("knowledge/end_tidy")
+        database.write("knowledge/end_cleanup")
         assert coherence.kb_lookup(name, "Altdorf").facts[0].subject == name
     database.execute("MATCH ()-[f:FACT]->() SET f.source = 'mine'")
     coherence.ingest_kb(write_facts(tmp_path / "second.tsv", ("Bo", "founded", "Bern")))
