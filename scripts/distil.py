@@ -1,4 +1,4 @@
-"""Halve a trained model's encoder, and teach it the model's own judgements: the second step of train_shipped.py."""
+"""Halve a trained model's encoder, and distil the model into it: the `fast` stage of train_shipped.py."""
 
 import random
 from collections.abc import Sequence
@@ -9,56 +9,64 @@ import torch
 from torch.nn.functional import mse_loss
 
 from coherence.graph import DocumentGraph
-from coherence.models.examples import Examples
-from coherence.models.model_file import ModelFile, read_model, write_model
-from coherence.models.rgcn import faults
-from coherence.models.rgcn.edge_aware import EdgeAwareNetwork
-from coherence.models.rgcn.method import Rgcn, load_network
-from coherence.models.rgcn.training import Plan, Trainer
-from coherence.models.rgcn.trimming import trim
+from coherence.models.encoders import Layer, Packing
+from coherence.models.fast import FastModel
+from coherence.models.model_file import read_model, write_model
+from coherence.training.datasets import Dataset
+from coherence.training.order_models import FAST_RECIPE, Refit, fit, make_variants, prune
+from coherence.training.trainer import Schedule
 
-HEADS, INNER = 6, 256
-DOCUMENTS, BATCH_SIZE, LEARNING_RATE, SEED = 8_000, 4, 8e-4, 1
+HEADS, INNER, DOCUMENTS = 6, 256, 8_000
+SCHEDULE = Schedule(epochs=1, batch_size=4, learning_rate=8e-4, seed=1)
 
 
-def trimmed(teacher: EdgeAwareNetwork, train: Examples) -> EdgeAwareNetwork:
-    student = EdgeAwareNetwork(teacher.relations, teacher.shape["layers"], INNER, HEADS)
+def prune_heads(layer: Layer, whole: Layer, states: torch.Tensor, packing: Packing) -> None:
+    """Drop one head at a time: the one that the others can best stand in for."""
+    heads, width = whole.attention(states, packing), layer.head_width
+    refit, kept = Refit(whole.out_proj, heads), torch.arange(heads.shape[1])
+    while len(kept) > layer.out_proj.in_features:
+        fewer = [torch.cat([kept[:i], kept[i + width :]]) for i in range(0, len(kept), width)]
+        kept = max(fewer, key=lambda some: float((refit.solve(some) * refit.moments[some]).sum()))
+    refit.fill(layer.out_proj, kept)
+    rows = torch.cat([kept + i * heads.shape[1] for i in range(3)])
+    layer.qkv.load_state_dict({name: tensor[rows] for name, tensor in whole.qkv.state_dict().items()})
+
+
+def pruned(teacher: FastModel, train: Dataset) -> FastModel:
+    student = FastModel(teacher.relations, teacher.shape["layers"], INNER, HEADS)
     rest = {name: value for name, value in teacher.state_dict().items() if not name.startswith("encoder.")}
     student.load_state_dict(rest, strict=False)
-    trim(student.encoder, teacher.encoder.stack(), train, SEED)
+    prune(student.encoder, teacher.encoder, train, SCHEDULE.seed, prune_heads)
     return student
 
 
 def loss(
-    student: EdgeAwareNetwork, teacher: EdgeAwareNetwork, graphs: Sequence[DocumentGraph], rng: random.Random
+    teacher: FastModel, student: FastModel, graphs: Sequence[DocumentGraph], rng: random.Random
 ) -> torch.Tensor:
-    """The usual loss, and the distance from the teacher's log-odds, sentence vectors and word vectors."""
-    versions = faults.of_batch(graphs, rng)
-    pools = [made.pool for made in versions]
+    """The usual loss, and the distance from the teacher's log-odds, sentence vectors and token vectors."""
+    batch = make_variants(graphs, rng)
+    pools = [variants.pool for variants in batch]
     with torch.no_grad():
-        taught = teacher.encode_all(pools)
+        targets = teacher.encode_graphs(pools)
     losses = []
-    for made, ours, theirs in zip(versions, student.encode_all(pools), taught, strict=True):
+    for variants, ours, theirs in zip(batch, student.encode_graphs(pools), targets, strict=True):
         with torch.no_grad():
-            wanted = teacher.logits(made.pool, theirs, made.orders)
-        logits = student.logits(made.pool, ours, made.orders)
-        vectors, words = (
+            wanted = teacher.logits(variants.pool, theirs, variants.orders)
+        logits = student.logits(variants.pool, ours, variants.orders)
+        vectors, tokens = (
             mse_loss(torch.cat(a), target := torch.cat(b)) / target.var()
             for a, b in zip(zip(*ours, strict=True), zip(*theirs, strict=True), strict=True)
         )
-        losses.append(student.document_loss(made, logits) + mse_loss(logits, wanted) + 2 * (vectors + words))
+        losses.append(variants.loss(student, logits) + mse_loss(logits, wanted) + 2 * (vectors + tokens))
     return torch.stack(losses).mean()
 
 
-def distil(model: Path, train: Examples, dev: Examples, output: Path) -> float:
+def distil(model: Path, train: Dataset, dev: Dataset, output: Path) -> float:
     """Returns the accuracy on dev. A run that is stopped resumes from a checkpoint beside the model."""
-    teacher = load_network(read_model(model)).eval()
-    student = trimmed(teacher, train)
-    documents = random.Random(SEED).sample(train.documents, min(DOCUMENTS, len(train)))
-    plan = Plan(1, BATCH_SIZE, LEARNING_RATE, SEED, f"{student.settings()} {train.digest()}")
-    [accuracy] = Trainer(student, plan, model.with_suffix(".distilling")).fit(
-        documents, partial(loss, student, teacher), lambda: dev.accuracy(Rgcn(student))
-    )
-    student.calibrate(dev, SEED)
-    write_model(output, ModelFile(student.settings(), student.arrays()))
+    teacher = FastModel.from_file(read_model(model))
+    student = pruned(teacher, train)
+    sample = Dataset(random.Random(SCHEDULE.seed).sample(train.documents, min(DOCUMENTS, len(train))))
+    recipe = FAST_RECIPE._replace(schedule=SCHEDULE, loss=partial(loss, teacher))
+    [accuracy] = fit(student, recipe, sample, dev, model.with_suffix(".distilling"), str(student.shape))
+    write_model(output, student.to_file())
     return accuracy

@@ -22,7 +22,6 @@ import corpus
 import judging
 import naming
 import thresholds
-import torch
 import tuning
 from curriculum import Curriculum
 from distil import distil
@@ -30,17 +29,15 @@ from safetensors.torch import load_file, save_file
 from workspace import ROOT, Workspace, arguments
 
 import coherence
-from coherence.graph import exports
-from coherence.models.examples import Examples
+from coherence.graph.exports import npz_file
 from coherence.models.model_file import write_model
-from coherence.models.reading.adapting import with_weights
-from coherence.models.reading.judge import Judge
-from coherence.models.reading.method import Reading
+from coherence.models.standard import SentenceRGCN, StandardModel
 from coherence.runtime import process
+from coherence.training.datasets import Dataset
 
 # News is scarce, so each of its documents counts three times.
 NEWS_WEIGHT = 3
-# The judge learns from the reader's lessons after this step, when it is near its final form.
+# The RGCN learns from the context encoder's examples after this step, when that is near its final form.
 JUDGED_FROM = 850
 
 
@@ -59,9 +56,9 @@ class Stages:
         return self.work / f"reader-{tuning.STEPS:05}.safetensors"
 
     @cached_property
-    def lessons(self) -> list:
+    def examples(self) -> list:
         files = [file for file in sorted(self.work.glob("read-*.jsonl")) if int(file.stem[5:]) > JUDGED_FROM]
-        return judging.lessons(files, self.tuned, self.space)
+        return judging.examples(files, self.tuned, self.space)
 
     def generate(self) -> None:
         for genre in corpus.GENRES:
@@ -76,25 +73,22 @@ class Stages:
 
     def judge(self, parts: tuple[str, ...] = ablated.PARTS) -> None:
         if not (path := ablated.judge_path(self.space.work, parts)).exists():
-            save_file(judging.trained(self.lessons, parts).state_dict(), path)
+            save_file(judging.trained(self.examples, parts).state_dict(), path)
 
     def pronouns(self) -> None:
-        judge = Judge(ablated.BEFORE_PRONOUNS)
+        judge = SentenceRGCN(ablated.BEFORE_PRONOUNS)
         judge.load_state_dict(load_file(ablated.judge_path(self.space.work, ablated.PARTS)))
-        scorer = Reading(judging.assembled(self.tuned, judge), torch.device("cpu"))
+        scorer = StandardModel.from_file(judging.assembled(self.tuned, judge))
         save_file(coreferring.trained(scorer, self.space).state_dict(), self.work / "judge.safetensors")
 
     def names(self) -> None:
         save_file(naming.trained(self.space).state_dict(), self.work / "names.safetensors")
 
     def careful(self) -> None:
-        judge = Judge()
+        judge = SentenceRGCN()
         judge.load_state_dict(load_file(self.work / "judge.safetensors"))
         chosen = thresholds.choose(judging.assembled(self.tuned, judge), self.space)
-        names = (
-            (f"names.{name}", array) for name, array in load_file(self.work / "names.safetensors").items()
-        )
-        model = with_weights(judging.assembled(self.tuned, judge, chosen), names)
+        model = judging.assembled(self.tuned, judge, chosen, self.work / "names.safetensors")
         write_model(self.target / "careful.safetensors", model)
 
     def ablations(self) -> None:
@@ -117,13 +111,10 @@ class Stages:
 
     def fast(self) -> None:
         graphs = [
-            built.graph
-            for path in self.corpora
-            for built in exports.read_export(path)
-            if len(built.graph) > 1
+            built.graph for path in self.corpora for built in npz_file.read(path) if len(built.graph) > 1
         ]
         teacher, output = self.space.work / "teacher.safetensors", self.target / "fast.safetensors"
-        print(distil(teacher, *Examples(graphs).split(0), output))
+        print(distil(teacher, *Dataset(graphs).split(0), output))
 
 
 # The careful model holds the fast one, so that comes first.

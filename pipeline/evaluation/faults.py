@@ -1,4 +1,4 @@
-"""Plant each kind of fault in sound passages, and count what a method finds, names and imagines."""
+"""The faults task: corrupt sound passages, and count the faults found, the faults named and the false marks."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -8,13 +8,13 @@ import numpy as np
 from scipy import stats
 
 from ..graph import Break, Document
-from ..models.base import Score
-from ..models.orders import generator
-from ..models.reading.planting import FAULTS, Draft, plant
+from ..models.base import Score, seeded_rng
+from ..models.verdicts import FAULTS
 from ..results import Detection
+from ..training.corruptions import Example, corrupt
 
 NONE, ALL = "none", "all"
-# With a planted sentence, a passage has at most 12.
+# With an inserted sentence, a passage has at most 12.
 _LONGEST, _SHORTEST = 11, 4
 _DONORS = 20
 
@@ -24,12 +24,12 @@ class Case:
     """`opens` says that the passage begins its document."""
 
     fault: str
-    draft: Draft
+    example: Example
     opens: bool
 
     @property
-    def spoilt(self) -> set[int]:
-        return {i for i, line in enumerate(self.draft.lines) if line.fault or not line.weight}
+    def corrupted(self) -> set[int]:
+        return {i for i, line in enumerate(self.example.lines) if line.fault or not line.weight}
 
 
 class Outcome(NamedTuple):
@@ -41,34 +41,34 @@ class Outcome(NamedTuple):
     verdict: str | None
 
 
-def passages(document: Document) -> Iterator[tuple[Draft, bool]]:
-    """The document in stretches that end with a paragraph where they can, and whether each is the first."""
+def passages(document: Document) -> Iterator[tuple[Example, bool]]:
+    """The document in spans that end with a paragraph where they can, and whether each is the first."""
     layout, start = document.layout(), 0
     while len(layout) - start >= _SHORTEST:
         end = min(start + _LONGEST, len(layout))
         if end < len(layout):
             end = max((i for i in range(start + _SHORTEST, end + 1) if layout[i] != Break.NONE), default=end)
-        yield Draft.of(document, start, end), start == 0
+        yield Example.of(document, start, end), start == 0
         start = end
 
 
 def cases(documents: Sequence[Document], seed: int, faults: Sequence[str] = FAULTS) -> Iterator[Case]:
     """Each passage as it is, and with each fault that it has a place for. Strays come from the other documents."""
     for document in documents:
-        rng = generator(seed, document.id)
+        rng = seeded_rng(seed, document.id)
         donors = rng.sample(documents, min(len(documents), _DONORS))
         foreign = [sentence for donor in donors if donor is not document for sentence in donor.sentences]
-        for draft, opens in passages(document):
-            yield Case(NONE, draft, opens)
+        for example, opens in passages(document):
+            yield Case(NONE, example, opens)
             for fault in faults:
-                if plant(spoilt := draft.copy(), fault, foreign, rng):
-                    yield Case(fault, spoilt, opens)
+                if corrupt(copy := example.copy(), fault, foreign, rng):
+                    yield Case(fault, copy, opens)
 
 
 def outcome(case: Case, score: Score) -> Outcome:
     # A passage cut from the middle of a text does start in mid-story, so that mark is neither right nor wrong.
-    marks = [mark for mark in score.marks if case.opens or mark.index or 0 in case.spoilt]
-    right = [mark for mark in marks if mark.index in case.spoilt]
+    marks = [mark for mark in score.marks if case.opens or mark.index or 0 in case.corrupted]
+    right = [mark for mark in marks if mark.index in case.corrupted]
     named = bool(right) and right[0].fault == case.fault
     return Outcome(case.fault, score.value, bool(right), named, len(marks) > len(right[:1]), score.verdict)
 

@@ -1,1 +1,1 @@
-"""Methods that turn a DocumentGraph into a number. They know nothing of spaCy or Neo4j."""
+"""The methods that score a DocumentGraph, for inference only. They know nothing of spaCy or Neo4j."""

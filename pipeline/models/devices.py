@@ -1,20 +1,23 @@
-"""Whether a GPU really works, and so where a network runs. Torch is imported only to ask it."""
+"""What a model can run on here: a GPU, bfloat16, DGL. Torch is imported only when it must be asked."""
 
 import ctypes
 import logging
 import sys
+import warnings
+from importlib.metadata import PackageNotFoundError, version
 from pathlib import Path
-from typing import TYPE_CHECKING
+from types import ModuleType
+from typing import TYPE_CHECKING, Any
 
 from ..errors import CoherenceError
-from .dgl_import import dgl
+from ..runtime import process
 
 if TYPE_CHECKING:
     import torch
 
 log = logging.getLogger("coherence")
 # About what the default model and one batch take. Torch keeps the memory for them.
-_ROOM_BYTES = 1 << 30
+_PROBE_BYTES = 1 << 30
 
 
 def has_gpu_driver() -> bool:
@@ -35,19 +38,19 @@ def has_bfloat16() -> bool:
         return False
 
 
-def fault_of(device: str, backend: str = "torch") -> str | None:
-    """Why the device cannot be used. Torch calls a card available even if it has no code for it, or it is full."""
+def probe_device(device: str, backend: str = "torch") -> str | None:
+    """Why the device cannot be used, or None. Torch also lists a card that is full, or that it has no code for."""
     import torch
 
     try:
-        torch.empty(_ROOM_BYTES, dtype=torch.uint8, device=device)
+        torch.empty(_PROBE_BYTES, dtype=torch.uint8, device=device)
         ones = torch.ones(8, 8, device=device)
         if (ones @ ones).sum().item() != 8**3:
             return "it gave a wrong product"
     except Exception as error:  # Torch raises several unrelated kinds here.
         return str(error).strip().partition("\n")[0].partition(". ")[0][:200] or type(error).__name__
     if backend == "dgl":
-        library = dgl()
+        library = import_dgl()
         try:
             library.graph(([0], [0])).to(device)
         except library.DGLError:
@@ -63,14 +66,16 @@ def require_gpu() -> None:
         raise CoherenceError("--device cuda: torch finds no CUDA GPU here. Use --device cpu or auto.")
 
 
-def give_up(name: str, fault: str) -> None:
-    """What `--device name` does when no GPU works."""
+def report_no_gpu(name: str, problem: str) -> None:
+    """An error for `--device cuda`, and a warning for `auto`."""
     if name == "cuda":
         raise CoherenceError(
-            f"--device cuda: the GPU cannot be used ({fault}). "
+            f"--device cuda: the GPU cannot be used ({problem}). "
             "Install a torch that is built for this card and driver, free its memory, or use --device cpu."
         )
-    log.warning("The GPU cannot be used (%s), so this runs on the CPU. --device cpu skips the trial.", fault)
+    log.warning(
+        "The GPU cannot be used (%s), so this runs on the CPU. --device cpu skips the trial.", problem
+    )
 
 
 def choose_device(name: str, backend: str = "torch") -> "torch.device":
@@ -80,7 +85,29 @@ def choose_device(name: str, backend: str = "torch") -> "torch.device":
         require_gpu()
     if name == "cpu" or not torch.cuda.is_available():
         return torch.device("cpu")
-    if fault := fault_of("cuda", backend):
-        give_up(name, fault)
+    if problem := probe_device("cuda", backend):
+        report_no_gpu(name, problem)
         return torch.device("cpu")
     return torch.device("cuda")
+
+
+def import_dgl() -> Any:
+    if hasattr(sys.modules.get("dgl"), "heterograph"):
+        return sys.modules["dgl"]
+    try:
+        installed = version("dgl")
+    except PackageNotFoundError:
+        raise CoherenceError(
+            "DGL is not installed; it comes with Python 3.11 and 3.12 only, and not on Windows. "
+            "Use one of those, or use npz files and --backend torch."
+        ) from None
+    if installed.startswith("2.1.") and "dgl" not in sys.modules:
+        # GraphBolt, which we do not use, loads only with the torch release that it was built for.
+        sys.modules["dgl.graphbolt"] = ModuleType("dgl.graphbolt")
+    # With no back end named, DGL prints a question and writes the answer to the home folder.
+    with process.defaults(DGLBACKEND="pytorch"), warnings.catch_warnings():
+        # One of its docstrings has a stray backslash.
+        warnings.filterwarnings("ignore", "invalid escape sequence")
+        import dgl
+
+    return dgl

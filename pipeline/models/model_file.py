@@ -18,6 +18,25 @@ from ..runtime.release import VERSION
 
 FORMAT = 2
 _KEY = "coherence"
+# Files keep the tensor names of the first release. These parts of a name are called otherwise in the modules.
+_MODULE_NAMES = {
+    "reader": "context_encoder",
+    "judge": "rgcn",
+    "order": "fast",
+    "taste": "rating_head",
+    "markers": "segments",
+    "units": "dense",
+    "pieces": "matching",
+    "attention": "qkv",
+    "mix": "out_proj",
+    "first_norm": "norm1",
+    "second_norm": "norm2",
+    "query": "q_proj",
+    "key": "k_proj",
+    "value": "v_proj",
+    "combine": "o_proj",
+}
+_STORED_NAMES = {new: old for old, new in _MODULE_NAMES.items()}
 _DAMAGE = (SafetensorError, OSError, AttributeError, KeyError, RecursionError, TypeError, ValueError)
 
 
@@ -31,8 +50,13 @@ class ModelFile:
 
 def write_model(path: Path, model: ModelFile) -> None:
     header = json.dumps({**model.settings, "format": FORMAT, "written_by": VERSION}, sort_keys=True)
-    with replacing(path) as draft:
-        draft.write_bytes(save(dict(model.arrays), {_KEY: header}))
+    arrays = {_renamed(name, _STORED_NAMES): array for name, array in model.arrays.items()}
+    with replacing(path) as temporary:
+        temporary.write_bytes(save(arrays, {_KEY: header}))
+
+
+def _renamed(name: str, parts: Mapping[str, str]) -> str:
+    return ".".join(parts.get(part, part) for part in name.split("."))
 
 
 def _upgraded(settings: Mapping[str, Any]) -> dict[str, Any]:
@@ -51,7 +75,8 @@ def read_settings(path: Path) -> Mapping[str, Any]:
 
 def read_model(path: Path) -> ModelFile:
     with _opened(path) as (settings, file):
-        return ModelFile(settings, {name: file.get_tensor(name) for name in file.keys()})  # noqa: SIM118
+        names = file.keys()
+        return ModelFile(settings, {_renamed(name, _MODULE_NAMES): file.get_tensor(name) for name in names})
 
 
 @contextmanager

@@ -1,39 +1,44 @@
-"""The whole of `train`."""
+"""The `train` command: check its options, load the datasets, fit one kind of model, and write it."""
 
 import logging
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING, NamedTuple, cast
 
 import numpy as np
 
 from ..errors import InputError, UsageError
-from ..models import ratings
-from ..models.base import Method
+from ..graph import Floats
+from ..models.base import Method, seeded_rng, shuffles
 from ..models.devices import choose_device
-from ..models.examples import Examples
-from ..models.load import Choice, choose
-from ..models.model_file import ModelFile, read_model, write_model
+from ..models.graph_methods import Grid, grid_features
+from ..models.load import LazyModel, from_file, load_model
+from ..models.model_file import ModelFile, digest, read_model, read_settings, write_model
 from ..options import CHOICES, File, MethodOptions, RunOptions
 from ..readers import ReadOptions
 from ..results import Trained
+from ..runtime import process
 from ..runtime.files import check_writable
 from ..scoring import inputs
 from ..scoring.batch import Pipeline
 from ..scoring.scorer import build_graphs, open_pipeline
-from . import material
-from .material import Side
+from .corruptions import to_graphs
+from .datasets import SHUFFLES, Dataset, load_datasets, rated_groups, read_word2vec
 
 if TYPE_CHECKING:
-    from ..models.rgcn.word_vectors import WordVectors
+    from ..models.rgcn import OrderModel
+    from ..models.standard import StandardModel
 
 log = logging.getLogger("coherence")
+_SVM_PENALTIES = (0.001, 0.01, 0.1, 1.0)
+# A model that is already trained would forget what it knows at the full learning rate.
+_FINE_TUNING_RATE = 1 / 8
 
 
 @dataclass(frozen=True)
-class Training:
+class TrainOptions:
     method: str
     architecture: str
     without: Sequence[str]
@@ -48,27 +53,52 @@ class Training:
 
 
 class _Fitted(NamedTuple):
-    model: ModelFile
+    """`before` and `after` are the dev measure of the model that was adapted, and of this one."""
+
+    file: ModelFile
     epoch: int | None
     accuracy: float
     before: float | None
     after: float
 
 
-def _word_vectors(path: Path | None, examples: Examples) -> "WordVectors":
-    from ..models.rgcn.word_vectors import WordVectors, read_word2vec
-
-    if path:
-        return read_word2vec(
-            path, {t for graph in examples.graphs() for s in graph.sentences for t in s.tokens}
+def train(
+    paths: Sequence[str], dev_paths: Sequence[str], output: Path, asked: TrainOptions, options: RunOptions
+) -> Trained:
+    _check(paths, dev_paths, output, asked, options)
+    start, checkpoint = _start(asked, options, output), output.with_name(f"{output.name}.checkpoint")
+    # A contextual model learns from corrupted texts that are parsed afresh.
+    reparse = bool(start and start.contextual)
+    with open_pipeline(options, parsing=reparse or inputs.has_texts([*paths, *dev_paths])) as pipeline:
+        build, reading = partial(build_graphs, pipeline, jobs=options.jobs), options.part(ReadOptions)
+        data, dev, failed = load_datasets(
+            paths, dev_paths, reading, build, asked.rating_field, asked.group_field, asked.seed
         )
-    from ..spacy_model import spacy_vectors
-
-    return WordVectors.of(*spacy_vectors())
+        fitted = _adapt_standard(start, data, dev, asked, pipeline) if start and reparse else None
+    if asked.method == "grid":
+        fitted = _fit_grid(data, dev, asked)
+    fitted = fitted or _fit_order_model(start, data, dev, asked, options, checkpoint)
+    if fitted.before is not None and fitted.after <= fitted.before:
+        log.warning(
+            "On the held-out texts it is no better than %s. Give more, or keep that.", asked.from_model
+        )
+    write_model(output, fitted.file)
+    checkpoint.unlink(missing_ok=True)
+    return Trained(
+        model=str(output),
+        method=asked.method,
+        examples=len(data.rated) if asked.rating_field else len(data),
+        failed=failed,
+        epoch=fitted.epoch,
+        dev_accuracy=fitted.accuracy,
+        measure="spearman" if asked.rating_field else "accuracy",
+        before=fitted.before,
+        after=fitted.after,
+    )
 
 
 def _check(
-    paths: Sequence[str], dev_paths: Sequence[str], output: Path, asked: Training, options: RunOptions
+    paths: Sequence[str], dev_paths: Sequence[str], output: Path, asked: TrainOptions, options: RunOptions
 ) -> None:
     if not paths:
         raise UsageError("Nothing to train on. Give files or folders.")
@@ -89,121 +119,143 @@ def _check(
         choose_device(options.device, options.backend)
 
 
-def _agreement(method: Method, dev: Side, asked: Training) -> tuple[float, float]:
-    """The held-out accuracy in percent, and the figure to report: for ratings, the mean rho within groups."""
-    if not asked.rating_field:
-        return (accuracy := dev.examples.accuracy(method)), accuracy
-    from ..evaluation.statistics import spearman
-
-    rhos, right = [], []
-    for group in ratings.grouped(dev.rated):
-        scores, rated = np.array([[method.value(text.graph), text.rating] for text in group]).T
-        rhos.append(spearman(scores, rated))
-        right += list((scores[:, None] > scores)[rated[:, None] > rated])
-    return 100 * float(np.mean(right)), float(np.mean(rhos))
-
-
-def _adapt_reader(start: Choice, train: Side, dev: Side, asked: Training, pipeline: Pipeline) -> _Fitted:
-    from ..models.reading import adapting
-    from ..models.reading.method import Reading
-    from . import planted
-
-    method = start.method()
-    assert isinstance(method, Reading)
-    if bool(train.rated) != bool(dev.rated):
-        raise UsageError("--dev must hold what the other files do: documents, or rated pairs.")
-    if train.rated:
-        before = _agreement(method, dev, asked)[1]
-        method.model = adapting.to_ratings(method, *zip(*train.rated, strict=True))
-        accuracy, after = _agreement(method, dev, asked)
-        return _Fitted(method.model, None, accuracy, before, after)
-    given = {name: getattr(asked, name) for name in ("epochs", "batch_size", "learning_rate", "seed")}
-    schedule = adapting.Schedule(**{name: value for name, value in given.items() if value is not None})
-    realise = partial(planted.graphs, parser=pipeline.parser, link=pipeline.link)
-    model, epoch, before, after = adapting.to_texts(
-        method, train.examples.documents, dev.examples.documents, realise, schedule
-    )
-    return _Fitted(model, epoch, after, before, after)
-
-
-def _fit(
-    start: Choice | None, train: Side, dev: Side, asked: Training, options: RunOptions, checkpoint: Path
-) -> _Fitted:
-    examples = train.examples
-    # With no edge to learn from, the knowledge weights would stay random and harm later scores.
-    knowledge = "knowledge" not in asked.without and any(graph.links for graph in examples.graphs())
-    method: Method
-    if asked.method == "grid":
-        from ..models import grid
-
-        model, accuracy = grid.fit(examples, dev.examples, knowledge=knowledge, seed=asked.seed)
-        epoch, method = None, grid.Grid(model.arrays["weights"])
-    else:
-        from ..models.rgcn.fitting import Recipe, fit
-        from ..models.rgcn.method import Rgcn, load_network
-
-        relations = [
-            r for r in CHOICES["without"] if r not in asked.without and (knowledge or r != "knowledge")
-        ]
-        schedule = asked.epochs, asked.batch_size, asked.learning_rate, asked.seed
-        weights = read_model(start.model) if start and start.model else None
-        recipe = Recipe(asked.architecture, relations, *schedule, options.backend, options.device, weights)
-        model, accuracies = fit(
-            examples, dev.examples, recipe, partial(_word_vectors, asked.vectors, examples), checkpoint
-        )
-        accuracy, epoch = max((value, number) for number, value in enumerate(accuracies, 1))
-        method = Rgcn(load_network(model))
-    before = _agreement(start.method(), dev, asked)[1] if start else None
-    after = _agreement(method, dev, asked)[1] if asked.rating_field else accuracy
-    return _Fitted(model, epoch, accuracy, before, after)
-
-
-def _start(asked: Training, options: RunOptions, output: Path) -> Choice | None:
+def _start(asked: TrainOptions, options: RunOptions, output: Path) -> LazyModel | None:
     """The model to adapt."""
     if asked.from_model is None:
         return None
-    start = choose(replace(options.part(MethodOptions), model=asked.from_model))
+    start = load_model(replace(options.part(MethodOptions), model=asked.from_model, coreference=False))
     if "grid" in (start.name, asked.method):
         raise UsageError("A grid model is always trained afresh. Leave out --from.")
     if asked.without or asked.vectors or asked.architecture == "paper":
         raise UsageError("--from keeps the model's shape. Leave out --architecture, --without and --vectors.")
-    check_writable(output, [str(start.model)])
+    check_writable(output, [str(start.path)])
     return start
 
 
-def train(
-    paths: Sequence[str], dev_paths: Sequence[str], output: Path, asked: Training, options: RunOptions
-) -> Trained:
-    _check(paths, dev_paths, output, asked, options)
-    start, checkpoint = _start(asked, options, output), output.with_name(f"{output.name}.checkpoint")
-    parsing = inputs.has_texts([*paths, *dev_paths]) or bool(start and start.reads)
-    with open_pipeline(options, parsing=parsing) as pipeline:
-        build = partial(build_graphs, pipeline, jobs=options.jobs)
-        taught, dev, failed = material.gather(
-            paths,
-            dev_paths,
-            options.part(ReadOptions),
-            build,
-            asked.rating_field,
-            asked.group_field,
-            asked.seed,
-        )
-        adapted = _adapt_reader(start, taught, dev, asked, pipeline) if start and start.reads else None
-    fitted = adapted or _fit(start, taught, dev, asked, options, checkpoint)
-    if fitted.before is not None and fitted.after <= fitted.before:
-        log.warning(
-            "On the held-out texts it is no better than %s. Give more, or keep that.", asked.from_model
-        )
-    write_model(output, fitted.model)
-    checkpoint.unlink(missing_ok=True)
-    return Trained(
-        model=str(output),
-        method=asked.method,
-        examples=len(taught.rated) if asked.rating_field else len(taught.examples),
-        failed=failed,
-        epoch=fitted.epoch,
-        dev_accuracy=fitted.accuracy,
-        measure="spearman" if asked.rating_field else "accuracy",
-        before=fitted.before,
-        after=fitted.after,
+def _measure(method: Method, dev: Dataset, asked: TrainOptions) -> tuple[float, float]:
+    """The dev accuracy in percent, and the figure to report: for ratings, the mean rho within groups."""
+    if not asked.rating_field:
+        return (accuracy := dev.accuracy(method)), accuracy
+    from ..evaluation.statistics import spearman
+
+    rhos, right = [], []
+    for group in rated_groups(dev.rated):
+        scores, ratings = np.array([[method.value(text.graph), text.rating] for text in group]).T
+        rhos.append(spearman(scores, ratings))
+        right += list((scores[:, None] > scores)[ratings[:, None] > ratings])
+    return 100 * float(np.mean(right)), float(np.mean(rhos))
+
+
+def _relations(data: Dataset, asked: TrainOptions) -> list[str]:
+    # With no edge to learn from, the knowledge weights would stay random and harm later scores.
+    unlinked = [] if any(graph.links for graph in data.graphs()) else ["knowledge"]
+    return [name for name in CHOICES["without"] if name not in (*asked.without, *unlinked)]
+
+
+def _adapt_standard(
+    start: LazyModel, data: Dataset, dev: Dataset, asked: TrainOptions, pipeline: Pipeline
+) -> _Fitted:
+    from . import adapt
+
+    if bool(data.rated) != bool(dev.rated):
+        raise UsageError("--dev must hold what the other files do: documents, or rated pairs.")
+    model, file = cast("StandardModel", start.method()), read_model(cast(Path, start.path))
+    if data.rated:
+        before = _measure(model, dev, asked)[1]
+        weights, epoch = adapt.to_ratings(model, data.rated), None
+        accuracy, after = _measure(model, dev, asked)
+    else:
+        parse = partial(to_graphs, parser=pipeline.parser, link=pipeline.link)
+        schedule = adapt.SCHEDULE.overridden(asked)
+        weights, epoch, before, after = adapt.to_texts(model, data.documents, dev.documents, parse, schedule)
+        accuracy = after
+    arrays = {**file.arrays, **{name: tensor.cpu().numpy() for name, tensor in weights.items()}}
+    return _Fitted(ModelFile(file.settings, arrays), epoch, accuracy, before, after)
+
+
+def _new_order_model(data: Dataset, asked: TrainOptions) -> "OrderModel":
+    from ..models.torch_state import float32, seeded
+    from ..nlp.vectors import spacy_vectors
+    from .order_models import new_fast_model, new_paper_model
+
+    with float32(), seeded(asked.seed):
+        if asked.architecture != "paper":
+            return new_fast_model(_relations(data, asked), data, asked.seed)
+        words = {
+            token for graph in data.graphs() for sentence in graph.sentences for token in sentence.tokens
+        }
+        vectors = read_word2vec(asked.vectors, words) if asked.vectors else spacy_vectors()
+        return new_paper_model(_relations(data, asked), *vectors)
+
+
+def _fit_order_model(
+    start: LazyModel | None,
+    data: Dataset,
+    dev: Dataset,
+    asked: TrainOptions,
+    options: RunOptions,
+    checkpoint: Path,
+) -> _Fitted:
+    from .order_models import RECIPES, fit
+
+    source = start.path if start else asked.vectors
+    if start and start.path:
+        model = cast("OrderModel", start.method())
+        architecture, before = read_settings(start.path)["architecture"], _measure(model, dev, asked)[1]
+    else:
+        device = choose_device(options.device, options.backend)
+        model = _new_order_model(data, asked).use_backend(options.backend).to(device)
+        architecture, before = asked.architecture, None
+    recipe = RECIPES[architecture]
+    rate = recipe.schedule.learning_rate * (_FINE_TUNING_RATE if start else 1)
+    recipe = recipe._replace(schedule=replace(recipe.schedule, learning_rate=rate).overridden(asked))
+    accuracies = fit(model, recipe, data, dev, checkpoint, f"{architecture} {source and digest(source)}")
+    accuracy, epoch = max((value, number) for number, value in enumerate(accuracies, 1))
+    file = model.to_file()
+    after = (
+        _measure(from_file(file, MethodOptions(device="cpu")), dev, asked)[1]
+        if asked.rating_field
+        else accuracy
     )
+    return _Fitted(file, epoch, accuracy, before, after)
+
+
+def _fit_grid(data: Dataset, dev: Dataset, asked: TrainOptions) -> _Fitted:
+    """The SVM's penalty is chosen on dev, and the smallest wins a tie."""
+    knowledge = "knowledge" in _relations(data, asked)
+    differences, held_out = (_grid_differences(side, knowledge, asked.seed) for side in (data, dev))
+    tried = [_ranking_svm(differences, penalty) for penalty in _SVM_PENALTIES]
+    accuracies = [100 * float(np.mean(held_out @ weights > 0)) for weights in tried]
+    best = int(np.argmax(accuracies))
+    settings = {"method": "grid", "architecture": "grid", "penalty": _SVM_PENALTIES[best]}
+    after = _measure(Grid(tried[best]), dev, asked)[1] if asked.rating_field else accuracies[best]
+    return _Fitted(ModelFile(settings, {"weights": tried[best]}), None, accuracies[best], None, after)
+
+
+def _grid_differences(data: Dataset, knowledge: bool, seed: int) -> Floats:
+    """The features of each better text less those of its worse one."""
+    rows = []
+    for graph in data.documents:
+        wrong = shuffles(len(graph), SHUFFLES, seeded_rng(seed, graph.document.id))
+        found = grid_features(graph, [range(len(graph)), *wrong], knowledge)
+        rows.append(found[0] - found[1:])
+    for pair in data.pairs:
+        better, worse = (grid_features(graph, [range(len(graph))], knowledge) for graph in pair)
+        rows.append(better - worse)
+    return np.vstack(rows)
+
+
+def _ranking_svm(differences: Floats, penalty: float) -> Floats:
+    with process.importing_sklearn():
+        from sklearn.svm import LinearSVC
+
+    # The floor keeps a transition that is hardly ever seen from getting a huge weight.
+    spread = np.sqrt((differences**2).mean(0))
+    scale = spread + spread.mean() + 1e-12
+    if len(differences) == 1:
+        differences = np.vstack([differences, differences])
+    signs = np.resize([1, -1], len(differences))
+    svm = LinearSVC(C=penalty, fit_intercept=False, dual=False).fit(
+        differences / scale * signs[:, None], signs
+    )
+    return np.asarray(svm.coef_[0] / scale)

@@ -1,4 +1,4 @@
-"""The training texts of the reader: a seeded sample of each of thirteen genres, parsed once."""
+"""The training texts of the context encoder: a seeded sample of each of thirteen genres, parsed once."""
 
 import random
 from pathlib import Path

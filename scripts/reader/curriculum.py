@@ -1,4 +1,4 @@
-"""The reader's lessons: the package's planted faults, and those that need a corpus or a language model."""
+"""The context encoder's examples: the package's corruptions, and those that need a corpus or a language model."""
 
 import json
 from collections import defaultdict
@@ -8,12 +8,13 @@ from random import Random
 from corpus import GENRES, parsed
 
 from coherence.graph import Break, Document
-from coherence.models.orders import shuffles
-from coherence.models.reading import cues, lessons
-from coherence.models.reading.planting import DRIFT, Draft, Line, plant
+from coherence.models import discourse
+from coherence.models.base import shuffles
+from coherence.models.verdicts import DRIFT
 from coherence.nlp.parser import Parser
-from coherence.readers import Passage
-from coherence.readers.text import clean, ends_sentence
+from coherence.readers import Passage, prose
+from coherence.training.adapt import augment, corrupt_some, nonsense, sample_example, sample_span
+from coherence.training.corruptions import Example, Line, corrupt, select
 
 
 def source(document: Document) -> str:
@@ -46,7 +47,7 @@ class Curriculum:
             row["sentences"] = [sentence.text for sentence in document.sentences[:-1]]
         self.continuations = [row for row in self.continuations if row["sentences"]]
 
-    def draft(self, rng: Random, sizes: tuple[int, ...]) -> Draft:
+    def example(self, rng: Random, sizes: tuple[int, ...]) -> Example:
         way, size = rng.random(), rng.choice(sizes)
         if way < 0.09 and self.continuations:
             return self._continued(rng.choice(self.continuations), rng)
@@ -59,76 +60,76 @@ class Curriculum:
             return self._new_subject(document, rng.choice(siblings), size, rng)
         others = siblings if siblings and rng.random() < 0.3 else self._strangers(document, genre, rng)
         foreign = [sentence for other in others for sentence in other.sentences]
-        return lessons.lesson(document, size, foreign, rng, begins=begins(document))
+        return sample_example(document, size, foreign, rng, begins=begins(document))
 
-    def twins(self, rng: Random) -> list[Draft]:
-        """A sound stretch, and a text in which its sentences are wrong. Only their context tells the two apart."""
+    def minimal_pair(self, rng: Random) -> list[Example]:
+        """A sound span, and a text in which its sentences are wrong. Only their context tells the two apart."""
         genre, way = rng.choice(self.genres), rng.random()
         document = rng.choice(genre)
-        sound = lessons.stretch(document, rng.choice((3, 4, 4, 5, 5)), rng, begins=begins(document))
+        sound = sample_span(document, rng.choice((3, 4, 4, 5, 5)), rng, begins=begins(document))
         size = len(sound.lines)
         if way < 0.45:
-            faulty = lessons.taken(sound, shuffles(size, 1, rng)[0], "order")
+            faulty = select(sound, shuffles(size, 1, rng)[0], "order")
         elif way < 0.75:
-            sound = lessons.stretch(document, 6, rng, begins=begins(document))
+            sound = sample_span(document, 6, rng, begins=begins(document))
             size = len(sound.lines)
-            faulty = lessons.taken(sound, sorted(rng.sample(range(size), 3)), "gap")
+            faulty = select(sound, sorted(rng.sample(range(size), 3)), "gap")
         else:
             host = rng.choice(self._strangers(document, genre, rng) or genre)
-            faulty = lessons.stretch(host, 4, rng, begins=begins(host))
-            plant(faulty, "stray", sound.sources()[1:], rng)
-        dress = rng.random()
-        return [lessons.dressed(twin, Random(dress)) for twin in (sound, faulty)]
+            faulty = sample_span(host, 4, rng, begins=begins(host))
+            corrupt(faulty, "stray", sound.sources()[1:], rng)
+        seed = rng.random()
+        return [augment(side, Random(seed)) for side in (sound, faulty)]
 
-    def nonsense(self, rng: Random) -> list[Draft]:
-        """A sound stretch, and the same with nouns from all genres."""
+    def nonsense(self, rng: Random) -> list[Example]:
+        """A sound span, and the same with nouns from all genres."""
         document = rng.choice(rng.choice(self.genres))
-        sound = lessons.stretch(document, rng.choice((3, 4)), rng, begins=begins(document))
+        sound = sample_span(document, rng.choice((3, 4)), rng, begins=begins(document))
         foreign = [sentence for genre in self.genres for sentence in rng.choice(genre).sentences]
-        return [sound, lessons.senseless(sound, foreign, rng)]
+        return [sound, nonsense(sound, foreign, rng)]
 
-    def brief(self, rng: Random) -> Draft:
+    def brief(self, rng: Random) -> Example:
         """Two sentences, or three. Without these, a short text would look as if something had been cut from it."""
         genre = rng.choice(self.genres)
         document = rng.choice(genre)
-        draft = self._opening(document, rng.choice((2, 2, 3)))
+        example = self._opening(document, rng.choice((2, 2, 3)))
         foreign = [
             sentence for other in self._strangers(document, genre, rng) for sentence in other.sentences
         ]
-        return lessons.dressed(lessons.spoil(draft, rng.random() < 0.35, foreign, rng), rng)
+        return augment(corrupt_some(example, rng.random() < 0.35, foreign, rng), rng)
 
     def _strangers(self, document: Document, genre: list[Document], rng: Random) -> list[Document]:
         pool = rng.choice(self.genres) if rng.random() < 0.1 else genre
         return [other for other in rng.sample(pool, 12) if source(other) != source(document)]
 
-    def _opening(self, document: Document, end: int) -> Draft:
-        draft = Draft.of(document, 0, end)
+    def _opening(self, document: Document, end: int) -> Example:
+        example = Example.of(document, 0, end)
         if not begins(document):
-            draft.lines[0] = Line(draft.lines[0].text, draft.lines[0].source, None, 0)
-        return draft
+            example.lines[0] = Line(example.lines[0].text, example.lines[0].source, None, 0)
+        return example
 
-    def _continued(self, row: dict, rng: Random) -> Draft:
-        draft = self._opening(self.by_id[row["id"]][0], row["at"])
+    def _continued(self, row: dict, rng: Random) -> Example:
+        example = self._opening(self.by_id[row["id"]][0], row["at"])
         for text in row["sentences"]:
-            draft.insert(len(draft.lines), Line(text, None, DRIFT, 0.8))
-        return lessons.dressed(draft, rng)
+            example.insert(len(example.lines), Line(text, None, DRIFT, 0.8))
+        return augment(example, rng)
 
-    def _reworded(self, row: dict, size: int, rng: Random) -> Draft:
+    def _reworded(self, row: dict, size: int, rng: Random) -> Example:
         document, genre = self.by_id[row["id"]]
-        draft, text = self._opening(document, max(size, row["at"] + 2)), clean(row["text"])
+        example, text = self._opening(document, max(size, row["at"] + 2)), prose.clean(row["text"])
         if len(text.split()) > 4:
-            text = text[0].upper() + text[1:] + ("" if ends_sentence(text) else ".")
-            at = min(len(draft.lines), row["at"] + rng.choice([1, 1, 2, 3, 4]))
-            draft.insert(at, Line(text, None, "repeat"))
+            text = text[0].upper() + text[1:] + ("" if prose.ends_sentence(text) else ".")
+            at = min(len(example.lines), row["at"] + rng.choice([1, 1, 2, 3, 4]))
+            example.insert(at, Line(text, None, "repeat"))
         foreign = [s for other in self._strangers(document, genre, rng) for s in other.sentences]
-        return lessons.dressed(lessons.spoil(draft, rng.random() < 0.4, foreign, rng), rng)
+        return augment(corrupt_some(example, rng.random() < 0.4, foreign, rng), rng)
 
-    def _new_subject(self, document: Document, sibling: Document, size: int, rng: Random) -> Draft:
+    def _new_subject(self, document: Document, sibling: Document, size: int, rng: Random) -> Example:
         """Sound: a new paragraph takes up another part of the same work."""
-        first, second = self._opening(document, max(2, size // 2)), Draft.of(sibling, 0, max(2, size // 2))
+        first, second = self._opening(document, max(2, size // 2)), Example.of(sibling, 0, max(2, size // 2))
         text = second.lines[0].text
         second.lines[0], second.breaks[0] = (
-            Line(text, weight=float(not cues.leans_back(text))),
+            Line(text, weight=float(not discourse.refers_back(text))),
             Break.PARAGRAPH,
         )
-        return Draft(first.lines + second.lines, first.breaks + second.breaks)
+        return Example(first.lines + second.lines, first.breaks + second.breaks)

@@ -1,4 +1,4 @@
-"""Train the judge on the reader's logits for the lessons of its last steps, and put the model together."""
+"""Train the RGCN on the context encoder's logits for the examples of its last steps, and put the model together."""
 
 import json
 import pickle
@@ -13,26 +13,41 @@ from workspace import ROOT, Workspace
 
 from coherence.graph import Break, DocumentGraph
 from coherence.models.model_file import ModelFile, read_model
-from coherence.models.reading.adapting import Lesson, Schedule, learn, with_weights
-from coherence.models.reading.judge import Judge
-from coherence.models.reading.method import Reading
-from coherence.models.reading.planting import KINDS, Draft, Line
-from coherence.models.reading.verdicts import Thresholds
+from coherence.models.standard import SentenceRGCN, StandardModel
+from coherence.models.verdicts import CLASSES, Thresholds
 from coherence.runtime.files import replacing
-from coherence.training import planted
+from coherence.training.adapt import Batch, fine_tune
+from coherence.training.corruptions import Example, Line, to_graphs
+from coherence.training.trainer import Schedule
 
 SCHEDULE = Schedule(epochs=8, batch_size=64, learning_rate=3e-3)
 _LONG = 8
 UNSET = Thresholds({}, 0, 0, 0)
 
 
-def assembled(reader: Path, judge: Judge, thresholds: Thresholds = UNSET) -> ModelFile:
+def assembled(
+    encoder: Path, rgcn: SentenceRGCN, thresholds: Thresholds = UNSET, names: Path | None = None
+) -> ModelFile:
     order = read_model(ROOT / "pipeline" / "data" / "fast.safetensors")
     settings = {"method": "rgcn", "architecture": "reader", "order": order.settings}
-    parts = {"reader": load_file(reader), "order": order.arrays}
+    parts = {
+        "context_encoder": load_file(encoder),
+        "fast": order.arrays,
+        "names": load_file(names) if names else {},
+    }
+    parts["rgcn"] = {name: tensor.cpu().numpy() for name, tensor in rgcn.state_dict().items()}
     arrays = {f"{part}.{name}": array for part, found in parts.items() for name, array in found.items()}
-    model = ModelFile(settings | {"thresholds": asdict(thresholds)}, arrays)
-    return with_weights(model, judge.state_dict(prefix="judge.").items())
+    return ModelFile(settings | {"thresholds": asdict(thresholds)}, arrays)
+
+
+@torch.no_grad()
+def _untrained() -> SentenceRGCN:
+    """It starts by leaving the context encoder's logits as they are."""
+    rgcn = SentenceRGCN(BEFORE_PRONOUNS)
+    for layer in rgcn.layers:
+        layer.weight.mul_(0.3)
+    rgcn.output.weight.zero_()
+    return rgcn
 
 
 def _thinned(graph: DocumentGraph, rng: Random) -> DocumentGraph:
@@ -41,51 +56,51 @@ def _thinned(graph: DocumentGraph, rng: Random) -> DocumentGraph:
     return replace(graph, links=tuple(link for link in graph.links if rng.random() < share))
 
 
-def _recorded(path: Path, scorer: Reading, space: Workspace) -> list[Lesson]:
-    """The lessons that the reader recorded in one file, with all else that the judge is told of them."""
+def _recorded(path: Path, scorer: StandardModel, space: Workspace) -> list[Batch]:
+    """The examples recorded in one file, with the RGCN's other inputs."""
     kept = path.with_suffix(".pickle")
     if not kept.exists():
         rows, rng = [json.loads(line) for line in path.read_text().splitlines()], Random(path.name)
-        drafts = [
-            Draft([Line(text, None, *label) for text, *label in row["lines"]], [*map(Break, row["breaks"])])
+        texts = [
+            Example([Line(text, None, *label) for text, *label in row["lines"]], [*map(Break, row["breaks"])])
             for row in rows
         ]
-        graphs = [_thinned(graph, rng) for graph in planted.graphs(drafts, space.parser, space.link("open"))]
+        graphs = [_thinned(graph, rng) for graph in to_graphs(texts, space.parser, space.link("open"))]
         made = [
-            Lesson.of(torch.tensor(row["logits"]), evidence, draft.lines)
-            for row, evidence, draft in zip(rows, scorer.evidence(graphs), drafts, strict=True)
+            Batch.of(torch.tensor(row["logits"]), features, draft.lines)
+            for row, features, draft in zip(rows, scorer.features(graphs), texts, strict=True)
         ]
         with replacing(kept) as file:
             file.write_bytes(pickle.dumps(made))
     return pickle.loads(kept.read_bytes())
 
 
-def lessons(files: list[Path], reader: Path, space: Workspace) -> list[Lesson]:
-    scorer = Reading(assembled(reader, Judge(BEFORE_PRONOUNS)), torch.device("cpu"))
-    return [lesson for path in files for lesson in _recorded(path, scorer, space)]
+def examples(files: list[Path], encoder: Path, space: Workspace) -> list[Batch]:
+    scorer = StandardModel.from_file(assembled(encoder, _untrained()))
+    return [example for path in files for example in _recorded(path, scorer, space)]
 
 
-def balanced(examples: list[Lesson]) -> list[Lesson]:
-    """Each fault is made as common in short lessons as in long ones, so that length gives none away."""
-    bands = [min(len(lesson.kinds), _LONG) for lesson in examples]
-    totals = torch.ones(_LONG + 1, 1 + len(KINDS))
-    for band, lesson in zip(bands, examples, strict=True):
-        totals[band].index_add_(0, lesson.kinds + 1, lesson.weights)
+def balanced(data: list[Batch]) -> list[Batch]:
+    """Each fault is made as common in short examples as in long ones, so that length gives none away."""
+    bands = [min(len(example.labels), _LONG) for example in data]
+    totals = torch.ones(_LONG + 1, 1 + len(CLASSES))
+    for band, example in zip(bands, data, strict=True):
+        totals[band].index_add_(0, example.labels + 1, example.weights)
     odds = totals / totals[:, :1]
     factors = (totals.sum(0) / totals[:, 0].sum() / odds).clip(max=3)
     return [
-        lesson._replace(weights=lesson.weights * factors[band, lesson.kinds + 1])
-        for band, lesson in zip(bands, examples, strict=True)
+        example._replace(weights=example.weights * factors[band, example.labels + 1])
+        for band, example in zip(bands, data, strict=True)
     ]
 
 
-def trained(examples: list[Lesson], parts: tuple[str, ...] = PARTS) -> Judge:
+def trained(data: list[Batch], parts: tuple[str, ...] = PARTS) -> SentenceRGCN:
     torch.manual_seed(0)
-    judge, held = Judge(BEFORE_PRONOUNS), len(examples) // 12
+    rgcn, held = _untrained(), len(data) // 12
     told = [
-        Lesson(*masked(lesson.read, lesson.evidence, parts), lesson.kinds, lesson.weights)
-        for lesson in balanced(examples)
+        Batch(*masked(example.inputs, example.features, parts), example.labels, example.weights)
+        for example in balanced(data)
     ]
     Random(0).shuffle(told)
-    learn(judge, judge, told[:-held], told[-held:], SCHEDULE)
-    return judge.eval()
+    fine_tune(rgcn, rgcn, told[:-held], told[-held:], SCHEDULE)
+    return rgcn.eval()

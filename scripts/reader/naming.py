@@ -1,6 +1,7 @@
 """Train the network that finds a name that does not belong, and set where its marks begin."""
 
 import pickle
+from itertools import chain
 from random import Random
 
 import numpy as np
@@ -10,7 +11,9 @@ from swaps import Base, Case
 from workspace import Workspace
 
 from coherence.graph import DocumentGraph
-from coherence.models.reading.naming import NameNetwork, Names, names_of
+from coherence.models.features import NameGraph, name_graph
+from coherence.models.rgcn import Relation
+from coherence.models.standard import NameRGCN
 
 FULL, HALF, NONE = 0.9, 0.45, 0.0
 TRAIN = [
@@ -33,11 +36,11 @@ DEV = [
 # The share of sound texts that may have a name marked, under a base that covers them.
 FALSE_MARKS = 0.04
 EPOCHS, BATCH = 12, 64
-Lesson = tuple[Names, np.ndarray]
+Example = tuple[NameGraph, np.ndarray]
 
 
-def _lesson(graph: DocumentGraph, case: Case | None) -> Lesson:
-    found, wrong = names_of(graph, range(len(graph))), set()
+def _example(graph: DocumentGraph, case: Case | None) -> Example:
+    found, wrong = name_graph(graph, range(len(graph))), set()
     if case:
         start, end = case.span
         wrong = {
@@ -46,7 +49,7 @@ def _lesson(graph: DocumentGraph, case: Case | None) -> Lesson:
     return found, np.array([key in wrong for key in found.keys], bool)
 
 
-def lessons(space: Workspace, part: str, bases: list[Base]) -> list[list[tuple[Lesson, Lesson]]]:
+def examples(space: Workspace, part: str, bases: list[Base]) -> list[list[tuple[Example, Example]]]:
     """For each base, each text as written and with its swap."""
     path = space.work / f"swaps-{part}.pickle"
     if not path.exists():
@@ -54,23 +57,29 @@ def lessons(space: Workspace, part: str, bases: list[Base]) -> list[list[tuple[L
         for base in bases:
             general = None if base.general == "none" else space.table(base.general)
             cases = swaps.cases(pool, base, general, space, rng)
-            made.append([(_lesson(case.sound, None), _lesson(case.swapped, case)) for case in cases])
+            made.append([(_example(case.sound, None), _example(case.swapped, case)) for case in cases])
         path.write_bytes(pickle.dumps(made))
     return pickle.loads(path.read_bytes())
 
 
 @torch.no_grad()
-def _highest(network: NameNetwork, lesson: Lesson, among: np.ndarray | bool = True) -> float:
-    found = lesson[0]
+def _highest(network: NameRGCN, example: Example, among: np.ndarray | bool = True) -> float:
+    found = example[0]
     return max(network(found)[found.suspect & among].tolist(), default=-99) if found.suspect.any() else -99
 
 
-def trained(space: Workspace) -> NameNetwork:
+def _collate(parts: tuple[NameGraph, ...]) -> NameGraph:
+    keys, places, features, suspect, relations = zip(*parts, strict=True)
+    joined = Relation.collate(relations, [len(some) for some in keys])
+    return NameGraph([*chain(*keys)], [*chain(*places)], np.vstack(features), np.concatenate(suspect), joined)
+
+
+def trained(space: Workspace) -> NameRGCN:
     torch.manual_seed(0)
-    network, rng = NameNetwork(), Random(0)
+    network, rng = NameRGCN(), Random(0)
     train = [
         side
-        for pairs in lessons(space, "train", TRAIN)
+        for pairs in examples(space, "train", TRAIN)
         for pair in pairs
         for side in pair
         if side[0].suspect.any()
@@ -81,14 +90,14 @@ def trained(space: Workspace) -> NameNetwork:
         optimiser.param_groups[0]["lr"] = 5e-3 * (1 - epoch / EPOCHS)
         for start in range(0, len(train), BATCH):
             parts, labels = zip(*train[start : start + BATCH], strict=True)
-            found, wrong = Names.joined(parts), torch.tensor(np.concatenate(labels), dtype=torch.float32)
+            found, wrong = _collate(parts), torch.tensor(np.concatenate(labels), dtype=torch.float32)
             optimiser.zero_grad()
             torch.nn.functional.binary_cross_entropy_with_logits(
                 network(found)[found.suspect], wrong[found.suspect]
             ).backward()
             optimiser.step()
     network.eval()
-    dev = lessons(space, "dev", DEV)
+    dev = examples(space, "dev", DEV)
     sound = [_highest(network, pair[0]) for pairs in dev[:2] for pair in pairs]
     with torch.no_grad():
         network.output[-1].bias -= (shift := float(np.quantile(sound, 1 - FALSE_MARKS)))

@@ -2,24 +2,22 @@
 
 import held_out
 import numpy as np
-import torch
 from readings import Readings
 from workspace import Workspace
 
 from coherence.evaluation import faults
 from coherence.models.model_file import ModelFile
-from coherence.models.reading.method import Reading
-from coherence.models.reading.planting import KINDS
-from coherence.models.reading.verdicts import Thresholds
+from coherence.models.standard import StandardModel
+from coherence.models.verdicts import CLASSES, Thresholds
 
 # Chosen from about twenty settings on the dev files. Sound passages often open as a mid-story start does.
-WEIGHTS = dict(zip(KINDS, (6, 2, 1.5, 4, 1.5, 2, 0.4, 1), strict=True))
+WEIGHTS = dict(zip(CLASSES, (6, 2, 1.5, 4, 1.5, 2, 0.4, 1), strict=True))
 # The shares of sound passages that may have a mark, a score that is not sound, and one that is broken.
 MARKED, UNEVEN, BROKEN = 0.135, 0.10, 0.03
 
 
 def choose(model: ModelFile, space: Workspace) -> Thresholds:
-    scorer = Reading(model, torch.device("cpu"))
+    scorer = StandardModel.from_file(model)
     scorer.thresholds, readings = Thresholds(WEIGHTS, 0, 0, 0), Readings(scorer, space)
     sound = [
         (case, score)

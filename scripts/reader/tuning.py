@@ -1,4 +1,4 @@
-"""Tune the reader. Each lesson is new when it is read, so its logits are kept as held-out ones for the graph."""
+"""Fine-tune the context encoder. An example is seen once, so its logits are held-out ones for the RGCN."""
 
 import json
 import time
@@ -10,21 +10,48 @@ from random import Random
 import torch
 from curriculum import Curriculum
 from safetensors.torch import save_file
+from torch import nn
 from torch.nn.functional import softplus
 
 from coherence.models.devices import choose_device
-from coherence.models.reading.planting import KINDS, Draft
-from coherence.models.reading.reader import Reader, fault_loss
+from coherence.models.encoders import ContextEncoder
+from coherence.models.pretrained import ROBERTA
+from coherence.models.verdicts import CLASSES
 from coherence.runtime.files import replacing
+from coherence.training.adapt import fault_loss
+from coherence.training.corruptions import Example
 
-BATCH, RATE, WARM_UP = 8, 1e-3, 40
-# Once the plain faults are known, each step has this many pairs of twins, which teach the subtle ones.
-TWINS, TWINS_FROM, TWIN_WEIGHT = 3, 625, 2
-# Sentences in a lesson, from each step on. Short ones teach most for their cost; the judge needs long ones too.
+BATCH, RATE, WARM_UP, RANK = 8, 1e-3, 40, 32
+# Once the plain faults are known, each step has this many minimal pairs, which teach the subtle ones.
+PAIRS, PAIRS_FROM, PAIR_WEIGHT = 3, 625, 2
+# Sentences in an example, from each step on. Short ones teach most for their cost; the RGCN needs long ones too.
 SIZES = {0: (3, 4, 4, 5, 5, 6), 400: (3, 4, 4, 5, 5, 6, 7, 8, 10, 12)}
 SIZES[1100] = (*SIZES[400], 3, 4, 5, 6, 14, 20)
 # The last steps, at a low rate, add fluent nonsense and very short texts.
 MAIN, STEPS = 1450, 1550
+
+
+class LoRA(nn.Module):
+    """A frozen linear layer, and a low-rank update to it (Hu et al., 2021): y = W x + b + up(down(x))"""
+
+    def __init__(self, frozen: nn.Linear) -> None:
+        super().__init__()
+        self.frozen = frozen
+        self.down = nn.Linear(frozen.in_features, RANK, bias=False)
+        self.up = nn.Linear(RANK, frozen.out_features, bias=False)
+        nn.init.zeros_(self.up.weight)
+
+    def forward(self, states: torch.Tensor) -> torch.Tensor:
+        return torch.addmm(self.frozen(states), self.down(states), self.up.weight.T)
+
+
+def untrained() -> ContextEncoder:
+    encoder = ContextEncoder()
+    encoder.load_state_dict(ROBERTA.state_dict(encoder.LAYERS), strict=False, assign=True)
+    for layer in encoder.layers.requires_grad_(False)[encoder.FROZEN_LAYERS :]:
+        for part in encoder.LORA_TARGETS:
+            setattr(layer, part, LoRA(getattr(layer, part)))
+    return encoder
 
 
 def _rate(step: int) -> float:
@@ -33,65 +60,70 @@ def _rate(step: int) -> float:
     return RATE * min(step / WARM_UP, 1, 1.6 * (1.01 - step / MAIN))
 
 
-def _batch(curriculum: Curriculum, step: int) -> list[list[Draft]]:
-    """Lessons alone, and pairs of twins."""
+def _batch(curriculum: Curriculum, step: int) -> list[list[Example]]:
+    """Examples alone, and minimal pairs."""
     rng, sizes = Random(step), SIZES[max(start for start in SIZES if start <= step)]
     if step > MAIN:
         alone = [
             *(curriculum.brief(rng) for _ in range(3)),
-            *(curriculum.draft(rng, SIZES[0]) for _ in range(2)),
+            *(curriculum.example(rng, SIZES[0]) for _ in range(2)),
         ]
         return [
             curriculum.nonsense(rng),
-            curriculum.twins(rng),
-            curriculum.twins(rng),
+            curriculum.minimal_pair(rng),
+            curriculum.minimal_pair(rng),
             *([single] for single in alone),
         ]
-    twins = [curriculum.twins(rng) for _ in range(TWINS if step > TWINS_FROM else 0)]
-    return twins + [[curriculum.draft(rng, sizes)] for _ in range(TWINS if twins else BATCH)]
+    pairs = [curriculum.minimal_pair(rng) for _ in range(PAIRS if step > PAIRS_FROM else 0)]
+    return pairs + [[curriculum.example(rng, sizes)] for _ in range(PAIRS if pairs else BATCH)]
 
 
-def recorded(draft: Draft, logits: torch.Tensor) -> str:
-    lines = [(line.text, line.fault, line.weight) for line in draft.lines]
-    return json.dumps({"lines": lines, "breaks": draft.breaks, "logits": logits.tolist()})
+def recorded(example: Example, logits: torch.Tensor) -> str:
+    lines = [(line.text, line.fault, line.weight) for line in example.lines]
+    return json.dumps({"lines": lines, "breaks": example.breaks, "logits": logits.tolist()})
 
 
 def tune(curriculum: Curriculum, work: Path) -> None:
     torch.manual_seed(0)
-    reader, device = Reader(), choose_device("auto")
-    reader.open_for_training()
-    weights = reader.to(device).trained()
+    encoder = untrained().to(device := choose_device("auto"))
+    weights = {name: weight for name, weight in encoder.named_parameters() if weight.requires_grad}
     optimiser = torch.optim.AdamW(weights.values(), RATE, betas=(0.9, 0.98), weight_decay=0.01, fused=True)
     checkpoint, done = work / "tuning.checkpoint", 0
     if checkpoint.exists():
         saved = torch.load(checkpoint, map_location=device)
-        reader.load_state_dict(saved["weights"], strict=False)
+        encoder.load_state_dict(saved["weights"], strict=False)
         optimiser.load_state_dict(saved["optimiser"])
         done = saved["step"]
 
-    def learn(drafts: list[Draft]) -> tuple:
-        passages = [([line.text for line in draft.lines], draft.breaks) for draft in drafts]
-        logits = reader.head(reader([window for passage in passages for window in reader.windows(passage)]))
-        lines = [line for draft in drafts for line in draft.lines]
-        kinds = torch.tensor([KINDS.index(line.fault) if line.fault else -1 for line in lines], device=device)
-        loss = fault_loss(logits, kinds, torch.tensor([float(line.weight) for line in lines], device=device))
-        if len(drafts) == 2:
+    def learn(examples: list[Example]) -> tuple:
+        passages = [([line.text for line in example.lines], example.breaks) for example in examples]
+        logits = encoder.head(
+            encoder([window for passage in passages for window in encoder.windows(*passage)])
+        )
+        lines = [line for example in examples for line in example.lines]
+        labels = torch.tensor(
+            [CLASSES.index(line.fault) if line.fault else -1 for line in lines], device=device
+        )
+        loss = fault_loss(logits, labels, torch.tensor([float(line.weight) for line in lines], device=device))
+        if len(examples) == 2:
             # A sentence against itself: what is peculiar to it cancels out, and only its context is learned.
-            sound = {line.text: i for i, line in enumerate(drafts[0].lines) if not line.fault}
+            sound = {line.text: i for i, line in enumerate(examples[0].lines) if not line.fault}
             for i, line in enumerate(lines):
                 if line.fault and line.text in sound:
-                    loss += TWIN_WEIGHT * line.weight * softplus(logits[i, 0] - logits[sound[line.text], 0])
+                    loss += PAIR_WEIGHT * line.weight * softplus(logits[i, 0] - logits[sound[line.text], 0])
         loss = loss / (5 * BATCH)
-        parts = logits.detach().split([len(draft.lines) for draft in drafts])
+        parts = logits.detach().split([len(example.lines) for example in examples])
         return loss.item(), parts, torch.autograd.grad(loss, list(weights.values()))
 
-    # A lesson for each core wastes less than all cores on each product.
+    # An example for each core wastes less than all cores on each product.
     cores, losses, records, began = torch.get_num_threads(), [], [], time.monotonic()
     torch.set_num_threads(1)
     with ThreadPoolExecutor(cores, initializer=torch.set_num_threads, initargs=(1,)) as pool:
         for step in range(done + 1, STEPS + 1):
             batch = _batch(curriculum, step)
-            batch.sort(key=lambda drafts: -sum(len(line.text) for draft in drafts for line in draft.lines))
+            batch.sort(
+                key=lambda examples: -sum(len(line.text) for example in examples for line in example.lines)
+            )
             lost, logits, gradients = zip(*pool.map(learn, batch), strict=True)
             for weight, parts in zip(weights.values(), zip(*gradients, strict=True), strict=True):
                 weight.grad = sum(parts)

@@ -1,4 +1,4 @@
-"""The shipped reader model as a user meets it. One set of texts is explained once, since each costs a reading."""
+"""The default model as a user meets it. One set of texts is explained once, since each costs a full pass."""
 
 from importlib.util import find_spec
 from pathlib import Path
@@ -8,7 +8,7 @@ import torch
 from handmade import BOAT, rows_of, story, write_jsonl, write_stories
 
 import coherence
-from coherence.evaluation import trials
+from coherence.evaluation import tasks
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
 WRONG_NAME = EXAMPLES.parent / "docs" / "wrong-name"
@@ -181,8 +181,8 @@ def test_evaluate_faults(run, tmp_path):
     assert not rows["fast", "all"]["named"] and rows["fast", "all"]["sound"] is None
 
 
-def test_a_reader_is_given_fewer_shuffles_of_a_long_text(tmp_path, monkeypatch):
-    monkeypatch.setattr(trials, "_WORDS", 60)
+def test_the_default_model_is_given_fewer_shuffles_of_a_long_text(tmp_path, monkeypatch):
+    monkeypatch.setattr(tasks, "_WORD_BUDGET", 60)
     path = write_stories(tmp_path / "s.jsonl", 1, size=5)
 
     def tried(task, **options):

@@ -7,7 +7,7 @@ from safetensors.numpy import save_file
 
 import coherence
 from coherence.models.model_file import read_model
-from coherence.models.rgcn import training
+from coherence.training import trainer
 
 
 @pytest.fixture(scope="module")
@@ -46,16 +46,16 @@ def test_the_default_model_and_a_file_each_get_a_row(folder, tmp_path):
 
 def test_a_stopped_run_resumes_to_the_same_model(folder, tmp_path, monkeypatch):
     coherence.train(folder / "s.npz", output=tmp_path / "whole", **paper(folder))
-    step, steps = training.Trainer._step, []
+    step, steps = trainer.Trainer._update, []
 
     def stopping(self, *arguments):
-        steps.append(self.state.step)
+        steps.append(self.step)
         if len(steps) == 6:
             raise KeyboardInterrupt
         step(self, *arguments)
 
-    monkeypatch.setattr(training, "CHECKPOINT_SECONDS", 0)
-    monkeypatch.setattr(training.Trainer, "_step", stopping)
+    monkeypatch.setattr(trainer, "CHECKPOINT_SECONDS", 0)
+    monkeypatch.setattr(trainer.Trainer, "_update", stopping)
     with pytest.raises(KeyboardInterrupt):
         coherence.train(folder / "s.npz", output=tmp_path / "resumed", **paper(folder))
     coherence.train(folder / "s.npz", output=tmp_path / "resumed", **paper(folder))

@@ -1,4 +1,4 @@
-"""The default model's quick arithmetic. A processor without bfloat16 emulates it."""
+"""The default model's precision, and torch's global settings. A processor without bfloat16 emulates it."""
 
 import json
 import pickle
@@ -8,15 +8,13 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 import torch
-from handmade import BOAT, has_steady_digits, parser
+from handmade import BOAT, parser
 
 import coherence
 from coherence.graph import DocumentGraph
 from coherence.models.devices import has_gpu_driver
-from coherence.models.load import choose
-from coherence.models.precision import float32
-from coherence.models.products import Dense, padded
-from coherence.models.randomness import seeded
+from coherence.models.load import load_model
+from coherence.models.torch_state import float32
 from coherence.options import MethodOptions
 from coherence.readers import Passage
 
@@ -31,15 +29,16 @@ def graphs():
 
 def test_bfloat16_is_near_float32_in_any_batch_and_leaves_short_texts_alone(graphs, monkeypatch):
     monkeypatch.setenv("COHERENCE_PRECISION", "bfloat16")
-    method = choose(MethodOptions()).method()
-    halved, alone = method.score_all(graphs), method.score(graphs[0])
-    method.may_halve = False
+    method = load_model(MethodOptions()).method()
+    reduced, alone = method.score_all(graphs), method.score(graphs[0])
+    method.use_bfloat16 = False
     full = method.score_all(graphs)
-    assert 1e-6 < abs(halved[0].value - full[0].value) < 0.01
-    assert halved[0].value == pytest.approx(alone.value, abs=1e-6)
-    assert halved[1].value == pytest.approx(full[1].value, abs=1e-6)
+    assert 1e-6 < abs(reduced[0].value - full[0].value) < 0.01
+    assert reduced[0].value == pytest.approx(alone.value, abs=1e-6)
+    assert reduced[1].value == pytest.approx(full[1].value, abs=1e-6)
 
 
+@pytest.mark.slow
 def test_the_signature_names_the_precision_that_was_used(database, monkeypatch):
     rows = {}
     for asked in "auto", "float32", "bfloat16":
@@ -52,28 +51,30 @@ def test_the_signature_names_the_precision_that_was_used(database, monkeypatch):
         torch.cpu.get_capabilities().get("avx512_bf16") and sys.platform == "linux" and not has_gpu_driver()
     )
     assert rows["auto"] == rows["bfloat16" if quicker else "float32"]
-    assert "precision" not in choose(MethodOptions(model="fast")).signature({})
+    assert "precision" not in load_model(MethodOptions(model="fast")).signature({})
 
 
+@pytest.mark.slow
 def test_a_worker_keeps_to_the_precision_that_the_command_settled(graphs, monkeypatch):
     monkeypatch.setenv("COHERENCE_PRECISION", "bfloat16")
-    asked = choose(MethodOptions())
+    asked = load_model(MethodOptions())
     monkeypatch.setenv("COHERENCE_PRECISION", "auto")
-    assert "precision:float32" in choose(MethodOptions(device="cuda")).signature({})
-    for choice, precision in (asked, "bfloat16"), (choose(MethodOptions()), "float32"):
+    assert "precision:float32" in load_model(MethodOptions(device="cuda")).signature({})
+    for choice, precision in (asked, "bfloat16"), (load_model(MethodOptions()), "float32"):
         sent = pickle.loads(pickle.dumps(choice.for_cluster()))
         assert sent.signature({}).endswith(f"precision:{precision}")
-        assert sent.method().may_halve == (precision == "bfloat16")
+        assert sent.method().use_bfloat16 == (precision == "bfloat16")
 
 
+@pytest.mark.slow
 def test_the_callers_settings_neither_move_a_score_nor_change(graphs):
     """In a process of its own, since some of torch's settings can never be unset."""
     code = """
 import json, pickle, sys, torch
 from concurrent.futures import ThreadPoolExecutor
-from coherence.models.precision import float32
+from coherence.models.load import load_model
+from coherence.models.torch_state import float32
 from coherence.options import MethodOptions
-from coherence.models.load import choose
 b, graph = torch.backends, pickle.load(sys.stdin.buffer)
 def settings():
     return b._get_fp32_precision_state(), torch.get_default_dtype(), torch.get_rng_state().tolist()
@@ -91,7 +92,7 @@ for change in (
     exec(change)
     before = settings()
     if not change or "dtype" in change:
-        method = choose(MethodOptions(device="cpu")).method()
+        method = load_model(MethodOptions(device="cpu")).method()
     with ThreadPoolExecutor(2) as pool:
         found[change] = list(pool.map(score, range(2)))
     with float32(cudnn=True):
@@ -114,10 +115,15 @@ def test_the_last_thread_to_leave_puts_the_settings_back():
         assert torch.backends.mkldnn.matmul.fp32_precision == "bf16"
 
 
+@pytest.mark.slow
 def test_threads_that_load_models_leave_the_random_state_alone():
     state = torch.get_rng_state()
     with ThreadPoolExecutor(4) as pool:
-        list(pool.map(lambda model: choose(MethodOptions(model=model)).method(), ["fast", "standard"] * 2))
+        list(
+            pool.map(
+                lambda model: load_model(MethodOptions(model=model)).method(), ["fast", "standard", "fast"]
+            )
+        )
     assert torch.equal(torch.get_rng_state(), state)
 
 
@@ -125,34 +131,3 @@ def test_an_unknown_precision_is_refused(monkeypatch):
     monkeypatch.setenv("COHERENCE_PRECISION", "int8")
     with pytest.raises(coherence.UsageError, match="Set it to auto, float32 or bfloat16"):
         coherence.score(texts=BOAT, knowledge=False, store=False)
-
-
-def test_padding_leaves_few_shapes_and_keeps_the_rows():
-    made = [padded(torch.ones(rows, 2)) for rows in range(1, 513)]
-    assert len({len(states) for states in made}) == 16
-    assert all(states[:rows].all() and not states[rows:].any() for rows, states in enumerate(made, 1))
-
-
-@pytest.mark.parametrize("rows", [1, 15, 60, 200])
-@pytest.mark.parametrize("shape", [(3072, 768), (1152, 192), (384, 306)])
-def test_a_product_is_the_same_in_any_batch_and_on_any_number_of_threads(rows, shape):
-    with seeded():
-        layer, states = Dense(*shape), torch.randn(500, shape[0])
-    before, found = torch.get_num_threads(), []
-    try:
-        for threads, count in (1, 500), (1, rows), (2, rows):
-            torch.set_num_threads(threads)
-            with torch.no_grad():
-                found.append(layer(states[:count])[:rows])
-    finally:
-        torch.set_num_threads(before)
-    assert all(torch.allclose(product, layer(states)[:rows], atol=1e-4) for product in found)
-    if has_steady_digits():
-        assert all(torch.equal(product, found[0]) for product in found)
-
-
-@pytest.mark.parametrize("shape", [(1000,), (2, 3, 1000)])
-@torch.no_grad()
-def test_a_layer_takes_any_shape_that_a_linear_one_does(shape):
-    layer, states = Dense(1000, 4), torch.ones(shape)
-    assert torch.allclose(layer(states), states @ layer.weight.T + layer.bias, atol=1e-5)

@@ -6,16 +6,14 @@ from handmade import parser
 from hypothesis import given
 from hypothesis import strategies as st
 
-from coherence.explain import notes
+from coherence.explain import advice
 from coherence.graph import DocumentGraph
 from coherence.models.base import Mark
-from coherence.models.reading import scope
-from coherence.models.reading.planting import KINDS
-from coherence.models.reading.reader import windows
-from coherence.models.reading.verdicts import Opinion, Thresholds, judged
+from coherence.models.encoders import split_windows
+from coherence.models.verdicts import CLASSES, SectionLogits, Thresholds, decode, split_sections
 from coherence.readers import Passage
 
-LIMITS = Thresholds(dict.fromkeys(KINDS, 1), weak=0.3, uneven=0.7, broken=0.4)
+LIMITS = Thresholds(dict.fromkeys(CLASSES, 1), weak=0.3, uneven=0.7, broken=0.4)
 PLAIN = "The boat left the harbour at dawn. "
 
 
@@ -26,15 +24,16 @@ def parsed(text):
 def judge(text, **faults):
     """`stray={2: -3}` gives sentence 2 that fault and those log-odds. Every other sentence is sound."""
     document = parsed(text)
-    logits = np.zeros((len(document.sentences), 1 + len(KINDS)))
+    logits = np.zeros((len(document.sentences), 1 + len(CLASSES)))
     logits[:, 0] = 4
     for kind, places in faults.items():
         for place, odds in places.items():
-            logits[place, 0], logits[place, 1 + KINDS.index(kind)] = odds, 9
-    opinions = [
-        Opinion(section, logits[section], np.zeros(len(section), int)) for section in scope.sections(document)
+            logits[place, 0], logits[place, 1 + CLASSES.index(kind)] = odds, 9
+    predictions = [
+        SectionLogits(section, logits[section], np.zeros(len(section), int))
+        for section in split_sections(document)
     ]
-    return judged(document, opinions, LIMITS)
+    return decode(document, predictions, LIMITS)
 
 
 def marks(score):
@@ -55,7 +54,7 @@ def test_a_text_that_is_garbled_throughout_gets_one_mark_and_its_plain_slips():
     text = f"{PLAIN * 7}The boat left left the harbour. {PLAIN * 2}"
     score = judge(text, garbled={0: -3, 2: -5, 5: -4, 7: -2})
     assert (marks(score), score.verdict) == ([(2, "garbled"), (7, "garbled")], "broken")
-    assert "This and 2 more sentences" in notes.fault_note(DocumentGraph(parsed(text)), score.marks[0], None)
+    assert "This and 2 more sentences" in advice.note(DocumentGraph(parsed(text)), score.marks[0], None)
     assert len(judge(PLAIN * 50, garbled={0: -3, 2: -5, 5: -4}).marks) == 3
 
 
@@ -129,12 +128,12 @@ def test_terse_and_technical_prose_gets_a_verdict(text):
     ],
 )
 def test_a_note_speaks_in_terms_of_its_fault(text, mark, said):
-    assert said in notes.fault_note(DocumentGraph(parsed(text)), mark, 0)
+    assert said in advice.note(DocumentGraph(parsed(text)), mark, 0)
 
 
 @given(st.lists(st.integers(1, 160), min_size=1, max_size=60))
 def test_windows_judge_each_sentence_once_and_fit_the_encoder(sizes):
     sentences = [(i,) * size for i, size in enumerate(sizes)]
-    found = list(windows(sentences))
+    found = list(split_windows(sentences))
     assert [sentence for window in found for sentence in window.sentences[window.context :]] == sentences
     assert all(window.size <= 512 for window in found) and all(window.context for window in found[1:])

@@ -1,17 +1,20 @@
-"""Float32 that is really float32, whatever the program that calls us has told torch."""
+"""Context managers that shield a model from torch's global settings, and leave them as the caller set them."""
 
 import threading
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
 from typing import Any
 
 import torch
 import torch.backends.cudnn.rnn
+from torch.overrides import TorchFunctionMode
 
 _backends: Any = torch.backends  # Torch gives its settings no types.
 _FULL = "none", "ieee"
 # The settings are the whole process's, so the last thread to leave puts them back.
 _lock, _inside, _undo = threading.Lock(), list[None](), ExitStack()
+# Two threads that both put the random state back would leave it seeded.
+_seeding = threading.RLock()
 
 
 def _restore(setting: Any, value: str) -> None:
@@ -28,7 +31,7 @@ def _override(setting: Any) -> None:
 
 @contextmanager
 def float32(*, cudnn: bool = False) -> Iterator[None]:
-    """No autocast, no other default dtype, and no TF32 or bfloat16 inside float32's products.
+    """No autocast, no other default dtype, and no TF32 or bfloat16 inside float32 matmuls.
 
     cuDNN's LSTM uses TF32 unasked. Without `cudnn`, nothing is touched in a program that has set nothing.
     """
@@ -61,3 +64,38 @@ def float32(*, cudnn: bool = False) -> Iterator[None]:
             _inside.pop()
             if not _inside:
                 _undo.close()
+
+
+@contextmanager
+def inference() -> Iterator[None]:
+    with float32(), torch.inference_mode():
+        yield
+
+
+class SkipInit(TorchFunctionMode):
+    """Modules made inside the block are not initialised, because their weights will be loaded.
+
+    The meta device would do the same, but initialising on it imports SymPy, which takes half a second.
+    """
+
+    def __torch_function__(
+        self,
+        func: Callable[..., Any],
+        types: object,
+        args: Sequence[Any] = (),
+        kwargs: Mapping[str, Any] | None = None,
+    ) -> Any:
+        if getattr(func, "__module__", None) == "torch.nn.init" or func is torch.Tensor.uniform_:
+            return args[0] if args else (kwargs or {})["tensor"]
+        return func(*args, **(kwargs or {}))
+
+
+@contextmanager
+def seeded(seed: int = 0) -> Iterator[None]:
+    """Inside the block, torch draws from this seed. After it, torch goes on from where it was."""
+    devices = range(torch.cuda.device_count()) if torch.cuda.is_initialized() else ()  # type: ignore[no-untyped-call]
+    with _seeding, torch.random.fork_rng(devices):
+        torch.default_generator.manual_seed(seed)
+        if devices:
+            torch.cuda.manual_seed_all(seed)
+        yield

@@ -1,4 +1,4 @@
-"""Words that lean on something said before, and signs that a sentence is broken."""
+"""Discourse markers, anaphors and disfluencies, found by regular expressions."""
 
 import re
 
@@ -7,14 +7,14 @@ CONNECTIVES = (
     "In contrast", "Despite this", "Consequently", "For this reason", "Even so", "Otherwise", "Similarly",
     "On the contrary", "Because of this", "Thus", "Secondly", "For instance", "By contrast",
 )  # fmt: skip
-_LOOSER = (
+_WEAK_CONNECTIVES = (
     "But", "And", "So", "Yet", "Then", "Also", "Moreover", "Furthermore", "In addition", "Meanwhile", "Still",
     "Hence", "Likewise", "Conversely", "Nonetheless", "Besides", "Accordingly", "That is why", "After that",
 )  # fmt: skip
 _CONNECTIVE = re.compile(
-    rf"^\W*({'|'.join(CONNECTIVES + _LOOSER)})\b|, (however|therefore|instead),", re.IGNORECASE
+    rf"^\W*({'|'.join(CONNECTIVES + _WEAK_CONNECTIVES)})\b|, (however|therefore|instead),", re.IGNORECASE
 )
-_POINTER = re.compile(
+_ANAPHOR = re.compile(
     r"\b(?:he|she|they|it|him|her|them|his|its|their|this|these|those|such|the (?:former|latter|other|second))\b"
     r"|^\W*that\b",
     re.IGNORECASE,
@@ -23,7 +23,7 @@ STUTTER = re.compile(r"\b(\w+(?: \w+){0,4}),? \1\b", re.IGNORECASE)
 UNFINISHED = re.compile(r"\b(the|an?|of|and|or|but|to|its|their|our)\W*$")
 
 
-def is_plainly_broken(text: str) -> bool:
+def is_disfluent(text: str) -> bool:
     return bool(STUTTER.search(text) or UNFINISHED.search(text))
 
 
@@ -32,13 +32,13 @@ def connective(text: str) -> str | None:
     return (found[1] or found[2]) if found else None
 
 
-def pointers(text: str) -> list[re.Match[str]]:
+def anaphors(text: str) -> list[re.Match[str]]:
     """The pronouns and demonstratives of a sentence."""
-    return list(_POINTER.finditer(text))
+    return list(_ANAPHOR.finditer(text))
 
 
-def leans_back(text: str) -> bool:
+def refers_back(text: str) -> bool:
     """Whether a sentence opens with a connective, or has a pronoun among its first words."""
     return bool(connective(text)) or any(
-        text.count(" ", 0, pointer.start()) < 3 for pointer in pointers(text)
+        text.count(" ", 0, anaphor.start()) < 3 for anaphor in anaphors(text)
     )

@@ -1,18 +1,20 @@
-"""Planted faults are where their labels say, and nothing else gives them away."""
+"""Corruptions are where their labels say, and nothing else gives them away."""
 
 from random import Random
 
 import pytest
-from handmade import parser
+from handmade import parser, random_graph
 from hypothesis import given
 from hypothesis import strategies as st
 
 from coherence.evaluation import faults
-from coherence.graph import Break
+from coherence.graph import Break, DocumentGraph
 from coherence.models.base import Mark, Score
-from coherence.models.reading import altering, lessons
-from coherence.models.reading.planting import FAULTS, Draft, plant
+from coherence.models.verdicts import FAULTS
 from coherence.readers import Passage
+from coherence.training.adapt import corrupt_throughout, sample_example
+from coherence.training.corruptions import Example, corrupt, dangling_reference
+from coherence.training.order_models import FAULTY, SOUND, Variants
 
 MILL = (
     "Edith Crane bought the old mill in the spring of that year. She meant to grind flour there, as her father had. "
@@ -32,47 +34,65 @@ def documents():
 @given(seed=st.integers(0, 10_000), fault=st.sampled_from(FAULTS))
 def test_a_fault_changes_the_text_only_where_it_is_labelled(documents, seed, fault):
     mill, other = documents
-    draft, texts = Draft.of(mill), [sentence.text for sentence in mill.sentences]
-    assert plant(draft, fault, other.sentences, Random(seed))
-    assert {line.fault for line in draft.lines} == {None, fault}
-    assert len(draft.breaks) == len(draft.lines) and [line.text for line in draft.lines] != texts
-    sound = [line.text for line in draft.lines if line.fault is None]
+    example, texts = Example.of(mill), [sentence.text for sentence in mill.sentences]
+    assert corrupt(example, fault, other.sentences, Random(seed))
+    assert {line.fault for line in example.lines} == {None, fault}
+    assert len(example.breaks) == len(example.lines) and [line.text for line in example.lines] != texts
+    sound = [line.text for line in example.lines if line.fault is None]
     assert sound == [text for text in texts if text in sound]
 
 
 @given(seed=st.integers(0, 10_000), size=st.integers(2, 12))
-def test_any_document_makes_a_whole_lesson(documents, seed, size):
+def test_any_document_makes_a_whole_example(documents, seed, size):
     for document, foreign in (documents[0], documents[1].sentences), (documents[1], ()):
-        draft = lessons.lesson(document, size, foreign, Random(seed))
-        assert len(draft.lines) == len(draft.breaks) >= 2
-        assert all(line.text.strip() for line in draft.lines)
+        example = sample_example(document, size, foreign, Random(seed))
+        assert len(example.lines) == len(example.breaks) >= 2
+        assert all(line.text.strip() for line in example.lines)
 
 
 def test_a_shuffle_leaves_the_paragraph_breaks_where_they_were(documents):
-    draft = Draft.of(documents[0])
-    assert draft.breaks.count(Break.PARAGRAPH) == 2
-    assert all(lessons.ruined(draft.copy(), (), Random(seed)).breaks == draft.breaks for seed in range(20))
+    example = Example.of(documents[0])
+    assert example.breaks.count(Break.PARAGRAPH) == 2
+    assert all(
+        corrupt_throughout(example.copy(), (), Random(seed)).breaks == example.breaks for seed in range(20)
+    )
 
 
 def test_a_pronoun_replaces_only_a_subject_that_is_new(documents):
     first, _, _, carpenter, *_ = documents[0].sentences
 
     def openings(before):
-        made = (altering.dangling(carpenter, before, Random(seed)) for seed in range(40))
+        made = (dangling_reference(carpenter, before, Random(seed)) for seed in range(40))
         return {text.split()[0] for text in made if text}
 
     assert {"He", "It"} <= openings([first])
     assert not {"He", "She", "It"} & openings([carpenter])
 
 
+@pytest.mark.parametrize("seed", range(20))
+def test_variants_are_labelled_where_they_break(documents, seed):
+    graph = random_graph(seed, 2 + seed // 2) if seed % 2 else DocumentGraph(documents[0])
+    variants = Variants(graph, True, documents[1].sentences, Random(seed))
+    assert variants.labels[0] == [SOUND] * len(graph)
+    assert any(FAULTY in labels for labels in variants.labels)
+    for order, labels in zip(variants.orders, variants.labels, strict=True):
+        assert len(set(order)) == len(order) == len(labels)
+        assert all(label == FAULTY for i, label in zip(order, labels, strict=True) if i >= len(graph))
+    for true, *rivals in variants.rankings:
+        assert all(sorted(variants.orders[i]) == variants.orders[true] != variants.orders[i] for i in rivals)
+
+
 def test_passages_end_with_a_paragraph_and_cover_the_text():
     [long] = parser.parse([Passage("long", "", f"{MILL}\n\n{MILL}")])
-    assert [(len(draft.lines), opens) for draft, opens in faults.passages(long)] == [(8, True), (8, False)]
+    assert [(len(example.lines), opens) for example, opens in faults.passages(long)] == [
+        (8, True),
+        (8, False),
+    ]
 
 
 def test_what_counts_as_found_named_and_false(documents):
     sound, stray = list(faults.cases(documents, 0, ["stray"]))
-    [at] = stray.spoilt
+    [at] = stray.corrupted
     tried = [
         (sound, 0.9, []),
         (sound, 0.5, [Mark(1, "gap")]),

@@ -1,19 +1,19 @@
-"""Putting each document to each method."""
+"""The shuffle, insertion, pairs and ratings tasks: what each method makes of one document."""
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 import numpy as np
 
 from ..errors import InputError
-from ..graph import DocumentGraph, GraphWithMeta
-from ..models.base import Method, Order
-from ..models.orders import compare, generator, moved, shuffles
+from ..graph import DocumentGraph
+from ..graph.built import Built
+from ..models.base import Method, Order, compare, moved, seeded_rng, shuffles
 
 # Unless a task is exhaustive, a document is tried in as many orders as hold about this many words.
-_WORDS = 2_000
+_WORD_BUDGET = 2_000
 
 
 class Outcome(NamedTuple):
@@ -51,7 +51,7 @@ class Trial:
     group: str | None = None
 
 
-def _given_orders(built: GraphWithMeta) -> list[list[int]]:
+def _given_orders(built: Built) -> list[list[int]]:
     orders, whole = built.fields.get("permutations"), list(range(len(built.graph)))
     if not isinstance(orders, list) or not all(
         isinstance(order, list) and all(type(i) is int for i in order) and sorted(order) == whole
@@ -64,12 +64,12 @@ def _given_orders(built: GraphWithMeta) -> list[list[int]]:
     return [order for order in orders if order != whole]
 
 
-def _shuffled(graph: DocumentGraph, method: Method, wrong: Sequence[Order]) -> Outcome:
+def _shuffle_test(graph: DocumentGraph, method: Method, wrong: Sequence[Order]) -> Outcome:
     values = method.values(graph, [range(len(graph)), *wrong])
     return Outcome.of(compare(values[0], values[1:]))
 
 
-def _inserted(graph: DocumentGraph, method: Method, sentences: Sequence[int]) -> Outcome:
+def _insertion_test(graph: DocumentGraph, method: Method, sentences: Sequence[int]) -> Outcome:
     """For each sentence, whether its own place beats every other."""
     size, signs, values_of = len(graph), [], method.values_of(graph)
     for sentence in sentences:
@@ -78,7 +78,7 @@ def _inserted(graph: DocumentGraph, method: Method, sentences: Sequence[int]) ->
     return Outcome.of(np.array(signs))
 
 
-def rating_of(built: GraphWithMeta, name: str) -> float:
+def rating_of(built: Built, name: str) -> float:
     try:
         if np.isfinite(rating := float(built.fields[name])):  # type: ignore[arg-type]
             return rating
@@ -87,19 +87,16 @@ def rating_of(built: GraphWithMeta, name: str) -> float:
     raise InputError(f"{built.id} has no number in {name!r}. Name the ratings' field with --rating-field.")
 
 
-def trial(built: GraphWithMeta, methods: Sequence[Method], task: Task) -> Trial:
+def run_trial(built: Built, methods: Sequence[Method], task: Task) -> Trial:
     graph, size, settings = built.graph, len(built.graph), dict(built.settings)
     if size < 2:
         return Trial(size, settings)
-    rng = generator(task.seed, built.id)
-    orders = (
-        math.inf
-        if task.exhaustive
-        else _WORDS / sum(len(sentence.text.split()) for sentence in graph.sentences)
-    )
+    rng = seeded_rng(task.seed, built.id)
+    words = sum(len(sentence.text.split()) for sentence in graph.sentences)
+    orders = math.inf if task.exhaustive else _WORD_BUDGET / words
     if task.name == "insertion":
         tried = rng.sample(range(size), math.ceil(min(size, orders / size)))
-        return Trial(size, settings, [_inserted(graph, method, tried) for method in methods])
+        return Trial(size, settings, [_insertion_test(graph, method, tried) for method in methods])
     if task.name == "shuffle":
         count = math.ceil(min(task.shuffles, orders))
         wrong = (
@@ -107,8 +104,19 @@ def trial(built: GraphWithMeta, methods: Sequence[Method], task: Task) -> Trial:
             if task.permutations
             else shuffles(size, count, rng, fix_first=task.fix_first, block=task.block)
         )
-        return Trial(size, settings, [_shuffled(graph, method, wrong) for method in methods if wrong])
+        return Trial(size, settings, [_shuffle_test(graph, method, wrong) for method in methods if wrong])
     rating = rating_of(built, task.rating_field) if task.name == "ratings" else 0.0
     group = built.fields.get(task.group_field)
     scores = [method.value(graph) for method in methods]
     return Trial(size, settings, [], scores, rating, None if group is None else str(group))
+
+
+def pair_trial(better: Trial, worse: Trial, methods: int) -> Trial:
+    """A rated pair as one trial, with the baseline last. A method that cannot score a side has tied."""
+    signs = (
+        compare(np.array(better.scores), np.array(worse.scores))
+        if better.scores and worse.scores
+        else [0] * methods
+    )
+    outcomes = [Outcome.of(np.array(sign)) for sign in (*signs, np.sign(better.sentences - worse.sentences))]
+    return replace(better, outcomes=outcomes, sentences=max(better.sentences, worse.sentences))

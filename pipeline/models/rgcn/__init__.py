@@ -1,1 +1,0 @@
-"""The two relational graph convolutional networks, and their training."""
