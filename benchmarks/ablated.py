@@ -11,7 +11,8 @@ from torch import Tensor
 
 from coherence.graph import DocumentGraph
 from coherence.models.base import Score
-from coherence.models.reading.judge import Clues, Judge
+from coherence.models.features import SentenceFeatures
+from coherence.models.standard import SentenceRGCN
 
 # The judge learns this many relations first, and coreference in a stage of its own.
 BEFORE_PRONOUNS = 8
@@ -29,19 +30,24 @@ def judge_path(work: Path, parts: tuple[str, ...]) -> Path:
     return work / "reader" / f"judge-{'-'.join(parts)}.safetensors"
 
 
-def masked(read: Tensor, evidence: Clues, parts: tuple[str, ...]) -> tuple[Tensor, Clues]:
+def masked(
+    read: Tensor, evidence: SentenceFeatures, parts: tuple[str, ...]
+) -> tuple[Tensor, SentenceFeatures]:
     """What a judge with only these parts is told."""
     other = evidence.other * np.where(np.arange(evidence.other.shape[1]) < 2, "order" in parts, 1)
     relations = [
         relation._replace(weight=relation.weight * ("graph" in parts)) for relation in evidence.relations
     ]
-    told = evidence._replace(fit=evidence.fit * ("fit" in parts), other=other, relations=relations)
+    told = evidence._replace(
+        similarity=evidence.similarity * ("fit" in parts), other=other, relations=relations
+    )
     return read * ("reader" in parts), told
 
 
 def scores_of(readings: Readings, parts: tuple[str, ...]) -> Callable[[Sequence[DocumentGraph]], list[Score]]:
-    judge, lesser = Judge(BEFORE_PRONOUNS).eval(), copy.copy(readings)
+    judge, lesser = SentenceRGCN(BEFORE_PRONOUNS).eval(), copy.copy(readings)
     judge.load_state_dict(load_file(judge_path(readings.space.work, parts)))
     lesser.scorer = copy.copy(readings.scorer)
-    lesser.scorer.judge = lambda read, evidence, _: judge(*masked(read, evidence, parts))
+    head = readings.scorer.context_encoder.head
+    lesser.scorer.forward = lambda states, features: judge(*masked(head(states), features, parts))
     return lesser.scores

@@ -19,7 +19,7 @@ from scipy.stats import kendalltau
 
 import coherence
 from coherence.explain.reorder import best_order
-from coherence.models.load import choose
+from coherence.models.load import load_model
 from coherence.options import RunOptions
 from coherence.scoring.exporting import gather_all
 
@@ -70,7 +70,7 @@ def seconds(records: list[dict], rng: random.Random, options: dict) -> float:
     if len(sentences) < TIMED:
         return float("nan")
     settings = RunOptions(**options)
-    scorer, times, threads = choose(settings).method(), [], torch.get_num_threads()
+    scorer, times, threads = load_model(settings).method(), [], torch.get_num_threads()
     torch.set_num_threads(1)
     for built in gather_all([], {str(n): rng.sample(sentences, TIMED) for n in range(3)}, None, settings):
         start = time.perf_counter()

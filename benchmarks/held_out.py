@@ -7,7 +7,7 @@ from pathlib import Path
 
 from coherence.evaluation import faults
 from coherence.graph import Document
-from coherence.models.reading.planting import FAULTS
+from coherence.models.verdicts import FAULTS
 from coherence.nlp.parser import Parser
 from coherence.readers import Passage
 

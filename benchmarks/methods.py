@@ -10,12 +10,11 @@ import numpy as np
 from scipy.stats import spearmanr
 from workspace import Workspace, arguments, publish
 
-from coherence.evaluation import summary
-from coherence.evaluation.trials import Task, Trial, trial
+from coherence.evaluation import statistics
+from coherence.evaluation.tasks import Task, Trial, pair_trial, run_trial
 from coherence.graph import DocumentGraph, GraphWithMeta
-from coherence.models.base import Method
-from coherence.models.load import choose
-from coherence.models.orders import generator, shuffles
+from coherence.models.base import Method, seeded_rng, shuffles
+from coherence.models.load import load_model
 from coherence.options import MethodOptions
 from coherence.runtime import process
 from coherence.spacy_model import model_path
@@ -51,18 +50,18 @@ class Peer(Method):
         return self.similar[graph.sentences][orders[:, :-1], orders[:, 1:]].mean(1)
 
 
-def contest(names: Sequence[str]) -> summary.Contest:
-    return summary.Contest([*names, summary.BASELINE], [None] * (len(names) + 1), 0, 0, 0)
+def contest(names: Sequence[str]) -> statistics.Comparison:
+    return statistics.Comparison([*names, statistics.BASELINE], [None] * (len(names) + 1), 0, 0, 0)
 
 
 def accuracy(trials: Sequence[Trial], names: Sequence[str]) -> list[str]:
-    rows = summary.accuracies([one for one in trials if one.outcomes], "all", contest(names))
+    rows = statistics.accuracies([one for one in trials if one.outcomes], "all", contest(names))
     return [f"{row.accuracy:.1f} ({row.low:.1f}–{row.high:.1f})" for row in rows]
 
 
 def ordering(documents: Sequence[GraphWithMeta], scorers: dict[str, Method], *tasks: Task) -> list[list[str]]:
     """A document meets every task in turn, so that it is encoded once."""
-    trials = [[trial(built, list(scorers.values()), task) for task in tasks] for built in documents]
+    trials = [[run_trial(built, list(scorers.values()), task) for task in tasks] for built in documents]
     return [accuracy(column, list(scorers)) for column in zip(*trials, strict=True)]
 
 
@@ -70,7 +69,7 @@ def ratings(documents: Sequence[GraphWithMeta], scorers: dict[str, Method]) -> d
     trials = [
         tried
         for built in documents
-        if (tried := trial(built, list(scorers.values()), Task("ratings"))).scores
+        if (tried := run_trial(built, list(scorers.values()), Task("ratings"))).scores
     ]
     choosing = list(dict.fromkeys(built.fields["group"] for built in documents))[:CHOOSING]
     unseen = [tried for tried in trials if tried.group not in choosing]
@@ -84,7 +83,7 @@ def ratings(documents: Sequence[GraphWithMeta], scorers: dict[str, Method]) -> d
     return {
         label: [
             f"{row.group_spearman:.2f} ({row.low:.2f} to {row.high:.2f})"
-            for row in summary.correlations(some, "all", contest(list(scorers)))
+            for row in statistics.correlations(some, "all", contest(list(scorers)))
         ]
         for label, some in subsets.items()
     }
@@ -93,7 +92,10 @@ def ratings(documents: Sequence[GraphWithMeta], scorers: dict[str, Method]) -> d
 def typical(documents: Sequence[GraphWithMeta], scorer: Method) -> list[str]:
     graphs = [built.graph for built in documents if len(built.graph) > 2]
     both = np.array(
-        [scorer.values(g, [range(len(g)), *shuffles(len(g), 1, generator(0, g.document.id))]) for g in graphs]
+        [
+            scorer.values(g, [range(len(g)), *shuffles(len(g), 1, seeded_rng(0, g.document.id))])
+            for g in graphs
+        ]
     )
     repeated = [scorer.value(graph.reordered([0] * 10)) for graph in graphs[:100]]
     spread = [
@@ -119,9 +121,9 @@ def main() -> None:
         "GUM": ("gum/train", "gum/dev", "gum/test"),
     }
     rated, pairs = read(("summeval/ratings",)), read(("duc2003/pairs_test",))
-    fast = choose(MethodOptions(model="fast")).method()
+    fast = load_model(MethodOptions(model="fast")).method()
     scorers = {"`fast`": fast} | {
-        f"`{name}`": choose(MethodOptions(method=name)).method()
+        f"`{name}`": load_model(MethodOptions(method=name)).method()
         for name in ("grid", "entity-graph", "reachability")
     }
     scorers["TextDescriptives"] = Peer(
@@ -133,8 +135,8 @@ def main() -> None:
         shuffled, *fixed = ordering(read(names), scorers, SHUFFLE, *[FIXED] * (names in (SECTIONS, NEWS)))
         rows += [[label, *shuffled, ""], *([f"{label}, first sentence fixed", *cells, ""] for cells in fixed)]
         print(rows[-2:], flush=True)
-    sides = [trial(built, list(scorers.values()), Task("pairs")) for built in pairs]
-    paired = [summary.paired(a, b, len(scorers)) for a, b in zip(sides[::2], sides[1::2], strict=True)]
+    sides = [run_trial(built, list(scorers.values()), Task("pairs")) for built in pairs]
+    paired = [pair_trial(a, b, len(scorers)) for a, b in zip(sides[::2], sides[1::2], strict=True)]
     rows.append(["DUC 2003 test pairs", *accuracy(paired, list(scorers))])
     rows += [[label, *cells] for label, cells in ratings(rated, scorers).items()]
     publish("evaluation.md", "methods", ["Test", *scorers, "More sentences wins"], rows)
@@ -161,7 +163,8 @@ def main() -> None:
     ):
         versions = zip(*(read(names, knowledge) for knowledge in ("none", "starter", "all")), strict=True)
         trials = [
-            [trial(built, [fast], task) for built in same for task in (SHUFFLE, FIXED)] for same in versions
+            [run_trial(built, [fast], task) for built in same for task in (SHUFFLE, FIXED)]
+            for same in versions
         ]
         cells = [accuracy(column, ["rgcn"])[0].partition(" ")[0] for column in zip(*trials, strict=True)]
         rows.append([label, *map(" / ".join, zip(cells[::2], cells[1::2], strict=True))])

@@ -11,7 +11,7 @@ import kb_loaders
 from coherence.linking.index import LinkIndex
 from coherence.linking.linker import Linker
 from coherence.linking.table import TableBuilder
-from coherence.models.load import choose
+from coherence.models.load import load_model
 from coherence.nlp.aliases import resolve_aliases
 from coherence.options import MethodOptions
 from coherence.runtime import process
@@ -66,4 +66,4 @@ def table(space: Workspace, readings: Readings) -> None:
 if __name__ == "__main__":
     space = Workspace(**vars(arguments(__doc__).parse_args()))
     process.configure()
-    table(space, Readings(choose(MethodOptions()).method(), space))
+    table(space, Readings(load_model(MethodOptions()).method(), space))

@@ -13,10 +13,11 @@ import torch
 from workspace import Workspace, arguments, publish
 
 import coherence
-from coherence.models.examples import SHUFFLES
+from coherence.models.base import shuffles
 from coherence.models.model_file import read_model
-from coherence.models.orders import shuffles
-from coherence.models.rgcn.method import load_network
+from coherence.models.paper import PaperModel
+from coherence.training.datasets import SHUFFLES
+from coherence.training.order_models import PAPER_RECIPE
 
 # No starter facts: they come from the training texts, and would make knowledge look better there.
 KNOWLEDGE = "samples"
@@ -67,8 +68,8 @@ def measured(space: Workspace, row: str) -> list[str]:
 
 def encoding_once(space: Workspace) -> tuple[float, float]:
     """Seconds of training on ten documents: as `train` does it, and with every order encoded afresh."""
-    network = load_network(read_model(trained(space, "RGCN", False)))
-    optimiser = network.optimiser(0.001)
+    network = PaperModel.from_file(read_model(trained(space, "RGCN", False)))
+    optimiser = PAPER_RECIPE.optimizer(network, 0.001)
     graphs = [built.graph for built, _ in zip(space.read("wikipedia_sections/dev"), range(10), strict=False)]
 
     def afresh(batch, rng):
@@ -77,7 +78,7 @@ def encoding_once(space: Workspace) -> tuple[float, float]:
             orders = [range(len(graph)), *shuffles(len(graph), SHUFFLES, rng)]
             versions = [graph.reordered(order) for order in orders]
             scores = torch.cat([network(v, network.encode(v.sentences), [range(len(v))]) for v in versions])
-            losses.append((network.margin - scores[0] + scores[1:]).relu())
+            losses.append((PAPER_RECIPE.margin - scores[0] + scores[1:]).relu())
         return torch.cat(losses).mean()
 
     def seconds(loss) -> float:
@@ -88,8 +89,8 @@ def encoding_once(space: Workspace) -> tuple[float, float]:
             optimiser.step()
         return time.process_time() - start
 
-    seconds(network.loss)
-    return seconds(network.loss), seconds(afresh)
+    seconds(lambda batch, rng: PAPER_RECIPE.loss(network, batch, rng))
+    return seconds(lambda batch, rng: PAPER_RECIPE.loss(network, batch, rng)), seconds(afresh)
 
 
 def main() -> None:

@@ -15,9 +15,8 @@ from workspace import Workspace, arguments, publish
 
 from coherence.explain.run import MAX_PROBED, better_position
 from coherence.graph import DocumentGraph
-from coherence.models.base import Mark, Method
-from coherence.models.load import choose
-from coherence.models.orders import moved
+from coherence.models.base import Mark, Method, moved
+from coherence.models.load import load_model
 from coherence.options import MethodOptions
 from coherence.readers import Passage, read_texts
 
@@ -65,7 +64,7 @@ def texts_of(space: Workspace, split: str, each: int) -> Iterator[Text]:
 
 def offers(method: Method, text: Text, marks: Sequence[Mark], **thresholds: float) -> Iterator[Offer]:
     graph, order = text
-    odds = method.quick.odds_of(graph)
+    odds = method.order_model.odds_of(graph)
     for i in [mark.index for mark in marks if mark.fault in ("order", None)][:MAX_PROBED]:
         if (position := better_position(odds, len(graph), i, **thresholds)) is not None:
             yield Offer(
@@ -85,7 +84,7 @@ def main() -> None:
     asked = parser.parse_args()
     texts, rows = list(texts_of(Workspace(asked.data, asked.work), asked.split, asked.each)), []
     for model, label in ("fast", "`fast`, if it made offers"), ("standard", "`standard`"):
-        method = choose(MethodOptions(model=model)).method()
+        method = load_model(MethodOptions(model=model)).method()
         marked = [(text, method.score(text.graph).marks) for text in texts]
         found = [offer for text, marks in marked for offer in offers(method, text, marks)]
         rows.append([label, f"{len(texts):,}", *counts(found)])

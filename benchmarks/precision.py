@@ -9,7 +9,7 @@ import time
 import numpy as np
 from workspace import Workspace, arguments, publish
 
-from coherence.models.load import choose
+from coherence.models.load import load_model
 from coherence.options import MethodOptions
 
 CORPORA = {
@@ -24,14 +24,14 @@ def main() -> None:
     parser = arguments(__doc__)
     parser.add_argument("--texts", type=int, default=40, help="of each corpus")
     asked = parser.parse_args()
-    space, method, rows = Workspace(asked.data, asked.work), choose(MethodOptions()).method(), []
+    space, method, rows = Workspace(asked.data, asked.work), load_model(MethodOptions()).method(), []
     for label, name in CORPORA.items():
         graphs = [built.graph for built in space.read(name) if len(built.graph) > 1]
         graphs, scores = random.Random(0).sample(graphs, asked.texts), []
-        for method.may_halve in False, True:
+        for method.use_bfloat16 in False, True:
             start = time.perf_counter()
             scores.append(method.score_all(graphs))
-            print(f"{label}, bfloat16 {method.may_halve}: {time.perf_counter() - start:.1f} s", flush=True)
+            print(f"{label}, bfloat16 {method.use_bfloat16}: {time.perf_counter() - start:.1f} s", flush=True)
         pairs = list(zip(*scores, strict=True))
         gaps = np.abs([full.value - half.value for full, half in pairs])
         verdicts = sum(full.verdict != half.verdict for full, half in pairs)

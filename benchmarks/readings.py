@@ -4,7 +4,6 @@ import sys
 from collections.abc import Sequence
 
 import torch
-from safetensors.numpy import save
 from workspace import Workspace
 from xxhash import xxh3_64_hexdigest, xxh3_128_digest
 
@@ -12,10 +11,10 @@ from coherence.evaluation import faults
 from coherence.graph import DocumentGraph
 from coherence.graph.record import to_json
 from coherence.models.base import Score
-from coherence.models.reading.method import Reading, Section, part
-from coherence.models.reading.reader import Window
+from coherence.models.encoders import Window
+from coherence.models.standard import Section, StandardModel
 from coherence.runtime.files import replacing
-from coherence.training import planted
+from coherence.training.corruptions import to_graphs
 
 _AT_ONCE = 10
 
@@ -23,34 +22,35 @@ _AT_ONCE = 10
 class Readings:
     """The reader's states are kept between runs, and all else for this one. They are in float32 on any machine."""
 
-    def __init__(self, scorer: Reading, space: Workspace) -> None:
+    def __init__(self, scorer: StandardModel, space: Workspace) -> None:
         self.scorer, self.space = scorer, space
-        self._file = space.work / f"windows-{xxh3_64_hexdigest(save(part(scorer.model.arrays, 'reader')))}.pt"
+        weights = scorer.context_encoder.dense.weight.detach().cpu().numpy()
+        self._file = space.work / f"windows-{xxh3_64_hexdigest(weights.tobytes())}.pt"
         self._sections: dict[bytes, list[Section]] = {}
-        scorer.may_halve = False
+        scorer.use_bfloat16 = False
         scorer.remember()
-        scorer.windows.size = scorer.vectors.size = sys.maxsize
+        scorer.window_cache.size = scorer.vector_cache.size = sys.maxsize
         if self._file.exists():
-            scorer.windows.kept = {
+            scorer.window_cache.entries = {
                 Window(*window): states for window, states in torch.load(self._file).items()
             }
 
     def read(self, graphs: Sequence[DocumentGraph]) -> list[list[Section]]:
         keys, before = (
             [xxh3_128_digest(to_json(graph).encode()) for graph in graphs],
-            len(self.scorer.windows.kept),
+            len(self.scorer.window_cache.entries),
         )
         new = [(key, graph) for key, graph in zip(keys, graphs, strict=True) if key not in self._sections]
         for start in range(0, len(new), _AT_ONCE):
             batch = dict(new[start : start + _AT_ONCE])
-            self._sections.update(zip(batch, self.scorer.read(list(batch.values())), strict=True))
-        if len(windows := self.scorer.windows.kept) > before:
+            self._sections.update(zip(batch, self.scorer.encode(list(batch.values())), strict=True))
+        if len(windows := self.scorer.window_cache.entries) > before:
             with replacing(self._file) as draft, draft.open("wb") as file:
                 torch.save({tuple(window): states for window, states in windows.items()}, file)
         return [self._sections[key] for key in keys]
 
     def scores(self, graphs: Sequence[DocumentGraph]) -> list[Score]:
-        return list(map(self.scorer.assess, graphs, self.read(graphs)))
+        return list(map(self.scorer.predict, graphs, self.read(graphs)))
 
     def graphs(self, cases: Sequence[faults.Case], knowledge: str = "starter") -> list[DocumentGraph]:
-        return planted.graphs([case.draft for case in cases], self.space.parser, self.space.link(knowledge))
+        return to_graphs([case.example for case in cases], self.space.parser, self.space.link(knowledge))

@@ -13,8 +13,8 @@ from workspace import Workspace, arguments, publish
 from coherence.compare.systems import Output, SystemOutputs, system_rows
 from coherence.evaluation.statistics import kendall
 from coherence.graph import GraphWithMeta
-from coherence.models.load import choose
-from coherence.models.reading.method import Reading
+from coherence.models.load import load_model
+from coherence.models.standard import StandardModel
 from coherence.options import MethodOptions
 from coherence.runtime import process
 from coherence.scoring.assessment import FEWEST_SENTENCES, Assessment
@@ -23,9 +23,9 @@ DEV_GROUPS = 30
 
 
 def outputs(space: Workspace, texts: list[GraphWithMeta], model: str) -> list[Output]:
-    choice = choose(MethodOptions(model=model))
+    choice = load_model(MethodOptions(model=model))
     method = choice.method()
-    score_all = Readings(method, space).scores if isinstance(method, Reading) else method.score_all
+    score_all = Readings(method, space).scores if isinstance(method, StandardModel) else method.score_all
     graphs = {i: text.graph for i, text in enumerate(texts) if len(text.graph) >= FEWEST_SENTENCES}
     scores = dict(zip(graphs, score_all(list(graphs.values())), strict=True))
     return [

@@ -19,9 +19,8 @@ from workspace import Workspace, arguments, publish
 import coherence
 from coherence.evaluation import faults, statistics
 from coherence.graph import DocumentGraph
-from coherence.models.base import Score
-from coherence.models.load import choose
-from coherence.models.orders import generator, shuffles
+from coherence.models.base import Score, seeded_rng, shuffles
+from coherence.models.load import load_model
 from coherence.options import MethodOptions
 from coherence.runtime import process
 
@@ -78,7 +77,7 @@ class Tests:
         graphs = [built.graph for name in names for built in self.space.read(name, self.knowledge)]
         graphs = random.Random(0).sample(graphs, len(graphs))[:documents]
         return [
-            [graph, *map(graph.reordered, shuffles(len(graph), count, generator(0, graph.document.id)))]
+            [graph, *map(graph.reordered, shuffles(len(graph), count, seeded_rng(0, graph.document.id)))]
             for graph in graphs
             if len(graph) > 1
         ]
@@ -252,8 +251,8 @@ def main() -> None:
     asked = parser.parse_args()
     process.configure()
     space = Workspace(asked.data, asked.work)
-    tests = Tests(space, Readings(choose(MethodOptions()).method(), space))
-    fast = choose(MethodOptions(model="fast")).method()
+    tests = Tests(space, Readings(load_model(MethodOptions()).method(), space))
+    fast = load_model(MethodOptions(model="fast")).method()
     for name in asked.tables or TABLES:
         TABLES[name](tests, lambda graphs: [fast.score(graph) for graph in graphs])
 

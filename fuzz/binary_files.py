@@ -13,7 +13,7 @@ from target import Target
 from coherence.errors import InputError
 from coherence.graph.exports import is_export, read_export
 from coherence.models.model_file import read_model
-from coherence.models.rgcn.word_vectors import read_word2vec
+from coherence.training.datasets import read_word2vec
 
 VECTORS = b"2 2\nboat 1 2.5\nsea -3 0\n"
 HEADER = b'{"format": 1, "method": "grid"}'

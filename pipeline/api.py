@@ -352,7 +352,7 @@ def train(
     for relation in listed(without):
         check_choice("without", relation)
     words = Path(vectors) if vectors else None
-    asked = training.Training(
+    asked = training.TrainOptions(
         method,
         architecture,
         listed(without),
@@ -389,7 +389,7 @@ def evaluate(
 ) -> list[Accuracy] | list[Correlation] | list[Detection]:
     """Test methods and models on `shuffle`, `insertion`, `pairs`, `ratings` or planted `faults`."""
     from .evaluation import run as evaluating
-    from .evaluation.trials import Task
+    from .evaluation.tasks import Task
 
     check_choice("task", task)
     asked = Task(task, shuffles, fix_first, block, permutations, seed, rating_field, group_field, exhaustive)

@@ -15,11 +15,10 @@ import torch
 
 import coherence
 from coherence.db import server
-from coherence.models.model_file import ModelFile, write_model
-from coherence.models.rgcn.edge_aware import EdgeAwareNetwork
-from coherence.models.rgcn.network import RELATIONS
-from coherence.models.rgcn.paper import PaperNetwork
-from coherence.models.rgcn.word_vectors import WordVectors
+from coherence.models.fast import FastModel
+from coherence.models.model_file import write_model
+from coherence.models.rgcn import RELATIONS
+from coherence.training.order_models import new_paper_model
 
 TEXTS = {
     "boat": "Ana bought a boat. The boat left the harbour. Ana sold the boat.",
@@ -30,15 +29,14 @@ FACTS = '\t<Bill_Gates>\t<created>\t<Microsoft>\t\n\t<Microsoft>\trdfs:label\t"M
 
 def write_networks(folder: Path) -> None:
     """Weights that repeat a short pattern, so that the files shrink to almost nothing."""
-    words = WordVectors.of({"boat": 0, "ana": 1}, np.eye(2, 4))
-    for network in PaperNetwork(RELATIONS, words), EdgeAwareNetwork(RELATIONS, layers=1, inner=8):
+    paper = new_paper_model(RELATIONS, {"boat": 0, "ana": 1}, np.eye(2, 4))
+    for network in paper, FastModel(RELATIONS, layers=1, inner=8):
         with torch.no_grad():
-            for number, weights in enumerate(network.parameters()):
+            for number, weights in enumerate(p for p in network.parameters() if p.requires_grad):
                 pattern = np.random.default_rng(number).normal(size=101) / weights.shape[-1] ** 0.5
                 weights.copy_(torch.tensor(np.resize(pattern, weights.shape)))
-        write_model(
-            folder / f"{network.architecture}.safetensors", ModelFile(network.settings(), network.arrays())
-        )
+        file = network.to_file()
+        write_model(folder / f"{file.settings['architecture']}.safetensors", file)
 
 
 def main() -> None:

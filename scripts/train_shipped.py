@@ -29,7 +29,7 @@ from safetensors.torch import load_file, save_file
 from workspace import ROOT, Workspace, arguments
 
 import coherence
-from coherence.graph.exports import npz_file
+from coherence.graph import exports
 from coherence.models.model_file import write_model
 from coherence.models.standard import SentenceRGCN, StandardModel
 from coherence.runtime import process
@@ -111,7 +111,10 @@ class Stages:
 
     def fast(self) -> None:
         graphs = [
-            built.graph for path in self.corpora for built in npz_file.read(path) if len(built.graph) > 1
+            built.graph
+            for path in self.corpora
+            for built in exports.read_export(path)
+            if len(built.graph) > 1
         ]
         teacher, output = self.space.work / "teacher.safetensors", self.target / "fast.safetensors"
         print(distil(teacher, *Dataset(graphs).split(0), output))

@@ -104,14 +104,6 @@ def rows_of(result):
     return [json.loads(line) for line in result.stdout.splitlines()]
 
 
-def has_steady_digits():
-    """Whether this is an Ice Lake, where we know that MKL adds in one order whatever the batch."""
-    import torch
-
-    has, wide = torch.cpu.get_capabilities(), torch.backends.cpu.get_cpu_capability() == "AVX512"
-    return wide and has.get("avx512_vbmi2") and not has.get("avx512_bf16")
-
-
 def with_visible_gpu(batch):
     """Here, so that a worker can import it."""
     return [(item, os.environ["CUDA_VISIBLE_DEVICES"]) for item in batch]

@@ -8,7 +8,7 @@ from itertools import islice
 from pathlib import Path
 
 from ..errors import InputError, UsageError
-from ..graph.built import Built
+from ..graph import GraphWithMeta
 from ..models.load import LazyModel, check_device, load_model
 from ..options import MethodOptions, RunOptions, check_choice
 from ..readers import ReadOptions, Unreadable
@@ -139,7 +139,7 @@ def _detect_faults(
     items = inputs.read(paths, options.part(ReadOptions))
     with open_pipeline(options) as pipeline:
         built = list(build_graphs(pipeline, items, options.jobs))
-        documents = [item.graph.document for item in built if isinstance(item, Built)]
+        documents = [item.graph.document for item in built if isinstance(item, GraphWithMeta)]
         if len(documents) == 1:
             log.warning("Stray sentences are taken from other documents. Give two or more to test for them.")
         cases = faults.cases(documents, seed)

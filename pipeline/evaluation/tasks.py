@@ -8,8 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ..errors import InputError
-from ..graph import DocumentGraph
-from ..graph.built import Built
+from ..graph import DocumentGraph, GraphWithMeta
 from ..models.base import Method, Order, compare, moved, seeded_rng, shuffles
 
 # Unless a task is exhaustive, a document is tried in as many orders as hold about this many words.
@@ -51,7 +50,7 @@ class Trial:
     group: str | None = None
 
 
-def _given_orders(built: Built) -> list[list[int]]:
+def _given_orders(built: GraphWithMeta) -> list[list[int]]:
     orders, whole = built.fields.get("permutations"), list(range(len(built.graph)))
     if not isinstance(orders, list) or not all(
         isinstance(order, list) and all(type(i) is int for i in order) and sorted(order) == whole
@@ -78,7 +77,7 @@ def _insertion_test(graph: DocumentGraph, method: Method, sentences: Sequence[in
     return Outcome.of(np.array(signs))
 
 
-def rating_of(built: Built, name: str) -> float:
+def rating_of(built: GraphWithMeta, name: str) -> float:
     try:
         if np.isfinite(rating := float(built.fields[name])):  # type: ignore[arg-type]
             return rating
@@ -87,7 +86,7 @@ def rating_of(built: Built, name: str) -> float:
     raise InputError(f"{built.id} has no number in {name!r}. Name the ratings' field with --rating-field.")
 
 
-def run_trial(built: Built, methods: Sequence[Method], task: Task) -> Trial:
+def run_trial(built: GraphWithMeta, methods: Sequence[Method], task: Task) -> Trial:
     graph, size, settings = built.graph, len(built.graph), dict(built.settings)
     if size < 2:
         return Trial(size, settings)

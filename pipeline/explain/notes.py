@@ -3,8 +3,8 @@
 from collections.abc import Iterable, Mapping, Sequence
 
 from ..graph import DocumentGraph, Sentence
+from ..models import discourse
 from ..models.base import Mark
-from ..models.reading import cues
 from .evidence import surface_form
 from .results import Evidence
 
@@ -19,8 +19,8 @@ def fault_note(graph: DocumentGraph, mark: Mark, better_index: int | None) -> st
     """For a mark whose fault the model has named."""
     if mark.name is not None:
         return _name(graph, mark.index, mark.name)
-    if mark.echoes is not None:
-        return _repeat(graph, mark.index, mark.echoes)
+    if mark.repeats is not None:
+        return _repeat(graph, mark.index, mark.repeats)
     if mark.alike:
         return (
             f"This and {mark.alike} more sentences are hard to make sense of, and only the hardest is marked. "
@@ -53,7 +53,7 @@ def _dangling_word(graph: DocumentGraph, index: int) -> tuple[str, bool] | None:
     text, context = graph.sentences[index].text, graph.sentences[max(0, index - _LOOKBACK) : index]
     recent = {word.lower() for sentence in context for word in sentence.tokens}
     in_use = {form for forms in _PRONOUN_FORMS if forms & recent for form in forms}
-    anaphors, connective = cues.pointers(text), cues.connective(text)
+    anaphors, connective = discourse.anaphors(text), discourse.connective(text)
     new = [anaphor for anaphor in anaphors if anaphor[0].lower() not in in_use]
     if connective and not any(text.count(" ", 0, anaphor.start()) < 4 for anaphor in new):
         return connective, True
@@ -68,7 +68,7 @@ def _reference(graph: DocumentGraph, index: int) -> str:
 
 
 def _opening(graph: DocumentGraph, index: int) -> str:
-    dangling = _dangling_word(graph, index) if cues.leans_back(graph.sentences[index].text) else None
+    dangling = _dangling_word(graph, index) if discourse.refers_back(graph.sentences[index].text) else None
     cue = f": “{dangling[0]}” leans on something that has not been said" if dangling else ""
     return f"The text starts in mid-story{cue}. Introduce the subject first."
 
@@ -92,9 +92,9 @@ def _gap(graph: DocumentGraph, index: int) -> str:
 
 def _garbled(graph: DocumentGraph, index: int) -> str:
     text = graph.sentences[index].text
-    if stutter := cues.STUTTER.search(text):
+    if stutter := discourse.STUTTER.search(text):
         return f"It says “{stutter[1]}” twice in a row. Rewrite it."
-    if unfinished := cues.UNFINISHED.search(text):
+    if unfinished := discourse.UNFINISHED.search(text):
         return f"It breaks off after “{unfinished[1]}”. Finish it."
     return "It does not make sense as a sentence: words seem to be missing, misplaced or wrong. Rewrite it."
 

@@ -15,8 +15,7 @@ import numpy as np
 from xxhash import xxh3_64_intdigest
 
 from ..graph import Break, DocumentGraph, Floats, Ints
-from ..models.base import Method, Odds, Order, Values, shares
-from ..models.orders import compare
+from ..models.base import Method, Odds, Order, Values, compare, sentence_weights
 from ..nlp.parser import Limit
 from ..readers import Passage
 from ..readers.passage import SourceMap, Span
@@ -113,11 +112,12 @@ def best_order(
         if len(group) < len(graph):
             count = max(3, _RERANKED_SENTENCES // len(graph))
         else:
-            count = 1 if method.quick is method else max(1, _RERANKED_SENTENCES // len(graph))
+            count = 1 if method.order_model is method else max(1, _RERANKED_SENTENCES // len(graph))
         # The search starts from an order that depends on the sentences alone.
         neutral = sorted(group, key=lambda i: xxh3_64_intdigest(texts[i].encode(errors="replace")))
         found = [
-            [neutral[i] for i in best] for best in _search(method.quick, graph.reordered(neutral))[:count]
+            [neutral[i] for i in best]
+            for best in _search(method.order_model, graph.reordered(neutral))[:count]
         ]
         if new := [one for one in found if [texts[i] for i in one] != texts[group.start : group.stop]]:
             lead, tail = (
@@ -137,7 +137,7 @@ def _search(method: Method, graph: DocumentGraph) -> list[Order]:
     """The orders that were scored, the best first."""
     odds = method.odds_of(graph)
     # Log-odds still tell orders apart where their probabilities have all reached 1.
-    values = (lambda orders: odds(orders) @ shares(len(graph))) if odds else method.values_of(graph)
+    values = (lambda orders: odds(orders) @ sentence_weights(len(graph))) if odds else method.values_of(graph)
     if len(graph) <= _MAX_EXHAUSTIVE:
         every = list(permutations(range(len(graph))))
         return [every[i] for i in np.argsort(-values(every), kind="stable")]

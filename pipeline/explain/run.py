@@ -8,8 +8,7 @@ from typing import NamedTuple, TypeVar
 import numpy as np
 
 from ..graph import DocumentGraph, GraphWithMeta
-from ..models.base import Method, Odds, Score
-from ..models.orders import compare, generator, moved, shuffles
+from ..models.base import Method, Odds, Score, compare, moved, seeded_rng, shuffles
 from ..scoring.assessment import Assessment, Judged, reason_for
 from ..scoring.batch import Pipeline, assess_batch, isolate_errors
 from ..scoring.inputs import Item
@@ -76,11 +75,11 @@ def explain_document(
     )
     if graph is None or score is None:
         return unexplained
-    test = _shuffle_test(method().quick, graph) if shuffle_test else None
+    test = _shuffle_test(method().order_model, graph) if shuffle_test else None
     # Unless the model names the fault, the best position is too often the wrong one to be offered.
     misplaced = [mark.index for mark in score.marks if mark.fault == "order"][:MAX_PROBED]
     unnamed = [mark.index for mark in score.marks if mark.fault is None][:MAX_PROBED]
-    odds = method().quick.odds_of(graph)
+    odds = method().order_model.odds_of(graph)
     positions = {i: better_position(odds, len(graph), i) for i in misplaced if odds}
     intruders = {i for i in unnamed if odds and is_intruder(odds, len(graph), i)}
 
@@ -143,7 +142,7 @@ def _shuffle_test(method: Method, graph: DocumentGraph) -> _ShuffleTest:
     if len(graph) > _MAX_SHUFFLED_SENTENCES:
         graph = graph.reordered(range(_MAX_SHUFFLED_SENTENCES))
     # The seed is fixed, so a file's name plays no part.
-    values = method.values(graph, [range(len(graph)), *shuffles(len(graph), _SHUFFLES, generator(0, ""))])
+    values = method.values(graph, [range(len(graph)), *shuffles(len(graph), _SHUFFLES, seeded_rng(0, ""))])
     outcomes = compare(values[0], values[1:]).tolist()
     return _ShuffleTest(len(graph), len(outcomes), outcomes.count(1), outcomes.count(0))
 

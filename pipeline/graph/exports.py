@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..errors import CoherenceError, InputError
-from ..models.dgl_import import dgl
+from ..models.devices import import_dgl
 from ..nlp.coreference import coreference_edges
 from ..runtime.release import VERSION
 from . import ROLE_NAMES, DocumentGraph, Edges, GraphWithMeta, record
@@ -70,7 +70,7 @@ def heterograph(graph: DocumentGraph, token_ids: Mapping[str, int]) -> Any:
         ("sentence", name, "sentence"): (torch.tensor(edges.source), torch.tensor(edges.target))
         for name, edges in relations.items()
     }
-    hetero = dgl().heterograph(ends, {"sentence": len(graph)})
+    hetero = import_dgl().heterograph(ends, {"sentence": len(graph)})
     for name, edges in relations.items():
         hetero.edges[name].data["weight"] = torch.tensor(edges.weight, dtype=torch.float32)
     lengths = [len(sentence.tokens) for sentence in graph.sentences]
@@ -89,8 +89,8 @@ def write_dgl(documents: Sequence[GraphWithMeta], path: Path) -> None:
     labels = {name: torch.tensor(data) for name, data in _json_arrays(documents, token_ids).items()}
     graphs = [heterograph(d.graph, token_ids) for d in documents]
     try:
-        dgl().save_graphs(str(path), graphs, labels)
-    except dgl().DGLError as error:
+        import_dgl().save_graphs(str(path), graphs, labels)
+    except import_dgl().DGLError as error:
         raise OSError(str(error).partition("\n")[0]) from None
 
 
@@ -181,7 +181,7 @@ def is_export(path: str) -> bool:
 
 def _read(path: Path) -> Iterator[GraphWithMeta]:
     if _file_format(path) == "dgl":
-        labels = dgl().data.utils.load_labels(str(path))
+        labels = import_dgl().data.utils.load_labels(str(path))
         header, records = labels["coherence"].numpy(), labels["records"].numpy()
     else:
         with path.open("rb") as file, np.load(file, allow_pickle=False) as arrays:

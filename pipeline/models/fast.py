@@ -137,8 +137,8 @@ class FastModel(OrderModel):
 
     def _relations(self, graph: DocumentGraph, batch: OrderBatch) -> list[Relation]:
         nearness = (batch.before >= 0) / batch.distance
-        shared = np.sign(batch.gather(graph.ties.shared))
-        knowledge = np.log1p(batch.gather(graph.ties.knowledge) / batch.distance)
+        shared = np.sign(batch.gather(graph.adjacency.shared))
+        knowledge = np.log1p(batch.gather(graph.adjacency.knowledge) / batch.distance)
         relations = {
             "adjacent": [batch.back(1), batch.back(2), batch.back(3), batch.averaged(np.sign(nearness))],
             "entity": [batch.relation(shared * nearness / 2)],

@@ -9,7 +9,8 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from ..graph import SUBJECT, Break, Document, DocumentGraph, Edges, Floats, Ints, Known, names
+from ..graph import SUBJECT, Break, Document, DocumentGraph, Edges, Floats, Ints, KnownPhrase, names
+from ..nlp.coreference import coreference_edges
 from .rgcn import HORIZON, Relation
 
 # One and two sentences apart, common entity, knowledge and coreference, each in both directions.
@@ -48,7 +49,7 @@ class SentenceFeatures(NamedTuple):
 def _relations(graph: DocumentGraph) -> list[Relation]:
     index = np.arange(len(graph))
     adjacent = [Edges(index[:-step], index[step:], np.ones(len(index[step:]))) for step in (1, 2)]
-    weighted = [graph.entity_edges("unweighted"), graph.knowledge_edges(), graph.coreference_edges()]
+    weighted = [graph.entity_edges("unweighted"), graph.knowledge_edges(), coreference_edges(graph)]
     relations = []
     for number, (source, target, weight) in enumerate(adjacent + weighted):
         near = target - source <= HORIZON
@@ -139,7 +140,7 @@ class NameGraph(NamedTuple):
     relations: list[Relation]  # tied by a fact, in one sentence, in context
 
 
-def _entity_features(known: Known) -> list[float]:
+def _entity_features(known: KnownPhrase) -> list[float]:
     return [
         *(known.exact, len(known.entities) > 1, math.log1p(known.facts) / 2, known.facts == 1),
         *(bool(known.tied), math.log1p(len(known.tied)), 2 * known.nearness, known.absent),

@@ -8,7 +8,8 @@ from pathlib import Path
 
 from ..errors import InputError, UsageError
 from ..graph import DocumentGraph
-from ..graph.built import written
+from ..graph.sentence_graph import format_settings
+from ..nlp.coreference import with_pronouns
 from ..options import STRICTNESS, MethodOptions
 from ..runtime.lazy import Lazy
 from ..runtime.release import VERSION
@@ -41,7 +42,7 @@ class LazyModel:
 
     def signature(self, graph_settings: Mapping[str, str]) -> str:
         settings = self.settings | ({"precision": self.precision} if self.precision else {})
-        return written({"coherence": VERSION, "method": self.name, **settings, **graph_settings})
+        return format_settings({"coherence": VERSION, "method": self.name, **settings, **graph_settings})
 
     def for_cluster(self) -> "LazyModel":
         """Its nodes may have to emulate bfloat16, which is slow, so they use it only when asked to."""
@@ -150,10 +151,10 @@ class _WithCoreference(Method):
     method: Method
 
     def value(self, graph: DocumentGraph) -> float:
-        return self.method.value(graph.with_pronouns())
+        return self.method.value(with_pronouns(graph))
 
     def score(self, graph: DocumentGraph) -> Score:
-        return self.method.score(graph.with_pronouns())
+        return self.method.score(with_pronouns(graph))
 
     def score_all(self, graphs: Sequence[DocumentGraph]) -> list[Score]:
-        return self.method.score_all([graph.with_pronouns() for graph in graphs])
+        return self.method.score_all([with_pronouns(graph) for graph in graphs])

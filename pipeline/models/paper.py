@@ -77,8 +77,8 @@ class PaperModel(OrderModel):
     def edges(self, graph: DocumentGraph, batch: OrderBatch) -> list[Relation]:
         relations = {
             "adjacent": batch.back(1),
-            "entity": batch.averaged(np.sign(batch.gather(graph.ties.shared))),
-            "knowledge": batch.averaged(batch.gather(graph.ties.knowledge) / batch.distance),
+            "entity": batch.averaged(np.sign(batch.gather(graph.adjacency.shared))),
+            "knowledge": batch.averaged(batch.gather(graph.adjacency.knowledge) / batch.distance),
         }
         return [relations[name] for name in self.relations]
 

@@ -10,7 +10,7 @@ import torch
 from torch import Tensor, nn
 
 from ..graph import DocumentGraph, Floats
-from ..runtime import cancellation
+from ..runtime import cancellation, process
 from .base import Order, Score, sigmoid
 from .encoders import ContextEncoder, SentenceEncoder, Window
 from .fast import FastModel
@@ -154,14 +154,17 @@ class StandardModel(RGCNModel):
         self.fast.remember()
 
     def _encode_windows(self, windows: Sequence[Window]) -> dict[Window, Tensor]:
+        reduced = {w for w in windows if self.use_bfloat16 and w.scored >= _MIN_BFLOAT16_SENTENCES}
+        rest = [window for window in windows if window not in reduced]
+        # In bfloat16, one at a time: rounding would magnify the least dependence on a batch.
+        batches = [[window] for window in reduced]
+        batches += batch_by_length(rest, lambda window: window.size, _BATCH_TOKENS[self.device.type])
         found: dict[Window, Tensor] = {}
-        if self.use_bfloat16:
-            # One at a time: rounding would magnify the least dependence on a batch.
-            long = (window for window in windows if window.scored >= _MIN_BFLOAT16_SENTENCES)
-            found = {window: self.context_encoder([window], bfloat16=True) for window in long}
-        rest = [window for window in windows if window not in found]
-        for batch in batch_by_length(rest, lambda window: window.size, _BATCH_TOKENS[self.device.type]):
-            found |= zip(batch, self.context_encoder(batch).split([w.scored for w in batch]), strict=True)
+        for number, batch in enumerate(batches, 1):
+            if number % 4 == 0:  # Not for a single edit, which would only fault the same memory in again.
+                process.release_memory()
+            states = self.context_encoder(batch, bfloat16=batch[0] in reduced)
+            found |= zip(batch, states.split([window.scored for window in batch]), strict=True)
         return found
 
     def _encode_sentences(self, texts: Sequence[str]) -> dict[str, Floats]:

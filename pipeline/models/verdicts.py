@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ..graph import Break, Document, Floats, Ints, Sentence
-from ..readers.language import looks_english
+from ..readers.text import looks_english
 from . import discourse
 from .base import Mark, Score, weakest
 

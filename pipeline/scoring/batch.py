@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, TypeVar
 
 from ..errors import CoherenceError
 from ..graph import Document, DocumentGraph, GraphWithMeta
-from ..models.load import Choice
+from ..models.load import LazyModel
 from ..nlp.aliases import resolve_aliases
 from ..nlp.parser import LIMIT, Limit, Parser
 from ..readers import Passage, Unreadable
@@ -32,7 +32,7 @@ class Pipeline:
     """The parser, the facts and the model of one run. A worker gets a copy, and loads each on first use."""
 
     parser: Parser
-    model: Choice
+    model: LazyModel
     knowledge: bool
     settings: Mapping[str, str] = field(default_factory=dict)  # what the graphs depend on
     linker: "Lazy[Linker] | None" = None

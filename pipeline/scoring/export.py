@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 from ..errors import InputError, UsageError
 from ..graph import WINDOW, GraphWithMeta
-from ..models.dgl_import import dgl
+from ..models.devices import import_dgl
 from ..options import RunOptions, Texts
 from ..readers import ReadOptions
 from ..results import Exported
@@ -69,7 +69,7 @@ def export(
 ) -> Exported:
     inputs.check_output(output, paths)
     if to == "dgl":
-        dgl()
+        import_dgl()
         from ..graph.exports import write_dgl as write
     elif to == "npz":
         from ..graph.exports import write_npz as write

@@ -16,7 +16,7 @@ from multiprocessing import current_process
 from typing import Any, TypeVar
 
 from ..errors import CoherenceError
-from ..models.devices import fault_of, give_up, has_gpu_driver
+from ..models.devices import has_gpu_driver, probe_device, report_no_gpu
 from ..runtime import process, progress
 
 log = logging.getLogger("coherence")
@@ -139,7 +139,7 @@ def probe_gpus(backend: str) -> dict[str, int | str]:
     found: dict[str, int | str] = {}
     for number in range(torch.cuda.device_count() if torch.cuda.is_available() else 0):
         name = visible.split(",")[number].strip() if visible else str(number)
-        fault = fault_of(f"cuda:{number}", backend)
+        fault = probe_device(f"cuda:{number}", backend)
         found[name] = fault or max(1, torch.cuda.mem_get_info(number)[0] // _GPU_BYTES_PER_WORKER)
     return found
 
@@ -148,7 +148,7 @@ def gpu_slots(probed: dict[str, int | str], device: str) -> list[str]:
     """The GPU of each worker that fits, taking the cards in turn. It warns of those that cannot be used."""
     faults = {name: fault for name, fault in probed.items() if isinstance(fault, str)}
     if faults and faults == probed:
-        give_up(device, next(iter(faults.values())))
+        report_no_gpu(device, next(iter(faults.values())))
         return []
     for name, fault in faults.items():
         log.warning("GPU %s cannot be used (%s), so it is left out.", name, fault)

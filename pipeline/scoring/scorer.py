@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Self, Unpack
 from ..errors import UsageError
 from ..explain.results import Explanation, Reordering
 from ..graph import GraphWithMeta
-from ..models.load import check_device, choose
+from ..models.load import check_device, load_model
 from ..nlp.parser import LIMIT, Limit, Parser
 from ..options import ColumnKeywords, File, Files, MethodKeywords, MethodOptions, RunOptions, Texts, listed
 from ..readers import ReadOptions, Unreadable
@@ -44,7 +44,7 @@ class Scorer:
         self, *, store: bool = True, corpus: str | None = None, **options: Unpack[MethodKeywords]
     ) -> None:
         self._options, self._store, self._corpus = RunOptions(**options), store, corpus
-        self._model, self._parser = choose(self._options.part(MethodOptions)), Parser()
+        self._model, self._parser = load_model(self._options.part(MethodOptions)), Parser()
         self._connector: Client | None = None
         self._linking: tuple[Facts, Lazy[Linker]] | None = None
         self._lock, self._fork_guard, self._closed = threading.Lock(), process.ForkGuard(), False

@@ -37,7 +37,7 @@ class Store:
             settings=format_settings({**settings, **edges}),
             knowledge=settings["knowledge"],
             method=model.name,
-            options=format_settings({**model.described, **(linking or {"knowledge": "none"})}),
+            options=format_settings({**model.settings, **(linking or {"knowledge": "none"})}),
             signature=model.signature(settings),
             projection=options.projection,
             distance=options.distance,

@@ -15,15 +15,14 @@ from numpy.typing import NDArray
 
 from ..errors import InputError, UsageError
 from ..evaluation.tasks import rating_of
-from ..graph import DocumentGraph
-from ..graph.built import Built
+from ..graph import DocumentGraph, GraphWithMeta
 from ..models.base import Method, compare, seeded_rng, shuffles
 from ..readers import ReadOptions, Unreadable
 from ..scoring import inputs
 
 log = logging.getLogger("coherence")
 Pair = tuple[DocumentGraph, DocumentGraph]  # better, worse
-Build = Callable[[Iterable[inputs.Item]], Iterable[Built | Unreadable]]
+Build = Callable[[Iterable[inputs.Item]], Iterable[GraphWithMeta | Unreadable]]
 SHUFFLES = 20
 # Enough to tell epochs apart, and few enough to take a small part of one.
 _MAX_DEV = 300
@@ -149,7 +148,7 @@ class _Files:
         self.failed = sum(isinstance(item, Unreadable) for items in read.values() for item in items)
         # None stands for an unusable text, so that the sides of a pair stay together.
         self._items = [
-            item if isinstance(item, Built) and len(item.graph) > 1 else None
+            item if isinstance(item, GraphWithMeta) and len(item.graph) > 1 else None
             for path in paths
             for item in read[path]
         ]

@@ -12,6 +12,7 @@ from workspace import Workspace
 
 from coherence.graph import DocumentGraph
 from coherence.models.standard import SentenceRGCN, StandardModel
+from coherence.nlp.coreference import coreference_edges
 from coherence.training.adapt import Batch, encode_examples, fine_tune, sample_example
 from coherence.training.corruptions import Example, to_graphs
 from coherence.training.trainer import Schedule
@@ -35,7 +36,7 @@ def _examples(scorer: StandardModel, space: Workspace, genre: str) -> list[Batch
         )  # The last is cut.
         texts.append(sample_example(whole, rng.choice((4, 5, 6, 8)), foreign, rng, begins=begins(document)))
     graphs: list[DocumentGraph] = to_graphs(texts, space.parser, space.link("starter"))
-    useful = [i for i, graph in enumerate(graphs) if len(graph.coreference_edges().source)]
+    useful = [i for i, graph in enumerate(graphs) if len(coreference_edges(graph).source)]
     return encode_examples(scorer, [texts[i] for i in useful], [graphs[i] for i in useful])
 
 

@@ -12,7 +12,8 @@ from coherence.models import discourse
 from coherence.models.base import shuffles
 from coherence.models.verdicts import DRIFT
 from coherence.nlp.parser import Parser
-from coherence.readers import Passage, prose
+from coherence.readers import Passage
+from coherence.readers.text import clean, ends_sentence
 from coherence.training.adapt import augment, corrupt_some, nonsense, sample_example, sample_span
 from coherence.training.corruptions import Example, Line, corrupt, select
 
@@ -116,9 +117,9 @@ class Curriculum:
 
     def _reworded(self, row: dict, size: int, rng: Random) -> Example:
         document, genre = self.by_id[row["id"]]
-        example, text = self._opening(document, max(size, row["at"] + 2)), prose.clean(row["text"])
+        example, text = self._opening(document, max(size, row["at"] + 2)), clean(row["text"])
         if len(text.split()) > 4:
-            text = text[0].upper() + text[1:] + ("" if prose.ends_sentence(text) else ".")
+            text = text[0].upper() + text[1:] + ("" if ends_sentence(text) else ".")
             at = min(len(example.lines), row["at"] + rng.choice([1, 1, 2, 3, 4]))
             example.insert(at, Line(text, None, "repeat"))
         foreign = [s for other in self._strangers(document, genre, rng) for s in other.sentences]

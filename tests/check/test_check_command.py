@@ -13,7 +13,7 @@ from reportlab.pdfgen.canvas import Canvas
 
 import coherence
 from coherence.check.findings import FAULTS
-from coherence.models.reading import planting
+from coherence.models import verdicts
 
 ROOT = Path(__file__).parents[2]
 QUICK = ["--method", "entity-graph"]
@@ -295,7 +295,7 @@ def test_the_default_model_finds_a_planted_sentence_at_its_line(write):
     bread = (ROOT / "examples" / "bread-interrupted.txt").read_text().replace(". ", ".\n")
     write("a.md", f"---\ntitle: Bread\n---\n\n```\ncode\n```\n\n# Baking\n\n{bread}")
     assert [(row.line, row.column, row.fault) for row in coherence.check("a.md")] == [(14, 1, "stray")]
-    assert {*planting.FAULTS, "name"} <= FAULTS.keys()
+    assert {*verdicts.FAULTS, "name"} <= FAULTS.keys()
 
 
 @pytest.mark.slow

@@ -87,6 +87,7 @@ def test_the_sound_examples_are_sound():
     assert {row.id for row in rows if row.verdict == "sound"} == {"evolution.txt", "lighthouse.txt", "readme"}
 
 
+@pytest.mark.slow
 def test_score_agrees_with_explain_fresh_and_from_the_store(explained, database):
     texts = {name: TEXTS[name] for name in ("stray", "german")}
     fresh, stored = (coherence.score(texts=texts, knowledge=False, model="careful") for _ in range(2))
@@ -97,6 +98,7 @@ def test_score_agrees_with_explain_fresh_and_from_the_store(explained, database)
         assert (row.score, row.signature) == (pytest.approx(told.score, abs=1e-4), told.signature)
 
 
+@pytest.mark.slow
 def test_a_new_heading_is_scored_again_and_other_scores_stay(database, tmp_path):
     (path := tmp_path / "a.md").write_text(f"{TEXTS['sound']}\n\n{BRIDGE}")
     coherence.score(path, knowledge=False, method="entity-graph")
@@ -137,6 +139,7 @@ def test_where_it_runs_changes_no_score(explained, options):
     assert row.score == pytest.approx(explained["stray"].score, abs=1e-3)
 
 
+@pytest.mark.slow
 def test_a_name_that_the_base_puts_elsewhere_is_marked_and_can_be_queried(database):
     wrong = (WRONG_NAME / "curie.txt").read_text()
     texts = {
@@ -160,6 +163,7 @@ def test_a_name_that_the_base_puts_elsewhere_is_marked_and_can_be_queried(databa
     ]
 
 
+@pytest.mark.slow
 def test_evaluate_faults(run, tmp_path):
     texts = {"bees": TEXTS["sound"], "bridge": BRIDGE}
     path = write_jsonl(tmp_path / "c.jsonl", ({"id": id, "text": text} for id, text in texts.items()))
@@ -181,6 +185,7 @@ def test_evaluate_faults(run, tmp_path):
     assert not rows["fast", "all"]["named"] and rows["fast", "all"]["sound"] is None
 
 
+@pytest.mark.slow
 def test_the_default_model_is_given_fewer_shuffles_of_a_long_text(tmp_path, monkeypatch):
     monkeypatch.setattr(tasks, "_WORD_BUDGET", 60)
     path = write_stories(tmp_path / "s.jsonl", 1, size=5)
@@ -193,6 +198,7 @@ def test_the_default_model_is_given_fewer_shuffles_of_a_long_text(tmp_path, monk
     assert tried("insertion") == 1
 
 
+@pytest.mark.slow
 def test_adapting_to_texts_finds_their_faults_better(tmp_path):
     path = write_stories(tmp_path / "s.jsonl", 30, size=4)
     dev = write_jsonl(tmp_path / "d.jsonl", ({"sentences": story(seed, 4)} for seed in range(100, 110)))
@@ -219,6 +225,7 @@ def rated(tmp_path):
     return write_jsonl(tmp_path / "rated.jsonl", records)
 
 
+@pytest.mark.slow
 def test_ratings_are_learned_and_reported_on_held_out_groups(run, rated, tmp_path):
     options = "--rating-field", "stars", "--group-field", "topic", "--no-knowledge", "--format", "jsonl"
     [row] = rows_of(run("train", rated, "--from", "standard", "-o", tmp_path / "m", *options))
@@ -230,6 +237,7 @@ def test_ratings_are_learned_and_reported_on_held_out_groups(run, rated, tmp_pat
     assert ours.score != theirs.score and (ours.verdict, ours.weak_sentences) == (theirs.verdict, 1)
 
 
+@pytest.mark.slow
 def test_fast_learns_ratings_too(rated, tmp_path):
     options = {"rating_field": "stars", "group_field": "topic", "epochs": 10, "learning_rate": 0.002}
     trained = coherence.train(rated, from_model="fast", output=tmp_path / "m", knowledge=False, **options)

@@ -11,7 +11,7 @@ from handmade import BOAT, GATES, story, write_facts
 
 import coherence
 from coherence.graph.exports import read_export
-from coherence.models.dgl_import import dgl
+from coherence.models.devices import import_dgl
 from coherence.options import CHOICES
 
 needs_dgl = pytest.mark.skipif(not find_spec("dgl"), reason="DGL has no build for this Python")
@@ -56,7 +56,7 @@ def test_a_reordered_graph_equals_the_graph_of_the_reordered_text(known, tmp_pat
 @needs_dgl
 def test_stock_dgl_opens_the_file(known, tmp_path):
     coherence.export(texts=TEXTS, to="dgl", output=tmp_path / "g.dgl")
-    graphs, labels = dgl().load_graphs(str(tmp_path / "g.dgl"))
+    graphs, labels = import_dgl().load_graphs(str(tmp_path / "g.dgl"))
     about, boat = json.loads(labels["coherence"].numpy().tobytes()), graphs[0]
     assert (about["format"], about["ids"]) == (2, list(TEXTS))
     assert {name: boat.num_edges(name) for name in boat.etypes} == {

@@ -5,7 +5,7 @@ import torch
 from handmade import with_visible_gpu
 
 import coherence
-from coherence.models.devices import choose_device, fault_of
+from coherence.models.devices import choose_device, probe_device
 from coherence.scoring.parallel import gpu_slots, local_gpus, map_batches
 
 no_gpu = pytest.mark.skipif(torch.cuda.is_available(), reason="there is a GPU here")
@@ -19,11 +19,11 @@ def test_workers_take_the_gpus_in_turn_and_results_keep_their_order():
 
 @no_gpu
 def test_a_card_that_torch_lists_and_cannot_use(monkeypatch, caplog):
-    assert fault_of("cpu") is None
+    assert probe_device("cpu") is None
     # The trial that follows is real, and fails as it does on a card that this torch has no code for.
     monkeypatch.setattr(torch.cuda, "is_available", lambda: True)
     assert choose_device("auto").type == "cpu"
-    assert f"The GPU cannot be used ({fault_of('cuda')}), so this runs on the CPU" in caplog.text
+    assert f"The GPU cannot be used ({probe_device('cuda')}), so this runs on the CPU" in caplog.text
     with pytest.raises(
         coherence.CoherenceError, match=r"--device cuda: the GPU cannot be used \(.*--device cpu"
     ):

@@ -12,7 +12,7 @@ import pytest
 from handmade import BOAT, GATES, rows_of, story, write_facts, write_jsonl, write_stories
 
 import coherence
-from coherence.models.entity_graph import EntityGraph
+from coherence.models.graph_methods import EntityGraph
 from coherence.options import CHOICES
 from coherence.scoring import inputs
 

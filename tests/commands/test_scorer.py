@@ -12,7 +12,7 @@ import torch
 from handmade import BOAT, GATES, story, write_facts
 
 import coherence
-from coherence.models.load import choose
+from coherence.models.load import load_model
 from coherence.models.model_file import ModelFile, read_model, write_model
 from coherence.options import MethodOptions
 
@@ -87,7 +87,7 @@ def test_the_environment_and_torchs_random_state_are_left_alone(tmp_path):
 
 
 def test_an_unknown_architecture_is_refused(tmp_path):
-    fast = read_model(choose(MethodOptions(model="fast")).model)
+    fast = read_model(load_model(MethodOptions(model="fast")).path)
     write_model(tmp_path / "m", ModelFile(fast.settings | {"architecture": "later"}, fast.arrays))
     with pytest.raises(coherence.InputError, match=r"architecture 'later'.*Upgrade"):
         coherence.Scorer(model=tmp_path / "m")

@@ -27,6 +27,7 @@ def paper(folder):
 
 
 @pytest.mark.parametrize("kind", ["grid", "paper", "edge-aware"])
+@pytest.mark.slow
 def test_training_learns_the_order(folder, tmp_path, kind):
     options = {"grid": {"method": "grid"}, "paper": paper(folder), "edge-aware": {"epochs": 3}}[kind]
     trained = coherence.train(folder / "s.npz", output=tmp_path / "m", **options)
@@ -37,6 +38,7 @@ def test_training_learns_the_order(folder, tmp_path, kind):
     assert sorted(path.name for path in tmp_path.iterdir()) == ["m", "t.jsonl"]
 
 
+@pytest.mark.slow
 def test_the_default_model_and_a_file_each_get_a_row(folder, tmp_path):
     coherence.train(folder / "s.npz", output=tmp_path / "mine.safetensors", **paper(folder) | {"epochs": 1})
     options = {"method": "rgcn", "model": tmp_path / "mine.safetensors", "knowledge": False, "shuffles": 1}
@@ -44,6 +46,7 @@ def test_the_default_model_and_a_file_each_get_a_row(folder, tmp_path):
     assert len({row.method for row in rows}) == len({row.signature for row in rows}) == 2
 
 
+@pytest.mark.slow
 def test_a_stopped_run_resumes_to_the_same_model(folder, tmp_path, monkeypatch):
     coherence.train(folder / "s.npz", output=tmp_path / "whole", **paper(folder))
     step, steps = trainer.Trainer._update, []
@@ -72,6 +75,7 @@ def pairs(tmp_path):
 
 
 @pytest.mark.parametrize("kind", ["grid", "paper"])
+@pytest.mark.slow
 def test_training_on_rated_pairs_and_the_baseline_row(folder, pairs, tmp_path, kind):
     options = paper(folder) if kind == "paper" else {"method": "grid"}
     coherence.train(pairs, output=tmp_path / "m", without="entity", knowledge=False, **options)
@@ -91,19 +95,8 @@ def test_shuffle_counts_ties_and_uses_a_corpus_own_orders(tmp_path, run):
     )
 
     def outcome(task, *options):
-        (row,) = rows_of(
-            run(
-                "evaluate",
-                task,
-                path,
-                "--method",
-                "entity-graph",
-                "--no-knowledge",
-                "--format",
-                "jsonl",
-                *options,
-            )
-        )
+        common = "--method", "entity-graph", "--no-knowledge", "--format", "jsonl"
+        (row,) = rows_of(run("evaluate", task, path, *common, *options))
         return row["wins"], row["ties"], row["losses"], row["skipped"]
 
     # The two sentences about Ana tie most strongly, so any order that joins them beats the original.
@@ -161,7 +154,13 @@ def test_bad_model_files_are_refused(tmp_path, run):
         tmp_path / "newer",
         {"coherence": json.dumps({"format": 2, "method": "grid"})},
     )
+    save_file(
+        {"other": np.zeros(1)},
+        tmp_path / "partial",
+        {"coherence": json.dumps({"format": 2, "architecture": "edge-aware", "relations": [], "shape": {}})},
+    )
     for name, cause in (
+        ("partial", "is damaged"),
         ("pickle", "not a whole coherence model"),
         ("newer", "Upgrade"),
         ("absent", "no such model"),

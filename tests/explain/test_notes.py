@@ -11,8 +11,7 @@ from handmade import document, explained, link, random_graph
 from coherence.explain.evidence import FactLookup
 from coherence.graph import DocumentGraph
 from coherence.models.base import Mark, Score
-from coherence.models.entity_graph import EntityGraph
-from coherence.models.reachability import Reachability
+from coherence.models.graph_methods import EntityGraph, Reachability
 
 
 def graph_of(*sentences, links=()):

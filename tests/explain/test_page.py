@@ -20,7 +20,7 @@ from coherence.explain.page import report
 from coherence.explain.run import explain_document
 from coherence.graph import DocumentGraph, KnownPhrase, Link
 from coherence.models.base import Mark, Score
-from coherence.models.entity_graph import EntityGraph
+from coherence.models.graph_methods import EntityGraph
 from coherence.readers import read_texts
 from coherence.scoring.assessment import Assessment
 
@@ -54,7 +54,7 @@ def guide(tmp_path_factory):
     (path := tmp_path_factory.mktemp("guide") / "guide.md").write_text(GUIDE)
     [passage] = read_texts([path])
     [parsed] = parser.parse([passage])
-    marks = Mark(2, "stray"), Mark(5, "repeat", echoes=4)
+    marks = Mark(2, "stray"), Mark(5, "repeat", repeats=4)
     score = Score(0.49, 5, (0.9, 0.9, 0.1, 0.2, 0.9, 0.02), marks, verdict="uneven")
     assessment = Assessment("guide.md", "rgcn", "s", passage=passage).scored(DocumentGraph(parsed), score)
     return explain_document(assessment, EntityGraph)

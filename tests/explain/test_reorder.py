@@ -7,10 +7,8 @@ from handmade import document, random_graph
 
 from coherence.explain import reorder
 from coherence.graph import DocumentGraph
-from coherence.models.entity_graph import EntityGraph
-from coherence.models.grid import TRANSITIONS, Grid
-from coherence.models.load import choose
-from coherence.models.reachability import Reachability
+from coherence.models.graph_methods import TRANSITIONS, EntityGraph, Grid, Reachability
+from coherence.models.load import load_model
 from coherence.options import MethodOptions
 
 
@@ -30,7 +28,7 @@ def shuffled(graph, seed):
 
 @pytest.fixture(scope="module")
 def rgcn():
-    return choose(MethodOptions(device="cpu", model="fast")).method()
+    return load_model(MethodOptions(device="cpu", model="fast")).method()
 
 
 @pytest.mark.parametrize("size", [4, 12, 70])

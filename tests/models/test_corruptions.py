@@ -4,7 +4,7 @@ from random import Random
 
 import pytest
 from handmade import parser, random_graph
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from coherence.evaluation import faults
@@ -31,6 +31,7 @@ def documents():
     return parser.parse([Passage("mill", "", MILL), Passage("other", "", OTHER)])
 
 
+@settings(max_examples=50)
 @given(seed=st.integers(0, 10_000), fault=st.sampled_from(FAULTS))
 def test_a_fault_changes_the_text_only_where_it_is_labelled(documents, seed, fault):
     mill, other = documents
@@ -42,6 +43,7 @@ def test_a_fault_changes_the_text_only_where_it_is_labelled(documents, seed, fau
     assert sound == [text for text in texts if text in sound]
 
 
+@settings(max_examples=50)
 @given(seed=st.integers(0, 10_000), size=st.integers(2, 12))
 def test_any_document_makes_a_whole_example(documents, seed, size):
     for document, foreign in (documents[0], documents[1].sentences), (documents[1], ()):

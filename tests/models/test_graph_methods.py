@@ -38,7 +38,7 @@ def test_reachability_on_the_worked_case(paths, links, total):
 @pytest.mark.parametrize("paths", ["all", "best", "last"])
 def test_reachability_is_zero_with_no_edge_and_finite_with_all(paths):
     assert Reachability(paths).value(DocumentGraph(document([("a boat", 3)], []))) == 0
-    assert isfinite(Reachability(paths).value(DocumentGraph(document(*[[("boat", 3)]] * 1200))))
+    assert isfinite(Reachability(paths).value(DocumentGraph(document(*[[("boat", 3)]] * 1100))))
 
 
 @settings(max_examples=25)

@@ -57,6 +57,7 @@ def test_tensors_are_stored_under_the_names_that_earlier_releases_read(tmp_path)
 
 @needs_dgl
 @pytest.mark.parametrize("backend", ["torch", "dgl"])
+@pytest.mark.slow
 def test_the_layer_equals_dgls_relgraphconv(backend):
     model, graph = paper_model().use_backend(backend), random_graph(3, 9)
     batch, layer = OrderBatch([range(9)], WINDOW), model.convolution
@@ -95,6 +96,7 @@ def test_the_papers_equations_written_out():
 
 
 @needs_dgl
+@pytest.mark.slow
 def test_the_back_ends_agree_on_scores_and_gradients(model):
     graphs, found = [random_graph(seed, 7) for seed in range(2)], []
     for backend in "torch", "dgl":

@@ -6,7 +6,7 @@ from handmade import parser
 from hypothesis import given
 from hypothesis import strategies as st
 
-from coherence.explain import advice
+from coherence.explain import notes
 from coherence.graph import DocumentGraph
 from coherence.models.base import Mark
 from coherence.models.encoders import split_windows
@@ -54,7 +54,7 @@ def test_a_text_that_is_garbled_throughout_gets_one_mark_and_its_plain_slips():
     text = f"{PLAIN * 7}The boat left left the harbour. {PLAIN * 2}"
     score = judge(text, garbled={0: -3, 2: -5, 5: -4, 7: -2})
     assert (marks(score), score.verdict) == ([(2, "garbled"), (7, "garbled")], "broken")
-    assert "This and 2 more sentences" in advice.note(DocumentGraph(parsed(text)), score.marks[0], None)
+    assert "This and 2 more sentences" in notes.fault_note(DocumentGraph(parsed(text)), score.marks[0], None)
     assert len(judge(PLAIN * 50, garbled={0: -3, 2: -5, 5: -4}).marks) == 3
 
 
@@ -128,7 +128,7 @@ def test_terse_and_technical_prose_gets_a_verdict(text):
     ],
 )
 def test_a_note_speaks_in_terms_of_its_fault(text, mark, said):
-    assert said in advice.note(DocumentGraph(parsed(text)), mark, 0)
+    assert said in notes.fault_note(DocumentGraph(parsed(text)), mark, 0)
 
 
 @given(st.lists(st.integers(1, 160), min_size=1, max_size=60))

@@ -10,7 +10,7 @@ from safetensors.numpy import save
 from coherence import InputError
 from coherence.graph.exports import is_export, read_export
 from coherence.models.model_file import read_model
-from coherence.models.rgcn.word_vectors import read_word2vec
+from coherence.training.datasets import read_word2vec
 
 
 @pytest.mark.parametrize(

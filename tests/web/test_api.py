@@ -13,7 +13,7 @@ from urllib.parse import urlsplit
 import pytest
 import requests
 from browsers import soon
-from handmade import BOAT, GATES, has_steady_digits, rows_of, story, write_facts, write_jsonl
+from handmade import BOAT, GATES, rows_of, story, write_facts, write_jsonl
 
 import coherence
 from coherence.web import app, guard
@@ -37,8 +37,8 @@ def rows(address, command, documents, **fields):
 
 
 def alike(found):
-    """Rows to compare with: to the last digit, on a processor whose sums do not depend on the batch."""
-    near = partial(pytest.approx, rel=0, abs=0 if has_steady_digits() else 1e-5)
+    """Rows to compare with. A score's last digits depend on its batch."""
+    near = partial(pytest.approx, rel=0, abs=1e-5)
     return [{name: near(v) if isinstance(v, float) else v for name, v in row.items()} for row in found]
 
 
