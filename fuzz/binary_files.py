@@ -34,9 +34,9 @@ def export(content: bytes) -> bytes:
 
 def check_vectors(data: bytes, folder: Path) -> None:
     (path := folder / ("vectors.gz" if data.startswith(b"\x1f") else "vectors")).write_bytes(data)
-    words = read_word2vec(path, set())
-    assert max(words.row.values()) < len(words.vectors)
-    assert np.isfinite(words.vectors).all()
+    rows, vectors = read_word2vec(path, set())
+    assert max(rows.values()) < len(vectors)
+    assert np.isfinite(vectors).all()
 
 
 def check_model(data: bytes, folder: Path) -> None:

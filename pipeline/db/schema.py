@@ -27,7 +27,7 @@ class State:
     dropping: str | None = field(default=None, compare=False)
     starter: bool = field(default=False, compare=False)  # the starter facts are yet to be loaded
     migrating: bool = field(default=False, compare=False)
-    files: str = field(default="{}", compare=False)  # JSON: see sources.py
+    files: str = field(default="{}", compare=False)  # JSON: see facts.py
     knowledge: str | None = field(default=None, compare=False)  # the facts' digest, which tells stale scores
 
     @property

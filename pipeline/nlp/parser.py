@@ -14,11 +14,11 @@ from ..readers.punctuation import CITATION_SUFFIX
 from ..readers.text import Block, blocks, clean
 from ..runtime import cancellation, process
 from ..runtime.lazy import Lazy
-from ..spacy_model import model_path
 from . import syntax
 from .annotator import Annotator
 from .extraction import Extraction, extractions
 from .sentences import paragraph_breaks
+from .spacy_model import model_path
 
 MAX_TOKENS = 2_000
 # Longer paragraphs are parsed in segments, since the parser's memory grows with what it is given at once.

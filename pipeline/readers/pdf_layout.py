@@ -9,7 +9,7 @@ from enum import Enum, auto
 from functools import cached_property
 from itertools import groupby, pairwise
 
-from ..spacy_model import model_path
+from ..nlp.spacy_model import model_path
 from .builder import LOWEST_LEVEL, ProseBuilder, TextRun
 from .passage import Prose, SourceMap
 from .text import ends_sentence, starts_item

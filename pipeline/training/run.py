@@ -175,7 +175,7 @@ def _adapt_standard(
 
 def _new_order_model(data: Dataset, asked: TrainOptions) -> "OrderModel":
     from ..models.torch_state import float32, seeded
-    from ..spacy_model import spacy_vectors
+    from ..nlp.spacy_model import spacy_vectors
     from .order_models import new_fast_model, new_paper_model
 
     with float32(), seeded(asked.seed):

@@ -22,8 +22,8 @@ from coherence.db.server import java
 from coherence.download import fetch
 from coherence.errors import DownloadError, UsageError
 from coherence.models.pretrained import MINILM
+from coherence.nlp.spacy_model import model_path
 from coherence.runtime import files
-from coherence.spacy_model import model_path
 
 CONTENT = random.Random(0).randbytes(400_000)
 SHA256 = hashlib.sha256(CONTENT).hexdigest()
@@ -249,7 +249,7 @@ def test_a_model_is_unpacked_from_a_mirror_and_then_needs_no_network(web, tmp_pa
     assert folder == tmp_path / "spacy" / "en_core_web_sm-3.8.0"
     assert (folder / "parser" / "model").stat().st_size > 0
     again = command(
-        "from coherence.spacy_model import model_path\n"
+        "from coherence.nlp.spacy_model import model_path\n"
         "print(model_path(), {'spacy', 'requests', 'rattler'} & set(sys.modules))"
     )
     assert again.communicate(timeout=60) == (f"{folder} set()\n", "")

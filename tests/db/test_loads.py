@@ -136,6 +136,8 @@ def test_a_load_that_gets_no_turn_or_would_undo_an_edit_goes_through_batches(
 ):
     monkeypatch.setattr(bulk, "FEWEST_FACTS", 100)
     monkeypatch.setattr(versions, "SMALL", 100)
+    # As if the edit came after the load had looked for other tools' writes.
+    monkeypatch.setattr(versions, "external_writes", lambda database: "none")
     more = write_facts(tmp_path / "more.tsv", *((f"Bulk {i}", "has", "Bulk") for i in range(300)))
     with caplog.at_level(logging.INFO, "coherence"):
         with opened() as database:

@@ -13,6 +13,7 @@ from urllib.parse import urlsplit
 
 import psutil
 import pytest
+from browsers import soon
 from db.conftest import choose_home
 from db.watching import eventually, javas, port, stores, watchers
 from faults.aftermath import (
@@ -25,7 +26,6 @@ from faults.aftermath import (
 from handmade import GATES, rows_of
 from neo4j import GraphDatabase
 from neo4j.exceptions import AuthError, ClientError, DriverError, Neo4jError
-from playwright.sync_api import expect, sync_playwright
 
 import coherence
 from coherence import db
@@ -34,7 +34,7 @@ from coherence.db.server import Home
 from coherence.errors import DatabaseError
 
 pytestmark = [pytest.mark.slow, pytest.mark.usefixtures("home")]
-PATIENCE = 120_000
+PATIENCE = 120
 GUEST = "guest", "a guest word"
 
 
@@ -97,34 +97,42 @@ def test_a_killed_watcher_is_replaced():
     assert eventually(watchers) != [watcher]
 
 
-def test_a_named_query_is_run_from_the_guide_and_no_request_leaves_the_machine(as_new):
-    if not (chromium := shutil.which("chromium")):
-        pytest.skip("Chromium is not on PATH")
+def test_a_named_query_is_run_from_the_guide_and_no_request_leaves_the_machine(as_new, browser):
+    tab = browser("chromium")
+
+    def element(xpath):
+        soon(lambda: any(e.is_displayed() for e in tab.driver.find_elements("xpath", xpath)), True, PATIENCE)
+        return next(e for e in tab.driver.find_elements("xpath", xpath) if e.is_displayed())
+
+    def shows(text):
+        soon(lambda: text in tab.js("return document.body.innerText"), True, PATIENCE)
+
     coherence.score(texts={"the-dropout": GATES}, method="entity-graph")
-    with coherence.db_browser(port=0) as address, sync_playwright() as playwright:
+    with coherence.db_browser(port=0) as address:
         port = urlsplit(address).port
         assert [c.laddr.ip for c in psutil.Process().net_connections() if c.laddr.port == port] == [
             "127.0.0.1"
         ]
         assert server.connection().password not in address
-        tab, hosts = playwright.chromium.launch(executable_path=chromium).new_page(), set()
-        tab.set_default_timeout(PATIENCE)
-
-        def only_local(route):
-            hosts.add(host := urlsplit(route.request.url).hostname)
-            route.continue_() if host in ("127.0.0.1", "localhost") else route.abort()
-
-        tab.route("**/*", only_local)
-        tab.goto(address)
-        tab.get_by_test_id("password").fill(server.connection().password)
-        tab.get_by_test_id("connect").click()
-        expect(tab.get_by_text("You are connected as user")).to_be_visible(timeout=PATIENCE)
-        tab.get_by_test_id("editor-Run").first.click()
+        tab.open(address)
+        element("//*[@data-testid='password']").send_keys(server.connection().password)
+        element("//*[@data-testid='connect']").click()
+        shows("You are connected as user")
+        element("//*[@data-testid='editor-Run']").click()
         for statement, result in (":param", "Successfully set"), ("side by side", '"the-dropout"'):
-            tab.locator("pre.runnable", has_text=statement).click()
-            tab.get_by_test_id("editor-Run").first.click()
-            expect(tab.get_by_text(result)).to_be_visible(timeout=PATIENCE)
-    assert hosts == {"127.0.0.1", "localhost"}
+            tab.js(
+                "arguments[0].click()",
+                element(f"//pre[contains(@class, 'runnable')][contains(., '{statement}')]"),
+            )
+            element("//*[@data-testid='editor-Run']").click()
+            shows(result)
+        requested, troubles = tab.requests(), tab.js("return troubles")
+        tab.driver.get("about:blank")
+    blocked = {
+        urlsplit(line.removeprefix("blocked: ")).hostname for line in troubles if line.startswith("blocked: ")
+    }
+    local = {"127.0.0.1", "localhost"}
+    assert local <= {urlsplit(name).hostname for name in requested} <= local | blocked
 
 
 def test_a_port_that_is_taken_and_another_server_are_refused(as_new, run, monkeypatch):

@@ -6,7 +6,7 @@ import spacy
 from handmade import parser
 from threadpoolctl import threadpool_info, threadpool_limits
 
-from coherence.spacy_model import model_path
+from coherence.nlp.spacy_model import model_path
 
 PARAGRAPHS = [
     line

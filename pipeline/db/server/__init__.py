@@ -218,20 +218,25 @@ def _start(home: Home, store: Path) -> ServerInfo:
 
 def _ensure_password(home: Home, store: Path) -> None:
     """Give a new store the password. If that is lost, reset it and leave the other accounts as they are."""
-    password = home.password() or secrets.token_hex(24)
-    if not java.has_accounts(store):
-        java.set_initial_password(store, password)
-    elif not home.password():
-        with TemporaryDirectory(dir=store) as folder:
-            tls = java.write_certificate(Path(folder))
-            auth = java.CERTIFICATE_AUTH.format(folder=Path(folder).relative_to(home.folder).as_posix())
-            with _launched(home, store, private=True, auth=auth) as info:
-                reset = f"CREATE OR REPLACE USER {USERNAME} SET PASSWORD $password CHANGE NOT REQUIRED"
-                _query(home, store, info.port, reset, tls, password=password)
-                java.end(home.java_tag, info.pid, grace_seconds=STOP_SECONDS)
-    # Last, so that a reset that is killed is begun again.
+    is_new = not java.has_accounts(store)
     if not home.password():
+        password = secrets.token_hex(24)
+        if not is_new:
+            _reset_password(home, store, password)
+        # After the reset, so that one that is killed is begun again.
         write_private(home.password_file, password + "\n")
+    if is_new:
+        java.set_initial_password(home, store)
+
+
+def _reset_password(home: Home, store: Path, password: str) -> None:
+    with TemporaryDirectory(dir=store) as folder:
+        tls = java.write_certificate(Path(folder))
+        auth = java.CERTIFICATE_AUTH.format(folder=Path(folder).relative_to(home.folder).as_posix())
+        with _launched(home, store, private=True, auth=auth) as info:
+            reset = f"CREATE OR REPLACE USER {USERNAME} SET PASSWORD $password CHANGE NOT REQUIRED"
+            _query(home, store, info.port, reset, tls, password=password)
+            java.end(home.java_tag, info.pid, grace_seconds=STOP_SECONDS)
 
 
 @contextmanager

@@ -4,7 +4,6 @@ The jars are under the GPL, so they are never shipped. Process ids get reused, s
 tag among its arguments that names its home folder, and only a process with that tag is ever signalled.
 """
 
-import hashlib
 import logging
 import math
 import os
@@ -27,7 +26,7 @@ import psutil
 from ... import download
 from ...errors import DatabaseError, DownloadError
 from ...runtime import files, progress
-from .home import HOST, USERNAME, Home, write_private
+from .home import HOST, Home, write_private
 
 VERSION = "5.26.30"
 JAR_LIST = Path(__file__).with_name("jars.tsv")
@@ -209,14 +208,16 @@ def copy_accounts(old: Path, new: Path) -> None:
         shutil.copytree(old / folder, new / folder)
 
 
-def set_initial_password(store: Path, password: str) -> None:
-    """Write the file that `neo4j-admin dbms set-initial-password` writes, without starting a JVM for it."""
-    salt, rounds = os.urandom(32), 1024
-    digest = salt + password.encode()
-    for _ in range(rounds):
-        digest = hashlib.sha256(digest).digest()
-    line = f"{USERNAME}:SHA-256,{digest.hex()},{salt.hex()},{rounds}:\n"
-    write_private(store / "data" / "dbms" / "auth.ini", line)
+def set_initial_password(home: Home, store: Path) -> None:
+    # Anyone can read a command line, so the password file is given as a file of arguments.
+    flags = [*C1_ONLY, "-Dpicocli.useSimplifiedAtFiles=true"]
+    program = ["org.neo4j.cli.AdminTool", "dbms", "set-initial-password", "--", f"@{home.password_file}"]
+    _configure(store, 0, PASSWORD_AUTH)
+    if _run(home, store, [*flags, *program], "password.log", store).wait():
+        reason = root_cause(store / "logs" / "password.log")
+        raise DatabaseError(
+            f"Neo4j's password could not be set: {reason}. Check the disk under {home.folder}."
+        )
 
 
 def write_certificate(folder: Path) -> ssl.SSLContext:

@@ -9,9 +9,9 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
-from . import download
-from .errors import DownloadError, UsageError
-from .runtime import files
+from .. import download
+from ..errors import DownloadError, UsageError
+from ..runtime import files
 
 VERSION = "3.8.0"
 SHA256 = {
