@@ -1,4 +1,4 @@
-"""What `explain` says of thirty everyday texts, each sound and with one fault: python benchmarks/everyday.py"""
+"""What `explain` says of thirty everyday texts, each sound and with one fault: python benchmarks everyday"""
 
 import re
 from collections import Counter
@@ -50,12 +50,7 @@ def main() -> None:
                     print(f"  {side}: {sentence.text}\n    {sentence.fault}: {sentence.note}")
     faults = [*dict.fromkeys(version[1] for version in texts), "all"]
     publish(
-        "model.md",
         "everyday",
         ["Fault", *counts],
         ([row, *(tally[row, n] for n in counts)] for row in faults),
     )
-
-
-if __name__ == "__main__":
-    main()

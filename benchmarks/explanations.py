@@ -1,6 +1,6 @@
 """How well `explain` finds a planted sentence, and how well and how fast `reorder` restores an order.
 
-    python benchmarks/explanations.py redocred/test.jsonl.gz wikipedia_sections/test.jsonl.gz
+    python benchmarks explanations redocred/test.jsonl.gz wikipedia_sections/test.jsonl.gz
 
 Each corpus is JSON lines with `id`, and `text` or `sentences`. Documents with one `title` count as one article.
 """
@@ -21,7 +21,7 @@ import coherence
 from coherence.explain.reorder import best_order
 from coherence.models.load import load_model
 from coherence.options import RunOptions
-from coherence.scoring.exporting import gather_all
+from coherence.scoring.export import gather_all
 
 SHORTEST, LONGEST, TIMED = 3, 60, 50
 
@@ -100,7 +100,3 @@ def main() -> None:
         print(
             f"  search, {TIMED} sentences    {seconds(records, random.Random(0), options):.2f} s", flush=True
         )
-
-
-if __name__ == "__main__":
-    main()

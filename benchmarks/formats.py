@@ -1,4 +1,4 @@
-"""One text in every format, made by the format's real producer: python benchmarks/formats.py [FOLDER]
+"""One text in every format, made by the format's real producer: python benchmarks formats [FOLDER]
 
 Needs pandoc, LibreOffice Writer, pdflatex, groff and Asciidoctor; a file whose producer is missing is
 reported as not made. Each file has its usual furniture, and all should give the same sentences.
@@ -183,7 +183,3 @@ def main() -> None:
         parser = Parser()
         for name in COMMANDS:
             print(f"{name}: {outcome(folder, name, parser)}", flush=True)
-
-
-if __name__ == "__main__":
-    main()

@@ -1,9 +1,8 @@
 """Checks a GPU against the CPU: the same scores, a little training, and how many documents a second.
 
-    python benchmarks/gpu.py DATA/corpora/wikipedia_sections/test.jsonl.gz
+    python benchmarks gpu DATA/corpora/wikipedia_sections/test.jsonl.gz
 
-It needs no database, and exits with 1 if a check fails. `--device cpu` tries the script itself, with a
-process on the CPU where each GPU's would be.
+It needs no database, and exits with 1 if a check fails. `--device cpu` tries the script itself.
 """
 
 import argparse
@@ -11,20 +10,14 @@ import math
 import tempfile
 import time
 from collections.abc import Mapping
-from contextlib import closing
-from functools import partial
 from itertools import islice
 from pathlib import Path
 
 import torch
 
 import coherence
-from coherence.options import RunOptions
 from coherence.readers import Passage, ReadOptions, read_texts
-from coherence.scoring import inputs
-from coherence.scoring.engine import Engine
-from coherence.scoring.gpus import Gpus
-from coherence.scoring.parallel import NO_GPU, cores
+from coherence.scoring.parallel import cores
 
 MODELS = ("standard", "fast")
 TOLERANCE = 0.01
@@ -33,13 +26,11 @@ Texts = Mapping[str, str | tuple[str, ...]]
 
 
 def scored(
-    texts: Texts, model: str, device: str, jobs: int | None = None, gpus: Gpus | None = None
+    texts: Texts, model: str, device: str, jobs: int | None = None
 ) -> tuple[list[coherence.ScoreRow], float]:
     """The rows, and the seconds that they took, with the start of each process and the loading of the model."""
     start = time.perf_counter()
-    with closing(Engine(RunOptions(model=model, device=device, knowledge=False, jobs=jobs))) as engine:
-        engine.gpus = gpus or engine.gpus
-        rows = list(engine.score(inputs.Input.of([], texts, ReadOptions()), store=False))
+    rows = coherence.score(texts=texts, model=model, device=device, knowledge=False, store=False, jobs=jobs)
     return rows, time.perf_counter() - start
 
 
@@ -63,14 +54,13 @@ def agree(label: str, reference: list[coherence.ScoreRow], rows: list[coherence.
 
 def scores(texts: Texts, few: Texts, model: str, device: str) -> bool:
     reference, on_cpu = scored(texts, model, "cpu")
-    stand_in = Gpus("auto", partial(dict.fromkeys, [NO_GPU])) if device == "cpu" else None
-    rows, on_device = scored(texts, model, device, gpus=stand_in)
+    rows, on_device = scored(texts, model, device)
     print(
         f"{model}: {len(texts) / on_cpu:.1f} documents a second on the cores, "
         f"and {len(texts) / on_device:.1f} with --device {device}"
     )
     alone = scored(few, model, device, jobs=1)[0]
-    return agree(f"{model}, fed by workers", reference, rows) & agree(
+    return agree(f"{model}, in workers", reference, rows) & agree(
         f"{model}, in one process", reference[: len(few)], alone
     )
 
@@ -113,7 +103,3 @@ def main() -> None:
             passed &= scores(texts, few, model, options.device)
             passed &= trains(few, model, options.device, Path(folder))
     parser.exit(not passed)
-
-
-if __name__ == "__main__":
-    main()

@@ -114,7 +114,3 @@ def main() -> None:
         finally:
             coherence.db_stop()
     print(f"{done.total()} kills, nothing lost: {dict(done)}")
-
-
-if __name__ == "__main__":
-    main()

@@ -50,9 +50,7 @@ def main() -> None:
         [label, *bridged(space, name)]
         for name, label in (("starter", "`starter`"), ("all", "`starter` and all samples"))
     ]
-    publish(
-        "knowledge.md", "gaps", ["Facts", "Adjacent sentences with no common noun", "Of those, bridged"], rows
-    )
+    publish("gaps", ["Facts", "Adjacent sentences with no common noun", "Of those, bridged"], rows)
 
     print_sample([built.graph for built in space.read("wikipedia_sections/test", "all")], 200)
     rows = [
@@ -63,8 +61,4 @@ def main() -> None:
         for paths in ("best", "all")
         for fixed in (False, True)
     ]
-    publish("knowledge.md", "reachability", ["Reachability", *CORPORA], rows)
-
-
-if __name__ == "__main__":
-    main()
+    publish("reachability", ["Reachability", *CORPORA], rows)

@@ -1,4 +1,4 @@
-"""Rebuild the tables of docs/evaluation.md and docs/fast-model.md: the fast model against every other method."""
+"""The fast model against every other method."""
 
 import json
 import subprocess
@@ -7,17 +7,16 @@ from functools import cache
 from pathlib import Path
 
 import numpy as np
-from scipy.stats import spearmanr
 from workspace import Workspace, arguments, publish
 
 from coherence.evaluation import statistics
 from coherence.evaluation.tasks import Task, Trial, pair_trial, run_trial
 from coherence.graph import DocumentGraph, GraphWithMeta
-from coherence.models.base import Method, seeded_rng, shuffles
+from coherence.models.base import Method
 from coherence.models.load import load_model
+from coherence.nlp.spacy_model import model_path
 from coherence.options import MethodOptions
 from coherence.runtime import process
-from coherence.spacy_model import model_path
 
 SECTIONS, NEWS = ("wikipedia_sections/test",), ("wikinews/dev", "wikinews/test")
 SHUFFLE, FIXED = Task("shuffle"), Task("shuffle", fix_first=True)
@@ -89,22 +88,6 @@ def ratings(documents: Sequence[GraphWithMeta], scorers: dict[str, Method]) -> d
     }
 
 
-def typical(documents: Sequence[GraphWithMeta], scorer: Method) -> list[str]:
-    graphs = [built.graph for built in documents if len(built.graph) > 2]
-    both = np.array(
-        [
-            scorer.values(g, [range(len(g)), *shuffles(len(g), 1, seeded_rng(0, g.document.id))])
-            for g in graphs
-        ]
-    )
-    repeated = [scorer.value(graph.reordered([0] * 10)) for graph in graphs[:100]]
-    spread = [
-        "{1:.2f} ({0:.2f}–{2:.2f})".format(*np.percentile(values, [10, 50, 90]))
-        for values in (*both.T, repeated)
-    ]
-    return [*spread, f"{spearmanr(both[:, 0], [len(graph) for graph in graphs]).statistic:+.2f}"]
-
-
 def main() -> None:
     space = Workspace(**vars(arguments(__doc__).parse_args()))
     process.configure()
@@ -139,42 +122,4 @@ def main() -> None:
     paired = [pair_trial(a, b, len(scorers)) for a, b in zip(sides[::2], sides[1::2], strict=True)]
     rows.append(["DUC 2003 test pairs", *accuracy(paired, list(scorers))])
     rows += [[label, *cells] for label, cells in ratings(rated, scorers).items()]
-    publish("evaluation.md", "methods", ["Test", *scorers, "More sentences wins"], rows)
-
-    rows = [[label, *typical(read(names)[:300], fast)] for label, names in corpora.items()]
-    rows.append(
-        [
-            "All together",
-            *typical([built for names in corpora.values() for built in read(names)[:80]], fast),
-        ]
-    )
-    publish(
-        "fast-model.md",
-        "typical",
-        ["Texts", "As written", "Shuffled", "First sentence ten times", "Spearman with length"],
-        rows,
-    )
-
-    rows = []
-    for label, names in (
-        ("Wikipedia sections", SECTIONS),
-        ("Wikinews", NEWS),
-        ("Wikinews, test only", NEWS[1:]),
-    ):
-        versions = zip(*(read(names, knowledge) for knowledge in ("none", "starter", "all")), strict=True)
-        trials = [
-            [run_trial(built, [fast], task) for built in same for task in (SHUFFLE, FIXED)]
-            for same in versions
-        ]
-        cells = [accuracy(column, ["rgcn"])[0].partition(" ")[0] for column in zip(*trials, strict=True)]
-        rows.append([label, *map(" / ".join, zip(cells[::2], cells[1::2], strict=True))])
-    publish(
-        "fast-model.md",
-        "knowledge",
-        ["Shuffles / first sentence fixed", "No facts", "`starter`", "`starter` and all samples"],
-        rows,
-    )
-
-
-if __name__ == "__main__":
-    main()
+    publish("methods", ["Test", *scorers, "More sentences wins"], rows)

@@ -1,22 +1,18 @@
-"""Rebuild the tables of docs/model.md: the default model on rated texts, planted faults and shuffles.
+"""The default model on rated texts, planted faults and shuffles.
 
-Readings are kept in the work folder, so a stopped run carries on. The ablation needs the judges that
-`scripts/train_shipped.py DATA ablations` leaves there.
+Readings are kept in the work folder, so a stopped run carries on.
 """
 
 import random
-import time
 from collections import defaultdict
 from collections.abc import Callable, Sequence
 from functools import cache
 
-import ablated
 import held_out
 import numpy as np
 from readings import Readings
 from workspace import Workspace, arguments, publish
 
-import coherence
 from coherence.evaluation import faults, statistics
 from coherence.graph import DocumentGraph
 from coherence.models.base import Score, seeded_rng, shuffles
@@ -126,7 +122,7 @@ def ratings(tests: Tests, fast: Scores) -> None:
             interval(values, percent=name == "lmvlm") for values in (*found, tests.agreement(name, length))
         ]
         rows.append([label, len(graphs), *cells])
-    publish("model.md", "ratings", ["Rated set", "Texts", "`standard`", "`fast`", "Length alone"], rows)
+    publish("ratings", ["Rated set", "Texts", "`standard`", "`fast`", "Length alone"], rows)
 
 
 def planted(tests: Tests, fast: Scores) -> None:
@@ -143,7 +139,7 @@ def planted(tests: Tests, fast: Scores) -> None:
         for name, rates in groups.items()
     ]
     header = ["Genre", "Passages", "Sound, with any mark", "Stray alone marked", "AUC"]
-    publish("model.md", "genres", header, rows)
+    publish("genres", header, rows)
     rows = [
         [
             f"`{name}`",
@@ -155,7 +151,7 @@ def planted(tests: Tests, fast: Scores) -> None:
         for name, row in everything.items()
     ]
     header = ["Planted", "Passages", "Found", "Of those, named", "AUC", "`sound`", "`uneven`", "`broken`"]
-    publish("model.md", "faults", header, rows)
+    publish("faults", header, rows)
 
 
 def shuffled(tests: Tests, fast: Scores) -> None:
@@ -174,29 +170,7 @@ def shuffled(tests: Tests, fast: Scores) -> None:
         accuracies = [interval(wins, percent=True) for wins in (ours, theirs)]
         rows.append([label, int((~whole).sum()), *accuracies, *shares, f"{length:+.2f}"])
     header = ["Texts", "Pairs", "`standard`", "`fast`", "Verdicts, as written", "Shuffled", "Rho with length"]
-    publish("model.md", "shuffles", header, rows)
-
-
-def ablation(tests: Tests, fast: Scores) -> None:
-
-    rows = []
-    for label, parts in ablated.VARIANTS.items():
-        scores = ablated.scores_of(tests.readings, parts)
-        summeval, hanna, lmvlm = (np.mean(tests.ratings(name, scores)) for name in RATED.values())
-        wins = np.concatenate([tests.shuffled(name, scores)[0] for name in SHUFFLED])
-        found = pooled(tests.outcomes(scores))
-        aucs = (shown(found[name].auc, 2) for name in ("stray", "all"))
-        rows.append(
-            [
-                label,
-                shown(summeval, 2),
-                shown(hanna, 2),
-                shown(100 * lmvlm, 1),
-                *aucs,
-                shown(100 * wins.mean(), 1),
-            ]
-        )
-    publish("model.md", "ablation", ["Parts", *RATED, "AUC, stray", "AUC, any fault", "Shuffles"], rows)
+    publish("shuffles", header, rows)
 
 
 def facts(tests: Tests, fast: Scores) -> None:
@@ -215,34 +189,13 @@ def facts(tests: Tests, fast: Scores) -> None:
         percentages = 100 * lmvlm, found["none"].false_marks, found["stray"].alone, 100 * wins.mean()
         rows.append([label, shown(summeval, 2), shown(hanna, 2), *(shown(value, 1) for value in percentages)])
     publish(
-        "knowledge.md",
         "effects",
         ["Facts", *RATED, "Sound, with any mark", "Stray alone marked", "Shuffles"],
         rows,
     )
 
 
-def speed(tests: Tests, fast: Scores) -> None:
-    """`explain` with the model loaded."""
-    records = held_out.records(tests.space.corpus("onestop/test"))
-    words = " ".join(record["text"] for record in records).split(" ")
-    scorers = {model: coherence.Scorer(model=model, knowledge=False) for model in ("standard", "fast")}
-    times = defaultdict(list)
-    for first in range(0, 6000, 1000):
-        for model, scorer in scorers.items():
-            start = time.perf_counter()
-            assert scorer.explain(texts=" ".join(words[first : first + 1000]))[0].status == "ok"
-            times[model].append(time.perf_counter() - start)
-    ours, theirs = (np.array(seconds[1:]) for seconds in times.values())
-    cells = [
-        f"{np.median(seconds):.2f} s ({seconds.min():.2f} to {seconds.max():.2f})"
-        for seconds in (ours, theirs)
-    ]
-    row = ["`explain`, 1,000 words", *cells, f"{np.median(ours) / np.median(theirs):.1f}"]
-    publish("model.md", "speed", ["Job", "`standard`", "`fast`", "Ratio"], [row])
-
-
-TABLES = {table.__name__: table for table in (planted, ratings, shuffled, ablation, facts, speed)}
+TABLES = {table.__name__: table for table in (planted, ratings, shuffled, facts)}
 
 
 def main() -> None:
@@ -255,7 +208,3 @@ def main() -> None:
     fast = load_model(MethodOptions(model="fast")).method()
     for name in asked.tables or TABLES:
         TABLES[name](tests, lambda graphs: [fast.score(graph) for graph in graphs])
-
-
-if __name__ == "__main__":
-    main()

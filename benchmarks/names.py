@@ -1,4 +1,4 @@
-"""Rebuild the table of wrong names in docs/knowledge.md, from name_swaps."""
+"""Wrong names that are found in name_swaps."""
 
 import random
 
@@ -60,10 +60,10 @@ def table(space: Workspace, readings: Readings) -> None:
         "Original has a `name` mark",
         "Original's mean score",
     ]
-    publish("knowledge.md", "names", header, rows)
+    publish("names", header, rows)
 
 
-if __name__ == "__main__":
+def main() -> None:
     space = Workspace(**vars(arguments(__doc__).parse_args()))
     process.configure()
     table(space, Readings(load_model(MethodOptions()).method(), space))

@@ -1,23 +1,15 @@
-"""Rebuild the tables of docs/papers.md: every row of both papers, on the corpora at hand.
+"""Every row of both papers, on the corpora at hand.
 
 Graphs, models and rows are kept in the work folder, so a stopped run carries on. Empty it to start afresh.
 """
 
 import json
-import random
-import time
 from functools import partial
 from pathlib import Path
 
-import torch
 from workspace import Workspace, arguments, publish
 
 import coherence
-from coherence.models.base import shuffles
-from coherence.models.model_file import read_model
-from coherence.models.paper import PaperModel
-from coherence.training.datasets import SHUFFLES
-from coherence.training.order_models import PAPER_RECIPE
 
 # No starter facts: they come from the training texts, and would make knowledge look better there.
 KNOWLEDGE = "samples"
@@ -66,33 +58,6 @@ def measured(space: Workspace, row: str) -> list[str]:
     return [f"{result[0].accuracy:.1f} ({result[0].low:.0f}–{result[0].high:.0f})" for result in results]
 
 
-def encoding_once(space: Workspace) -> tuple[float, float]:
-    """Seconds of training on ten documents: as `train` does it, and with every order encoded afresh."""
-    network = PaperModel.from_file(read_model(trained(space, "RGCN", False)))
-    optimiser = PAPER_RECIPE.optimizer(network, 0.001)
-    graphs = [built.graph for built, _ in zip(space.read("wikipedia_sections/dev"), range(10), strict=False)]
-
-    def afresh(batch, rng):
-        losses = []
-        for graph in batch:
-            orders = [range(len(graph)), *shuffles(len(graph), SHUFFLES, rng)]
-            versions = [graph.reordered(order) for order in orders]
-            scores = torch.cat([network(v, network.encode(v.sentences), [range(len(v))]) for v in versions])
-            losses.append((PAPER_RECIPE.margin - scores[0] + scores[1:]).relu())
-        return torch.cat(losses).mean()
-
-    def seconds(loss) -> float:
-        start = time.process_time()
-        for batch in graphs[:5], graphs[5:]:
-            optimiser.zero_grad()
-            loss(batch, random.Random(0)).backward()
-            optimiser.step()
-        return time.process_time() - start
-
-    seconds(lambda batch, rng: PAPER_RECIPE.loss(network, batch, rng))
-    return seconds(lambda batch, rng: PAPER_RECIPE.loss(network, batch, rng)), seconds(afresh)
-
-
 def main() -> None:
     space = Workspace(**vars(arguments(__doc__).parse_args()))
     corpora = "wikipedia_sections", "wikinews", "accidents", "duc2003"
@@ -122,11 +87,4 @@ def main() -> None:
         "DUC 2003 pairs",
         "Published, on other data",
     ]
-    publish("papers.md", "papers", header, rows)
-    once, afresh = encoding_once(space)
-    header = ["Encoded once", "Each order encoded afresh", "Ratio"]
-    publish("papers.md", "encoding", header, [[f"{once:.1f} s", f"{afresh:.1f} s", f"{afresh / once:.1f}"]])
-
-
-if __name__ == "__main__":
-    main()
+    publish("papers", header, rows)

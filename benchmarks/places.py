@@ -1,6 +1,6 @@
 """How often "fits better after" is right, in texts as written and with one sentence moved.
 
-    python benchmarks/places.py ../shared/data                       # rewrites the table in docs/explain.md
+    python benchmarks places DATA
 
 An offer is right if taking it restores the author's order exactly, so every offer in a text as written is wrong.
 The default model is slow, so it reads only the texts in which the fast one finds a place by looser thresholds.
@@ -92,8 +92,4 @@ def main() -> None:
         texts = [text for text, marks in marked if list(offers(method, text, marks, **LOOSER))]
     if asked.split == "test":
         header = ["Model", "Texts read", "Offers, with a sentence moved", "Offers, as written", "Right"]
-        publish("explain.md", "places", header, rows)
-
-
-if __name__ == "__main__":
-    main()
+        publish("places", header, rows)

@@ -1,6 +1,6 @@
 """How far bfloat16 moves the default model's results from float32's, on dev texts.
 
-A processor that has no bfloat16 emulates it, slowly. The table goes to docs/speed.md.
+A processor that has no bfloat16 emulates it, slowly.
 """
 
 import random
@@ -48,8 +48,4 @@ def main() -> None:
         "Verdicts changed",
         "Texts with other marks",
     ]
-    publish("speed.md", "precision", header, rows)
-
-
-if __name__ == "__main__":
-    main()
+    publish("precision", header, rows)

@@ -1,4 +1,4 @@
-"""Precision and recall of pronoun links on GAP and LitBank, as docs/pronouns.md defines them."""
+"""Precision and recall of pronoun links on GAP and LitBank."""
 
 import csv
 import random
@@ -124,7 +124,7 @@ def _litbank_example(sentences: Sequence[tuple[str, list]], document: Document) 
         for one in sentence.markables:
             # `hat` lies within `the man in the hat`, but only the first phrase of a mention stands for it.
             span = next((s for s in spans if s[0] < one.end <= s[1] + 1), None)
-            if span and one.kind != Kind.GROUP and (span not in taken or one.marks & Flag.APPOSITIVE):
+            if span and one.kind != Kind.GROUP and (span not in taken or one.flags & Flag.APPOSITIVE):
                 if one.function in (Function.MODIFIER, Function.POSSESSOR) and span[1] > one.end + 2:
                     continue
                 taken.add(span)
@@ -204,10 +204,6 @@ def main() -> None:
         "Precision across",
     ]
     if options.part == "test":
-        publish("pronouns.md", "pronouns", header, table)
+        publish("pronouns", header, table)
     else:
         print(*(" | ".join(map(str, row)) for row in [header, *table]), sep="\n")
-
-
-if __name__ == "__main__":
-    main()

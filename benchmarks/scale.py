@@ -1,6 +1,6 @@
 """Link documents to 2.4 and 24 million generated facts, and load those beside Neo4j's bare importer.
 
-The tables go to docs/knowledge.md. Loading needs about 12 GB of disk; `--only linking` needs 2 GB and no Neo4j.
+Loading needs about 12 GB of disk; `--only linking` needs 2 GB and no Neo4j.
 """
 
 import os
@@ -214,11 +214,7 @@ def main() -> None:
 
     if given.only != "loading":
         header = ["Facts", "Parsing", "Linking", "Linking's share of parsing", "Links", "Of those, paths"]
-        publish("knowledge.md", "linking", header, rows(partial(linking, texts=texts)))
+        publish("linking", header, rows(partial(linking, texts=texts)))
     if given.only != "linking":
         header = ["Rows", "Facts stored", "Bare importer", "`ingest-kb`", "Ratio", "Peak memory"]
-        publish("knowledge.md", "scale", header, rows(loading))
-
-
-if __name__ == "__main__":
-    main()
+        publish("scale", header, rows(loading))

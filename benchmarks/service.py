@@ -1,6 +1,6 @@
 """`coherence serve` under 32 clients beside the command, and the page's delay after an edit.
 
-Run it on a quiet machine, with Chromium on PATH. The tables go to docs/serve.md.
+Run it on a quiet machine, with Chromium on PATH.
 """
 
 import json
@@ -166,7 +166,7 @@ def main() -> None:
                 "CPU time an edit",
                 "Within 1 s",
             ]
-            publish("serve.md", "edits", header, rows)
+            publish("edits", header, rows)
         if asked.only != "page":
             rows = [
                 under_load(space, "standard", asked.seconds),
@@ -180,10 +180,6 @@ def main() -> None:
                 "Largest gap in score",
                 "MB after each fifth",
             ]
-            publish("serve.md", "load", [*header, "Documents a second", "The command's", "Ratio"], rows)
+            publish("load", [*header, "Documents a second", "The command's", "Ratio"], rows)
     finally:
         coherence.db_stop()
-
-
-if __name__ == "__main__":
-    main()

@@ -1,7 +1,4 @@
-"""Whole-process times of `coherence score` beside TextDescriptives, on the same cores. Run it on a quiet machine.
-
-The tables and the plot go to docs/speed.md.
-"""
+"""Times of `coherence score` beside TextDescriptives, on the same cores. Run it on a quiet machine."""
 
 import json
 import os
@@ -21,12 +18,11 @@ from typing import NamedTuple
 import held_out
 import numpy as np
 import psutil
-from matplotlib.figure import Figure
 from workspace import ROOT, Workspace, arguments, publish
 
 import coherence
+from coherence.nlp.spacy_model import model_path
 from coherence.scoring.parallel import cores
-from coherence.spacy_model import model_path
 
 COHERENCE = Path(sys.executable).with_name("coherence")
 SHORT = ROOT / "examples" / "lighthouse.txt"
@@ -118,9 +114,9 @@ def against_peer(space: Workspace, corpus: Path, records: list[dict], rounds: in
         *in_turns("All sections", partial(peer, corpus, cores()), whole, rounds),
         *in_turns(f"{SAMPLE} sections", partial(peer, sample, cores()), {"score": default}, 1),
     ]
-    publish("speed.md", "peer", ["Job", "coherence", "TextDescriptives", "Times as fast, by medians"], rows)
+    publish("peer", ["Job", "coherence", "TextDescriptives", "Times as fast, by medians"], rows)
     memory = [f"{default().peak:.2f} GB", f"{default().own:.2f} GB"]
-    publish("speed.md", "memory", ["Resident, at its peak", "Its own"], [memory])
+    publish("memory", ["Resident, at its peak", "Its own"], [memory])
 
 
 def against_size(space: Workspace, records: list[dict]) -> None:
@@ -129,7 +125,7 @@ def against_size(space: Workspace, records: list[dict]) -> None:
         "Documents": {n: list(islice(cycle(records), n)) for n in (200, 600, 2000)},
         "Sentences in one document": {n: [{"sentences": sentences[:n]}] for n in (500, 1500, 5000)},
     }
-    rows, times = [], {label: {} for label in series}
+    rows = []
     for label, inputs in series.items():
         for size, sized in inputs.items():
             before, run = (
@@ -137,7 +133,6 @@ def against_size(space: Workspace, records: list[dict]) -> None:
                 ours(written(space.work / "sized.jsonl", sized), *FAST),
             )
             used, memory = sum(server().cpu_times()[:2]) - before, server().memory_info().rss / 1e9
-            times[label][size] = run.seconds
             rows.append(
                 [
                     label,
@@ -156,16 +151,7 @@ def against_size(space: Workspace, records: list[dict]) -> None:
         "Neo4j's CPU time",
         "Neo4j's memory afterwards",
     ]
-    publish("speed.md", "size", header, rows)
-    plot(times)
-
-
-def plot(times: dict[str, dict[int, float]]) -> None:
-    figure = Figure(figsize=(7, 3), layout="constrained")
-    for axes, (label, seconds) in zip(figure.subplots(1, len(times)), times.items(), strict=True):
-        axes.plot(list(seconds), list(seconds.values()), marker="o")
-        axes.set(xlabel=label, ylabel="Seconds", xlim=0, ylim=0)
-    figure.savefig(ROOT / "docs" / "speed.png", dpi=100)
+    publish("size", header, rows)
 
 
 def main() -> None:
@@ -182,7 +168,6 @@ def main() -> None:
         timed(COHERENCE, "score", SHORT, "--no-store", "--no-knowledge")  # Fetches the models.
         first = timed(COHERENCE, "score", SHORT).seconds
         publish(
-            "speed.md",
             "first",
             ["Job", "Time"],
             [["The first `score`, with no database yet", f"{first:.1f} s"]],
@@ -192,7 +177,3 @@ def main() -> None:
     finally:
         coherence.db_stop()
         shutil.rmtree(home)
-
-
-if __name__ == "__main__":
-    main()

@@ -1,6 +1,6 @@
 """How `compare` ranks SummEval's systems, and how often it finds a difference where there is none.
 
-It shares the readings that trust.py keeps in the work folder.
+It shares the readings that the `model` benchmark keeps in the work folder.
 """
 
 import random
@@ -93,8 +93,4 @@ def main() -> None:
     if asked.dev or asked.model != "standard":
         print(*figures, sep="\n")
     else:
-        publish("compare.md", "systems", ["Measure", "Result"], figures)
-
-
-if __name__ == "__main__":
-    main()
+        publish("systems", ["Measure", "Result"], figures)

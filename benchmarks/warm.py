@@ -1,6 +1,6 @@
 """A Scorer that stays loaded, beside `coherence.score`: the time of a call, and what 2,000 calls leave open.
 
-It stores its texts, so give it a database of its own:  COHERENCE_HOME=build/warm python benchmarks/warm.py
+It stores its texts, so give it a database of its own:  COHERENCE_HOME=build/warm python benchmarks warm
 """
 
 import statistics
@@ -43,7 +43,3 @@ def main() -> None:
             warm = milliseconds(partial(scorer.score, store=store), range(2 * CALLS, 2 * CALLS + 200))
             print(f"store={store}: {warm:.1f} ms a call, {cold / warm:.0f} times as fast as coherence.score")
     coherence.corpus_drop("texts")
-
-
-if __name__ == "__main__":
-    main()

@@ -31,7 +31,7 @@ SAMPLES = {"none": [], "starter": [], "open": ["yago*", "conceptnet*"], "samples
 def arguments(about: str | None) -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(description=about, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument(
-        "data", type=Path, help="the folder that holds corpora/ and kb/ (see docs/evaluation.md)"
+        "data", type=Path, help="the folder that holds corpora/ and kb/ (see docs/benchmarks.md)"
     )
     parser.add_argument("--work", type=Path, default=ROOT / "build" / "benchmarks", help="kept between runs")
     return parser
@@ -120,12 +120,12 @@ class Workspace:
         return folder / "bin" / "python"
 
 
-def publish(page: str, name: str, header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
-    """Print a table, and put it between its two markers in a page of docs/."""
+def publish(name: str, header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
+    """Print a table, and put it between its two markers in docs/benchmarks.md."""
     lines = [header, ["---"] * len(header), *rows]
     table = "".join(f"| {' | '.join(map(str, line))} |\n" for line in lines)
     print(table, flush=True)
-    path = ROOT / "docs" / page
+    path = ROOT / "docs" / "benchmarks.md"
     start, end = f"<!-- {name} -->\n", f"<!-- /{name} -->"
     before, _, rest = path.read_text(encoding="utf-8").partition(start)
     path.write_text(before + start + table + rest[rest.index(end) :], encoding="utf-8")

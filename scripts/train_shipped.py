@@ -2,7 +2,7 @@
 
 Each stage keeps its work in the work folder, and carries on from there if it is stopped.
 
-  careful:  generate, reader, judge, pronouns, names, careful, and for benchmarks/trust.py, ablations
+  careful:  generate, reader, judge, pronouns, names, careful
   fast:     teacher, fast
   grid:     grid
 """
@@ -16,7 +16,6 @@ from pathlib import Path
 SCRIPTS = Path(__file__).parent
 sys.path[:0] = [str(SCRIPTS.parent / "benchmarks"), str(SCRIPTS / "reader")]
 
-import ablated
 import coreferring
 import corpus
 import judging
@@ -71,13 +70,13 @@ class Stages:
     def reader(self) -> None:
         tuning.tune(Curriculum(self.space.data, self.work), self.work)
 
-    def judge(self, parts: tuple[str, ...] = ablated.PARTS) -> None:
-        if not (path := ablated.judge_path(self.space.work, parts)).exists():
-            save_file(judging.trained(self.examples, parts).state_dict(), path)
+    def judge(self) -> None:
+        if not (path := self.work / "judge-first.safetensors").exists():
+            save_file(judging.trained(self.examples).state_dict(), path)
 
     def pronouns(self) -> None:
-        judge = SentenceRGCN(ablated.BEFORE_PRONOUNS)
-        judge.load_state_dict(load_file(ablated.judge_path(self.space.work, ablated.PARTS)))
+        judge = SentenceRGCN(judging.BEFORE_PRONOUNS)
+        judge.load_state_dict(load_file(self.work / "judge-first.safetensors"))
         scorer = StandardModel.from_file(judging.assembled(self.tuned, judge))
         save_file(coreferring.trained(scorer, self.space).state_dict(), self.work / "judge.safetensors")
 
@@ -90,10 +89,6 @@ class Stages:
         chosen = thresholds.choose(judging.assembled(self.tuned, judge), self.space)
         model = judging.assembled(self.tuned, judge, chosen, self.work / "names.safetensors")
         write_model(self.target / "careful.safetensors", model)
-
-    def ablations(self) -> None:
-        for parts in ablated.VARIANTS.values():
-            self.judge(parts)
 
     @cached_property
     def corpora(self) -> list[Path]:
@@ -131,7 +126,6 @@ ORDER = (
     "pronouns",
     "names",
     "careful",
-    "ablations",
 )
 
 

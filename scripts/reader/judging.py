@@ -7,7 +7,6 @@ from pathlib import Path
 from random import Random
 
 import torch
-from ablated import BEFORE_PRONOUNS, PARTS, masked
 from safetensors.numpy import load_file
 from workspace import ROOT, Workspace
 
@@ -23,6 +22,9 @@ from coherence.training.trainer import Schedule
 SCHEDULE = Schedule(epochs=8, batch_size=64, learning_rate=3e-3)
 _LONG = 8
 UNSET = Thresholds({}, 0, 0, 0)
+
+# The RGCN learns this many relations first, and coreference in a stage of its own.
+BEFORE_PRONOUNS = 8
 
 
 def assembled(
@@ -94,13 +96,10 @@ def balanced(data: list[Batch]) -> list[Batch]:
     ]
 
 
-def trained(data: list[Batch], parts: tuple[str, ...] = PARTS) -> SentenceRGCN:
+def trained(data: list[Batch]) -> SentenceRGCN:
     torch.manual_seed(0)
     rgcn, held = _untrained(), len(data) // 12
-    told = [
-        Batch(*masked(example.inputs, example.features, parts), example.labels, example.weights)
-        for example in balanced(data)
-    ]
+    told = list(balanced(data))
     Random(0).shuffle(told)
     fine_tune(rgcn, rgcn, told[:-held], told[-held:], SCHEDULE)
     return rgcn.eval()
