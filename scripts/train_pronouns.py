@@ -10,8 +10,6 @@ import sys
 import tarfile
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
-from functools import partial
-from itertools import product
 from pathlib import Path
 from typing import NamedTuple
 
@@ -27,6 +25,7 @@ from coherence.nlp.coreference.candidates import EntityType, Lexicon, find_candi
 from coherence.nlp.coreference.ranker import MAX_CANDIDATES, WIDTH, instances, one_hot
 from coherence.nlp.parser import Parser
 
+# The thresholds of a link, chosen on dev.
 ACROSS, WITHIN = 0.7, 0.85
 FOLDS, NETWORKS, UNITS, EPOCHS, BATCHES, SCALE = 5, 6, 12, 16, 20, 200
 DECAY = 0.6
@@ -245,13 +244,8 @@ def main(data: Path) -> None:
     counts, common, snippets = name_counts(corpus), nouns(data, corpus), gap(data, "train", parser)
     weights = train(dataset(counts, common, snippets, litbank(data, "train", parser)))
     write(Lexicon(names(counts, snippets), common), *weights)
-    lexicon, ranker = coreference.load_model()
     for name, read in ("GAP", gap), ("LitBank", litbank):
-        examples = read(data, "dev", parser)
-        for across, within in product((0.7, 0.75, 0.8), (0.8, 0.85, 0.9)):
-            model = lexicon, ranker._replace(across=across, within=within)
-            resolver = partial(coreference.resolve_pronouns, model=model)
-            print(across, within, *rows(name, examples, resolver)[-1])
+        print(*rows(name, read(data, "dev", parser), coreference.resolve_pronouns)[-1])
 
 
 if __name__ == "__main__":

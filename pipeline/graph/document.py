@@ -130,6 +130,6 @@ class KnownPhrase(NamedTuple):
     tied: tuple[str, ...] = ()  # The document's other names that any fact relates it to.
     nearness: float = 0.0  # From 0 to 1: how specific the best neighbour is that it shares with another name.
     absent: float = 0.0  # The share of its neighbours that the document does not mention.
-    # For a name related to no other: features of its likeness to an absent neighbour of a nearby name.
+    # For a name related to no other: features of its similarity to an absent neighbour of a nearby name.
     rivalry: tuple[float, ...] = ()
     fact: tuple[str, ...] = ()  # That neighbour's fact, or else one of its own: subject, predicate, object.

@@ -43,21 +43,6 @@ def incidence(rows: Sequence[dict[str, int]]) -> tuple[Floats, dict[str, int]]:
     return matrix, columns
 
 
-def _adjacency(sentences: Sequence[Sentence], links: Sequence[Link]) -> Adjacency:
-    cancellation.checkpoint()
-    grid, _ = incidence([s.entity_roles() for s in sentences])
-    grid = grid[:, np.count_nonzero(grid, axis=0) > 1]
-    present = np.sign(grid)
-    phrases, column = incidence([s.phrase_roles() if links else {} for s in sentences])
-    here = [link for link in links if link.first in column and link.second in column]
-    first, row = np.unique(np.array([column[link.first] for link in here], int), return_inverse=True)
-    second, place = np.unique(np.array([column[link.second] for link in here], int), return_inverse=True)
-    related = np.zeros((len(first), len(second)))
-    np.add.at(related, (row, place), [link.relatedness for link in here])
-    one_way = phrases[:, first] @ related @ phrases[:, second].T
-    return Adjacency(present @ present.T, grid @ grid.T, (one_way + one_way.T) / 2)
-
-
 @dataclass(frozen=True)
 class DocumentGraph:
     """A parsed and linked document. It can be reordered without parsing or linking again."""
@@ -75,7 +60,18 @@ class DocumentGraph:
 
     @cached_property
     def adjacency(self) -> Adjacency:
-        return _adjacency(self.sentences, self.links)
+        cancellation.checkpoint()
+        grid, _ = incidence([s.entity_roles() for s in self.sentences])
+        grid = grid[:, np.count_nonzero(grid, axis=0) > 1]
+        present = np.sign(grid)
+        phrases, column = incidence([s.phrase_roles() if self.links else {} for s in self.sentences])
+        here = [link for link in self.links if link.first in column and link.second in column]
+        first, row = np.unique(np.array([column[link.first] for link in here], int), return_inverse=True)
+        second, place = np.unique(np.array([column[link.second] for link in here], int), return_inverse=True)
+        related = np.zeros((len(first), len(second)))
+        np.add.at(related, (row, place), [link.relatedness for link in here])
+        one_way = phrases[:, first] @ related @ phrases[:, second].T
+        return Adjacency(present @ present.T, grid @ grid.T, (one_way + one_way.T) / 2)
 
     def reordered(self, order: Sequence[int] | Ints) -> "DocumentGraph":
         """The graph of the sentences at these indices, in this order. Breaks keep their places."""

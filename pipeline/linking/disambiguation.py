@@ -53,7 +53,7 @@ def fact_pairs(index: LinkIndex, entities: Ints) -> Pairs:
     order = np.argsort(entities, kind="stable")
     distinct, starts, sizes = np.unique(entities[order], return_index=True, return_counts=True)
     one, other, counts = index.related(distinct)
-    # An entity may be matched value several phrases, on either side.
+    # An entity may be matched by several phrases, on either side.
     repeats = sizes[one]
     left = ranges(starts[one], repeats)
     other, counts = np.repeat(other, repeats), np.repeat(counts, repeats)

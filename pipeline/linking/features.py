@@ -44,13 +44,13 @@ class EntityFeatures:
         """`related` has the other names that facts relate each name to."""
         index, key, neighbours = self._index, phrase.key, self._neighbours[phrase.key]
         shared = (other for other in neighbours if self._names_beside[other] > 1)
-        rivalry, fact = ((), ()) if key in related else self._best_substitution(key, related)
+        substitution, fact = ((), ()) if key in related else self._best_substitution(key, related)
         return phrase._replace(
             facts=sum(map(index.facts, self._entities[key])),
             tied=tuple(sorted(related.get(key, ()))),
             nearness=round(1 / math.log2(1 + min(map(index.facts, shared), default=math.inf)), 2),
             absent=round(len(neighbours - self._mentioned) / len(neighbours), 2),
-            rivalry=tuple(round(value, 2) for value in rivalry),
+            rivalry=tuple(round(value, 2) for value in substitution),
             fact=fact,
         )
 

@@ -33,12 +33,6 @@ def paper_relatedness(counts: Ints) -> Floats:
     return np.where(counts > 2, np.log(counts) / np.log(counts.max(initial=3)), 0.0)
 
 
-def specific_relatedness(counts: Ints, first: Floats | Ints, second: Floats | Ints, total: int) -> Floats:
-    """How much more often two phrases are related than their numbers of facts would give by chance."""
-    surprise = np.log(counts * (total + PRIOR_FACTS) / (first * second))
-    return np.maximum(surprise - THRESHOLD, 0.0) * counts / (counts + 1) * SCALE
-
-
 def _within_window(document: Document, keys: Sequence[str], first: Ints, second: Ints) -> Mask:
     """Which pairs of keys may come near enough for an edge. All pairs would grow with the square of the length."""
     number = {key: i for i, key in enumerate(keys)}
@@ -57,11 +51,8 @@ class _Phrases:
     """A set of phrase keys, with their candidate entities and the pairs of those that the base relates."""
 
     def __init__(self, index: LinkIndex, candidates: Mapping[str, Candidates]) -> None:
-        self.index, self.keys, self.table = (
-            index,
-            list(candidates),
-            CandidateTable.of(list(candidates.values())),
-        )
+        self.index, self.keys = index, list(candidates)
+        self.table = CandidateTable.of(list(candidates.values()))
         self._heads = np.unique([names.head(key) for key in self.keys], return_inverse=True)[1]
         self._degree = np.bincount(self.table.phrase, index.degree[self.table.entity], len(self.keys))
         self.facts = fact_pairs(index, self.table.entity)
@@ -77,9 +68,8 @@ class _Phrases:
         """Follow paths and aliases too, and keep only the entities that the document means."""
         self._is_noun = np.array([not proper[key] for key in self.keys], bool)
         paths = self._with_distinct_heads(path_pairs(self.index, self.table))
-        self.chosen = disambiguate(
-            self.index, self.table, self._with_distinct_heads(self.facts), paths, nouns
-        )
+        facts = self._with_distinct_heads(self.facts)
+        self.chosen = disambiguate(self.index, self.table, facts, paths, nouns)
         self.facts, self.paths = self.facts.among(self.chosen), paths.among(self.chosen)
         self.aliases = pairs_sharing(np.flatnonzero(self.chosen), self.table.entity[self.chosen])
 
@@ -91,49 +81,43 @@ class _Phrases:
         groups, group = np.unique(phrase[pairs.left] << 32 | phrase[pairs.right], return_inverse=True)
         return pairs, group, groups >> 32, groups & 0xFFFFFFFF
 
-    def _specific(self, counts: Ints, first: Ints, second: Ints) -> Floats:
-        return specific_relatedness(
-            counts, self._degree[first], self._degree[second], int(self.index.total[0])
-        )
+    def _specific_relatedness(self, counts: Ints, first: Ints, second: Ints) -> Floats:
+        """How much more often two phrases are related than their numbers of facts would give by chance."""
+        total = int(self.index.total[0]) + PRIOR_FACTS
+        surprise = np.log(counts * total / (self._degree[first] * self._degree[second]))
+        return np.asarray(np.maximum(surprise - THRESHOLD, 0.0) * counts / (counts + 1) * SCALE)
 
-    def _name(self, row: int) -> str:
-        return self.index.name(self.table.entity[row])
+    def _names(self, pairs: Pairs, i: int) -> tuple[str, str]:
+        entity = self.table.entity
+        return self.index.name(entity[pairs.left[i]]), self.index.name(entity[pairs.right[i]])
 
     def fact_links(self, within: Document | None, *, paper: bool) -> Iterator[Link]:
         pairs, group, first, second = self._grouped(self.facts, within)
         totals = np.bincount(group, pairs.value).astype(np.int64)
-        weight = paper_relatedness(totals) if paper else self._specific(totals, first, second)
-        is_noun, exact = (
-            self._is_noun,
-            np.isin(np.arange(len(self.keys)), self.table.phrase[self.table.exact]),
-        )
-        is_partial = (is_noun[first] != is_noun[second]) & ~(exact[first] & exact[second])
-        minimum = np.where(
-            is_partial, MIN_FOR_PARTIAL_MATCHES, MIN_FOR_NOUNS * (is_noun[first] | is_noun[second])
-        )
+        weight = paper_relatedness(totals) if paper else self._specific_relatedness(totals, first, second)
+        exact = np.isin(np.arange(len(self.keys)), self.table.phrase[self.table.exact])
+        is_partial = (self._is_noun[first] != self._is_noun[second]) & ~(exact[first] & exact[second])
+        has_noun = self._is_noun[first] | self._is_noun[second]
+        minimum = np.where(is_partial, MIN_FOR_PARTIAL_MATCHES, MIN_FOR_NOUNS * has_noun)
         evidence = defaultdict(list)
-        for i in np.flatnonzero(((weight > 0) & (weight >= minimum))[group]):
-            evidence[group[i]].append(
-                (-pairs.value[i], self._name(pairs.left[i]), self._name(pairs.right[i]))
-            )
+        for i in np.flatnonzero(((weight > 0) & (weight >= minimum))[group]).tolist():
+            evidence[group[i]].append((-pairs.value[i], self._names(pairs, i)))
         for g, rows in evidence.items():
-            best = tuple(row[1:] for row in sorted(rows)[:MAX_EVIDENCE])
+            best = tuple(ends for _, ends in sorted(rows)[:MAX_EVIDENCE])
             yield Link(self.keys[first[g]], self.keys[second[g]], float(weight[g]), int(totals[g]), best)
 
     def path_links(self, within: Document | None) -> Iterator[Link]:
         """The best paths come first: those through the entity with the fewest facts."""
         pairs, group, first, second = self._grouped(self.paths, within)
-        direct = self._specific(np.ones(len(first), np.int64), first, second)
+        direct = self._specific_relatedness(np.ones(len(first), np.int64), first, second)
         weight = PATH_WEIGHT * direct[group] / np.log2(1 + self.index.listed(pairs.value))
         minimum = MIN_FOR_NOUN_PATHS * (self._is_noun[first] | self._is_noun[second])[group]
         rows = []
-        for i in np.flatnonzero((weight > 0) & (weight >= minimum)):
-            ends = self._name(pairs.left[i]), self._name(pairs.right[i])
-            rows.append((-float(weight[i]), self.index.name(pairs.value[i]), group[i], ends))
+        for i in np.flatnonzero((weight > 0) & (weight >= minimum)).tolist():
+            rows.append((-float(weight[i]), self.index.name(pairs.value[i]), group[i], self._names(pairs, i)))
         for negated, via, g, (one, other) in sorted(rows):
-            yield Link(
-                self.keys[first[g]], self.keys[second[g]], -negated, 2, ((one, via), (via, other)), via
-            )
+            path = (one, via), (via, other)
+            yield Link(self.keys[first[g]], self.keys[second[g]], -negated, 2, path, via)
 
     def alias_links(self, within: Document | None) -> Iterator[Link]:
         pairs, group, first, second = self._grouped(self.aliases, within)

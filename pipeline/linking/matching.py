@@ -64,9 +64,8 @@ def _name_key(
     if text[start:end].lower() == text[start:end] or len(key := names.normalise(text[start:end])) < 2:
         return None
     first = start + 4 * text.startswith("The ", start)
-    if enclosing := next(
-        (p for p in sentence.phrases if p.proper and p.start <= first and end <= p.end), None
-    ):
+    enclosing = next((p for p in sentence.phrases if p.proper and p.start <= first and end <= p.end), None)
+    if enclosing:
         rest = names.normalise(text[end : enclosing.end]).split()
         whole = enclosing.start >= start and not rest
         return key if (whole or names.TITLES.intersection(rest)) and is_name(key, False) else None

@@ -2,10 +2,12 @@
 
 import json
 import re
+import sys
 import threading
 from collections.abc import Callable, Iterator, Sequence
+from functools import partial
 from importlib.metadata import version
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
 from ..errors import InputError
 from ..graph import Document, Sentence
@@ -42,6 +44,7 @@ class _Segment(NamedTuple):
 
 _Parsed = list[tuple[_Segment, syntax.Parse]]
 Lemmatizer = Callable[[str], str]
+Result = TypeVar("Result")
 
 
 class Limit(NamedTuple):
@@ -55,6 +58,7 @@ class Limit(NamedTuple):
 
 
 LIMIT = Limit(20_000, "the limit is {:,}. Split it, by chapter for example.")
+_NO_LIMIT = Limit(sys.maxsize, "")
 
 
 def _name() -> str:
@@ -132,22 +136,21 @@ def _document(passage: Passage, parsed: _Parsed, lemma: Lemmatizer, limit: Limit
     )
 
 
-def _early_error(passage: Passage, segments: Sequence[_Segment], limit: Limit | None) -> InputError | None:
+def _facts(_: Passage, parsed: _Parsed) -> list[Extraction]:
+    return [fact for segment, parse in parsed for fact in extractions(parse, segment.text)]
+
+
+def _early_error(passage: Passage, segments: Sequence[_Segment], limit: Limit) -> InputError | None:
     """The error for a passage that is plainly past a limit, which spares parsing it."""
     for segment in segments:
         if len(segment.text) > _SEGMENT_CHARACTERS:
-            longest = (
-                segment.text if segment.block is None else max(re.split(r"[.?!] ", segment.text), key=len)
-            )
+            longest = max(re.split(r"[.?!] ", segment.text), key=len) if segment.block else segment.text
             if len(longest) > _SEGMENT_CHARACTERS:
                 return _too_long(passage, longest)
-    if limit and passage.sentences is not None:
+    if passage.sentences is not None:
         return limit.passed(passage.id, f"{len(segments):,}") if len(segments) > limit.sentences else None
     # A few of these stops may end abbreviations.
-    if (
-        limit
-        and sum(len(_PLAIN_END.findall(segment.text)) for segment in segments) > 1.1 * limit.sentences + 20
-    ):
+    if sum(len(_PLAIN_END.findall(segment.text)) for segment in segments) > 1.1 * limit.sentences + 20:
         return limit.passed(passage.id, f"more than {limit.sentences:,}")
     return None
 
@@ -185,31 +188,19 @@ class Parser:
                 yield from map(syntax.Parse, self.annotator()(batch))
                 batch, size = [], 0
 
-    def _parsed(self, passages: Sequence[Passage], limit: Limit | None) -> Iterator[_Parsed | InputError]:
-        split = [(passage, list(_segments(passage))) for passage in passages]
-        checked = [_early_error(passage, segments, limit) or segments for passage, segments in split]
-        parses = self._parses(
-            [segment for segments in checked if isinstance(segments, list) for segment in segments]
-        )
-        for segments in checked:
-            yield (
-                [(segment, next(parses)) for segment in segments] if isinstance(segments, list) else segments
-            )
+    def _map(
+        self, build: Callable[[Passage, _Parsed], Result], passages: Sequence[Passage], limit: Limit
+    ) -> list[Result | InputError]:
+        split = [list(_segments(passage)) for passage in passages]
+        checked = [(p, some, _early_error(p, some, limit)) for p, some in zip(passages, split, strict=True)]
+        with self._lock:
+            parses = self._parses([segment for _, some, error in checked if not error for segment in some])
+            return [error or build(p, [(s, next(parses)) for s in some]) for p, some, error in checked]
 
     def parse(self, passages: Sequence[Passage], limit: Limit = LIMIT) -> list[Document | InputError]:
         """Parse the passages together. One that is past a limit gives its error in place of a Document."""
-        with self._lock:
-            return [
-                parsed if isinstance(parsed, InputError) else _document(passage, parsed, self.lemma, limit)
-                for passage, parsed in zip(passages, self._parsed(passages, limit), strict=True)
-            ]
+        return self._map(partial(_document, lemma=self.lemma, limit=limit), passages, limit)
 
     def extract(self, passages: Sequence[Passage]) -> list[list[Extraction] | InputError]:
         """The facts stated in each passage."""
-        with self._lock:
-            return [
-                parsed
-                if isinstance(parsed, InputError)
-                else [fact for segment, parse in parsed for fact in extractions(parse, segment.text)]
-                for parsed in self._parsed(passages, None)
-            ]
+        return self._map(_facts, passages, _NO_LIMIT)

@@ -50,9 +50,9 @@ def load_model() -> tuple[Lexicon, Ranker]:
     return Lexicon(names, nouns), Ranker(hidden, output, stored["across"], stored["within"])
 
 
-def resolve_pronouns(document: Document, model: tuple[Lexicon, Ranker] | None = None) -> list[CorefLink]:
+def resolve_pronouns(document: Document) -> list[CorefLink]:
     """The pronouns that can be resolved with confidence, in the order of the text."""
-    lexicon, ranker = model or load_model()
+    lexicon, ranker = load_model()
     found = find_candidates(document, lexicon)
     probabilities = key_probabilities(document, found, ranker)
     links: list[CorefLink] = []

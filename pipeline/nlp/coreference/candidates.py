@@ -59,9 +59,8 @@ class Candidate(NamedTuple):
         if self.kind != Kind.NAME:
             return self.kind in (Kind.HE, Kind.SHE)
         is_thing = self.head_type in (EntityType.THING, EntityType.ORGANISATION)
-        return self.head_type == EntityType.ROLE or (
-            self.first_type in EntityType.GIVEN_NAMES and not is_thing
-        )
+        has_given_name = self.first_type in EntityType.GIVEN_NAMES
+        return self.head_type == EntityType.ROLE or (has_given_name and not is_thing)
 
 
 def find_candidates(document: Document, lexicon: Lexicon) -> list[Candidate]:

@@ -82,9 +82,7 @@ def antecedent(pronoun: Candidate, around: Sequence[Candidate], persons: Contain
     arguments = [one for one in before if one.function <= Function.OBJECT]
     if _is_possessive(pronoun) and any(one.sentence == pronoun.sentence for one in arguments):
         return None  # It more likely belongs to a phrase beside it that was taken not to agree.
-    if (
-        pronoun.kind == Kind.THEY
-        and sum(one.is_person() and one.kind != Kind.PLURAL for one in arguments) > 1
-    ):
+    people = sum(one.is_person() and one.kind != Kind.PLURAL for one in arguments)
+    if pronoun.kind == Kind.THEY and people > 1:
         return None  # It may have a split antecedent: those people together.
     return _in_previous_sentence(pronoun, [one for one in agreeing if one.sentence < pronoun.sentence])
