@@ -1,4 +1,4 @@
-"""Halve a trained model's encoder, and distil the model into it: the `fast` stage of train_shipped.py."""
+"""Prune a trained model's encoder, and distil the model into it: the `fast` stage of train_shipped.py."""
 
 import random
 from collections.abc import Sequence
@@ -13,7 +13,7 @@ from coherence.models.encoders import Layer, Packing
 from coherence.models.fast import FastModel
 from coherence.models.model_file import read_model, write_model
 from coherence.training.datasets import Dataset
-from coherence.training.order_models import FAST_RECIPE, Refit, fit, make_variants, prune
+from coherence.training.order_models import FAST_RECIPE, fit, make_variants, prune_units, refit, start_pruning
 from coherence.training.trainer import Schedule
 
 HEADS, INNER, DOCUMENTS = 6, 256, 8_000
@@ -23,20 +23,30 @@ SCHEDULE = Schedule(epochs=1, batch_size=4, learning_rate=8e-4, seed=1)
 def prune_heads(layer: Layer, whole: Layer, states: torch.Tensor, packing: Packing) -> None:
     """Drop one head at a time: the one that the others can best stand in for."""
     heads, width = whole.attention(states, packing), layer.head_width
-    refit, kept = Refit(whole.out_proj, heads), torch.arange(heads.shape[1])
+    centred, kept = (heads - heads.mean(0)).double(), torch.arange(heads.shape[1])
+    gram = centred.T @ centred + torch.eye(len(kept))
+    moments = gram @ whole.out_proj.weight.T.double()
+
+    def explained(some: torch.Tensor) -> float:
+        return float((torch.linalg.solve(gram[some][:, some], moments[some]) * moments[some]).sum())
+
     while len(kept) > layer.out_proj.in_features:
         fewer = [torch.cat([kept[:i], kept[i + width :]]) for i in range(0, len(kept), width)]
-        kept = max(fewer, key=lambda some: float((refit.solve(some) * refit.moments[some]).sum()))
-    refit.fill(layer.out_proj, kept)
+        kept = max(fewer, key=explained)
+    refit(layer.out_proj, whole.out_proj, heads, kept)
     rows = torch.cat([kept + i * heads.shape[1] for i in range(3)])
     layer.qkv.load_state_dict({name: tensor[rows] for name, tensor in whole.qkv.state_dict().items()})
 
 
+@torch.no_grad()
 def pruned(teacher: FastModel, train: Dataset) -> FastModel:
     student = FastModel(teacher.relations, teacher.shape["layers"], INNER, HEADS)
     rest = {name: value for name, value in teacher.state_dict().items() if not name.startswith("encoder.")}
     student.load_state_dict(rest, strict=False)
-    prune(student.encoder, teacher.encoder, train, SCHEDULE.seed, prune_heads)
+    states, packing = start_pruning(student.encoder, teacher.encoder, train, SCHEDULE.seed)
+    for layer, whole in zip(student.encoder.layers, teacher.encoder.layers, strict=True):
+        prune_heads(layer, whole, states, packing)
+        states = prune_units(layer, whole, states, packing)
     return student
 
 

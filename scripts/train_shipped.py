@@ -2,7 +2,7 @@
 
 Each stage keeps its work in the work folder, and carries on from there if it is stopped.
 
-  careful:  generate, reader, judge, pronouns, names, careful
+  careful:  generate (texts), reader (the context encoder), judge (the RGCN), pronouns, names, careful
   fast:     teacher, fast
   grid:     grid
 """
@@ -14,17 +14,17 @@ from functools import cached_property
 from pathlib import Path
 
 SCRIPTS = Path(__file__).parent
-sys.path[:0] = [str(SCRIPTS.parent / "benchmarks"), str(SCRIPTS / "reader")]
+sys.path[:0] = [str(SCRIPTS.parent / "benchmarks"), str(SCRIPTS / "standard")]
 
-import coreferring
+import coreference_relation
 import corpus
-import judging
-import naming
+import lora
+import name_rgcn
+import sentence_rgcn
 import thresholds
-import tuning
-from curriculum import Curriculum
 from distil import distil
 from safetensors.torch import load_file, save_file
+from sampler import Sampler
 from workspace import ROOT, Workspace, arguments
 
 import coherence
@@ -37,7 +37,7 @@ from coherence.training.datasets import Dataset
 # News is scarce, so each of its documents counts three times.
 NEWS_WEIGHT = 3
 # The RGCN learns from the context encoder's examples after this step, when that is near its final form.
-JUDGED_FROM = 850
+RGCN_FROM_STEP = 850
 
 
 @dataclass
@@ -51,43 +51,47 @@ class Stages:
         return folder
 
     @property
-    def tuned(self) -> Path:
-        return self.work / f"reader-{tuning.STEPS:05}.safetensors"
+    def encoder(self) -> Path:
+        return self.work / f"reader-{lora.STEPS:05}.safetensors"
 
     @cached_property
     def examples(self) -> list:
-        files = [file for file in sorted(self.work.glob("read-*.jsonl")) if int(file.stem[5:]) > JUDGED_FROM]
-        return judging.examples(files, self.tuned, self.space)
+        files = [
+            file for file in sorted(self.work.glob("read-*.jsonl")) if int(file.stem[5:]) > RGCN_FROM_STEP
+        ]
+        return sentence_rgcn.examples(files, self.encoder, self.space)
 
     def generate(self) -> None:
         for genre in corpus.GENRES:
             corpus.parsed(self.space.data, self.work, genre)
         for kind in "continuations", "rewordings":
             subprocess.run(
-                ["uv", "run", "--script", SCRIPTS / "reader" / "generate.py", kind, self.work], check=True
+                ["uv", "run", "--script", SCRIPTS / "standard" / "generate.py", kind, self.work], check=True
             )
 
     def reader(self) -> None:
-        tuning.tune(Curriculum(self.space.data, self.work), self.work)
+        lora.tune(Sampler(self.space.data, self.work), self.work)
 
     def judge(self) -> None:
         if not (path := self.work / "judge-first.safetensors").exists():
-            save_file(judging.trained(self.examples).state_dict(), path)
+            save_file(sentence_rgcn.trained(self.examples).state_dict(), path)
 
     def pronouns(self) -> None:
-        judge = SentenceRGCN(judging.BEFORE_PRONOUNS)
-        judge.load_state_dict(load_file(self.work / "judge-first.safetensors"))
-        scorer = StandardModel.from_file(judging.assembled(self.tuned, judge))
-        save_file(coreferring.trained(scorer, self.space).state_dict(), self.work / "judge.safetensors")
+        rgcn = SentenceRGCN(sentence_rgcn.WITHOUT_COREFERENCE)
+        rgcn.load_state_dict(load_file(self.work / "judge-first.safetensors"))
+        model = StandardModel.from_file(sentence_rgcn.assembled(self.encoder, rgcn))
+        save_file(
+            coreference_relation.trained(model, self.space).state_dict(), self.work / "judge.safetensors"
+        )
 
     def names(self) -> None:
-        save_file(naming.trained(self.space).state_dict(), self.work / "names.safetensors")
+        save_file(name_rgcn.trained(self.space).state_dict(), self.work / "names.safetensors")
 
     def careful(self) -> None:
-        judge = SentenceRGCN()
-        judge.load_state_dict(load_file(self.work / "judge.safetensors"))
-        chosen = thresholds.choose(judging.assembled(self.tuned, judge), self.space)
-        model = judging.assembled(self.tuned, judge, chosen, self.work / "names.safetensors")
+        rgcn = SentenceRGCN(sentence_rgcn.WITH_COREFERENCE)
+        rgcn.load_state_dict(load_file(self.work / "judge.safetensors"))
+        chosen = thresholds.choose(sentence_rgcn.assembled(self.encoder, rgcn), self.space)
+        model = sentence_rgcn.assembled(self.encoder, rgcn, chosen, self.work / "names.safetensors")
         write_model(self.target / "careful.safetensors", model)
 
     @cached_property
@@ -116,17 +120,7 @@ class Stages:
 
 
 # The careful model holds the fast one, so that comes first.
-ORDER = (
-    "grid",
-    "teacher",
-    "fast",
-    "generate",
-    "reader",
-    "judge",
-    "pronouns",
-    "names",
-    "careful",
-)
+ORDER = "grid", "teacher", "fast", "generate", "reader", "judge", "pronouns", "names", "careful"
 
 
 def main() -> None:

@@ -55,10 +55,10 @@ class Method(ABC):
     def value(self, graph: DocumentGraph) -> float: ...
 
     def score(self, graph: DocumentGraph) -> Score:
-        return Score.by_edges(self.value(graph), graph)
+        return self.score_all([graph])[0]
 
     def score_all(self, graphs: Sequence[DocumentGraph]) -> list[Score]:
-        return [self.score(graph) for graph in graphs]
+        return [Score.by_edges(self.value(graph), graph) for graph in graphs]
 
     def values(self, graph: DocumentGraph, orders: Sequence[Order]) -> Floats:
         """The score of the graph in each order."""

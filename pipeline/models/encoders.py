@@ -47,9 +47,8 @@ class BFloat16Linear(nn.Module):
         self._inner_bias = self._bias.bfloat16() if before_gelu else None
 
     def forward(self, states: Tensor) -> Tensor:
-        found = nn.functional.linear(_pad_rows(states.bfloat16()), self._weight, self._inner_bias)[
-            : len(states)
-        ]
+        padded = _pad_rows(states.bfloat16())
+        found = nn.functional.linear(padded, self._weight, self._inner_bias)[: len(states)]
         return found.float().add_(self._bias) if self._inner_bias is None else found
 
 
@@ -224,9 +223,9 @@ class ContextEncoder(Transformer):
         states = self.embed(tokens, self.tensor(positions))
         packing = [(1, window.size) for window in batch]
         for number, layer in enumerate(self._bfloat16_layers() if bfloat16 else self.layers):
-            states = layer(
-                states + self.segments[segments] if number == self.FROZEN_LAYERS else states, packing
-            )
+            if number == self.FROZEN_LAYERS:
+                states = states + self.segments[segments]
+            states = layer(states, packing)
         # Mean, max and first-token pooling. The max keeps a fault of a few words from being averaged away.
         units = _gelu_of(self.dense, states)
         return torch.stack([torch.cat([units[a:b].mean(0), units[a:b].amax(0), units[a]]) for a, b in spans])

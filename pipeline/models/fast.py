@@ -45,6 +45,7 @@ class FastModel(OrderModel):
     weighted mean of z.
     """
 
+    architecture = "edge-aware"
     calibration: Tensor  # [2]: the scale and the shift of Platt scaling
 
     def __init__(
@@ -75,10 +76,9 @@ class FastModel(OrderModel):
         return MINILM.state_dict(0, "encoder.") | stored
 
     def to_file(self) -> ModelFile:
-        settings = {"method": "rgcn", "architecture": "edge-aware", "relations": list(self.relations)}
         own = {name: tensor for name, tensor in self.state_dict().items() if "embeddings" not in name}
         arrays = {name: tensor.half().cpu().numpy() for name, tensor in own.items()}
-        return ModelFile(settings | {"shape": self.shape}, arrays)
+        return ModelFile(self.file_settings() | {"shape": self.shape}, arrays)
 
     @staticmethod
     def split_matching(projected: Tensor) -> tuple[Tensor, ...]:
@@ -184,11 +184,8 @@ class FastModel(OrderModel):
             both_ways.index_select(0, later * len(vectors) + earlier),
             3 * (unit @ unit.T)[earlier, later, None],
         ]
-        hidden = (
-            self.pair(torch.cat(joint, 1))
-            + as_earlier.index_select(0, earlier)
-            + as_later.index_select(0, later)
-        )
+        hidden = self.pair(torch.cat(joint, 1)) + as_earlier.index_select(0, earlier)
+        hidden = hidden + as_later.index_select(0, later)
         messages: Tensor = self.messages(nn.functional.gelu(hidden))
         return messages.view(len(earlier), -1, _MESSAGE)
 

@@ -13,14 +13,12 @@ from ..graph import SUBJECT, Break, Document, DocumentGraph, Edges, Floats, Ints
 from ..nlp.coreference import coreference_edges
 from .rgcn import HORIZON, Relation
 
-# One and two sentences apart, common entity, knowledge and coreference, each in both directions.
-SENTENCE_RELATIONS = 10
 SENTENCE_FEATURES, NAME_FEATURES = 28, 31
 # A sentence this many places away counts 1/e as much as a neighbour.
 _DECAY = 5
 # Names within this many sentences are near, and within this many are in context.
 _NEAR, NAME_CONTEXT = 1, 10
-_RIVALRY = 6
+_SUBSTITUTION_FEATURES = 6
 
 
 class SentenceFeatures(NamedTuple):
@@ -47,6 +45,7 @@ class SentenceFeatures(NamedTuple):
 
 
 def _relations(graph: DocumentGraph) -> list[Relation]:
+    """One and two sentences apart, common entity, knowledge and coreference, each in both directions."""
     index = np.arange(len(graph))
     adjacent = [Edges(index[:-step], index[step:], np.ones(len(index[step:]))) for step in (1, 2)]
     weighted = [graph.entity_edges("unweighted"), graph.knowledge_edges(), coreference_edges(graph)]
@@ -76,15 +75,9 @@ def _word_overlap(document: Document) -> Floats:
         proper = {p.key.split()[-1][:5].lower() for p in sentence.phrases if p.proper}
         copied = max((len(bigrams[i] & earlier) for earlier in bigrams[first:i]), default=0)
         size = len(stems[i]) + 1
+        given, taken_up = len(stems[i] & before) / size, len(stems[i] & after) / size
         new_names = sum(len(name) > 3 for name in proper - before - after)
-        rows.append(
-            [
-                len(stems[i] & before) / size,
-                len(stems[i] & after) / size,
-                copied / (len(bigrams[i]) + 1),
-                new_names,
-            ]
-        )
+        rows.append([given, taken_up, copied / (len(bigrams[i]) + 1), new_names])
     return np.asarray(np.array(rows).clip(max=3) * [2, 2, 2, 0.5])
 
 
@@ -129,7 +122,7 @@ def _positions(document: Document) -> Floats:
 class NameGraph(NamedTuple):
     """A node for each distinct name that the knowledge base knows.
 
-    A name that a fact ties to another here is never a suspect. Nor is any name in a text of which the base knows
+    A name that a fact relates to another here is never a suspect. Nor is any name in a text of which the base knows
     nothing else. So without facts, no score changes.
     """
 
@@ -137,14 +130,14 @@ class NameGraph(NamedTuple):
     places: list[int]  # the sentence where each first comes
     features: Floats  # [names, NAME_FEATURES]
     suspect: NDArray[np.bool_]  # [names]
-    relations: list[Relation]  # tied by a fact, in one sentence, in context
+    relations: list[Relation]  # related by a fact, in one sentence, in context
 
 
 def _entity_features(known: KnownPhrase) -> list[float]:
     return [
         *(known.exact, len(known.entities) > 1, math.log1p(known.facts) / 2, known.facts == 1),
         *(bool(known.tied), math.log1p(len(known.tied)), 2 * known.nearness, known.absent),
-        *(bool(known.rivalry), *(known.rivalry or [0] * _RIVALRY)),
+        *(bool(known.rivalry), *(known.rivalry or [0] * _SUBSTITUTION_FEATURES)),
     ]
 
 
@@ -166,28 +159,18 @@ def name_graph(graph: DocumentGraph, span: range) -> NameGraph:
     keys = list(where)
     known, places = [graph.known_names[key] for key in keys], np.array([where[key][0] for key in keys], int)
     words = Counter(word for s in sentences for word in {token.lower() for token in s.tokens})
-    linked = {key: link for link in graph.links for key in (link.first, link.second) if key in where}
-    on_path = {
-        key
-        for link in graph.links
-        if link.via and link.first in where and link.second in where
-        for key in link[:2]
-    }
+    linked = {key for link in graph.links for key in link[:2]}
+    on_path = {key for link in graph.links if link.via and where.keys() >= set(link[:2]) for key in link[:2]}
     is_tied, absent = np.array([bool(k.tied) for k in known], bool), np.array([k.absent for k in known])
     apart = np.abs(places[:, None] - places)
     others = ~np.eye(len(keys), dtype=bool)
     coverage = []
     for reach in _NEAR, NAME_CONTEXT:
         near = (apart <= reach) & others
-        knowns, tieds = near.sum(1), (near & is_tied).sum(1)
-        # Where the text says all that the base has on its other names, a missing neighbour means more.
-        said_of_others = (near & is_tied) @ (1 - absent) / (tieds + 0.5)
-        coverage += [
-            said_of_others,
-            tieds / (knowns + 0.5),
-            np.log1p(tieds) / 2,
-            np.log1p(knowns - tieds) / 2,
-        ]
+        total, related = near.sum(1), (near & is_tied).sum(1)
+        # Where the text mentions all that the base has on its other names, a missing neighbour means more.
+        mentioned = (near & is_tied) @ (1 - absent) / (related + 0.5)
+        coverage += [mentioned, related / (total + 0.5), np.log1p(related) / 2, np.log1p(total - related) / 2]
     rows = [
         [
             *_entity_features(found),
@@ -200,7 +183,7 @@ def name_graph(graph: DocumentGraph, span: range) -> NameGraph:
     tied = np.zeros(apart.shape, bool)
     for i, found in enumerate(known):
         tied[i, [number[key] for key in found.tied if key in number]] = True
-    # A fact about another name, in words that this sentence uses, is evidence even where nothing else is tied.
+    # A fact about another name, in words that this sentence uses, is evidence even with no related names.
     said = np.array([bool(k.rivalry and k.rivalry[0] and max(k.rivalry[1:3])) for k in known], bool)
     suspect = ~is_tied & ((coverage[-2] > 0) | said)
     features = np.column_stack(

@@ -1,7 +1,7 @@
 """The methods of Zhang et al. (2015), which need no neural network: entity graph, reachability and entity grid."""
 
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from math import exp, inf, log
 
@@ -11,8 +11,6 @@ from ..graph import DocumentGraph, Floats, Ints
 from ..graph.sentence_graph import incidence
 from .base import Method, Order
 
-# For one sentence: each linked predecessor, in order, with the weights of its entity and knowledge edges.
-Incoming = dict[int, list[float]]
 # Subject, object, other and absent, over two and three sentences, for salient entities and for the rest.
 TRANSITIONS = 2 * (4**2 + 4**3)
 _ENTITIES_AT_ONCE = 256
@@ -36,29 +34,6 @@ def _log_sum(logs: Iterable[float]) -> float:
     return top if top == -inf else top + log(sum(exp(value - top) for value in logs))
 
 
-def _all_paths(incoming: Incoming, reach: list[float]) -> float:
-    """Equation 4: score(j) = sum over i of score(i) + w_m(i, j) + w_k(i, j)."""
-    return _log_sum([*(reach[i] for i in incoming), log(sum(map(sum, incoming.values())))])
-
-
-def _best_path(incoming: Incoming, reach: list[float]) -> float:
-    """The heaviest path that ends here."""
-    return max(_log_sum([reach[i], log(sum(weights))]) for i, weights in incoming.items())
-
-
-def _last_edge(incoming: Incoming, reach: list[float]) -> float:
-    """Algorithm 1 as printed: each edge overwrites the one before, and knowledge comes last."""
-    nearest = max(incoming)
-    return _log_sum([reach[nearest], log(incoming[nearest][-1])])
-
-
-_PATHS: dict[str, Callable[[Incoming, list[float]], float]] = {
-    "all": _all_paths,
-    "best": _best_path,
-    "last": _last_edge,
-}
-
-
 @dataclass
 class Reachability(Method):
     """Section 4.1.3: log(1 + S), where S is the mean reachability of the sentences with no outgoing edge."""
@@ -67,8 +42,19 @@ class Reachability(Method):
     projection: str = "roles"
     distance: bool = True
 
+    def _reach(self, incoming: dict[int, list[float]], reach: list[float]) -> float:
+        """`incoming` has each linked predecessor, with the weights of its entity and knowledge edges."""
+        if self.paths == "all":
+            # Equation 4: score(j) = sum over i of score(i) + w_m(i, j) + w_k(i, j)
+            return _log_sum([*(reach[i] for i in incoming), log(sum(map(sum, incoming.values())))])
+        if self.paths == "best":
+            return max(_log_sum([reach[i], log(sum(weights))]) for i, weights in incoming.items())
+        # Algorithm 1 as printed: each edge overwrites the one before, and knowledge comes last.
+        nearest = max(incoming)
+        return _log_sum([reach[nearest], log(incoming[nearest][-1])])
+
     def value(self, graph: DocumentGraph) -> float:
-        incoming: list[Incoming] = [{} for _ in range(len(graph))]
+        incoming: list[dict[int, list[float]]] = [{} for _ in range(len(graph))]
         sinks = set(range(len(graph)))
         for edges in graph.entity_edges(self.projection, distance=self.distance), graph.knowledge_edges():
             for source, target, weight in zip(*(column.tolist() for column in edges), strict=True):
@@ -77,7 +63,7 @@ class Reachability(Method):
         # Equation 4 can double with each sentence, so scores are kept as logarithms.
         reach: list[float] = []
         for linked in incoming:
-            reach.append(_PATHS[self.paths](linked, reach) if linked else -inf)
+            reach.append(self._reach(linked, reach) if linked else -inf)
         return _log_sum([0.0, _log_sum(reach[i] for i in sinks) - log(len(sinks))])
 
 

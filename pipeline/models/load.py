@@ -16,7 +16,7 @@ from ..runtime.release import VERSION
 from .base import Method, Score
 from .devices import choose_device, has_bfloat16, has_gpu_driver, require_gpu
 from .graph_methods import EntityGraph, Grid, Reachability
-from .model_file import ModelFile, digest, read_model, read_settings
+from .model_file import ModelFile, digest, read_model
 
 _DATA = Path(__file__).parent.parent / "data"
 # No smaller model than `careful` is good enough to be the standard one.
@@ -51,7 +51,7 @@ class LazyModel:
 
 
 def load_model(options: MethodOptions) -> LazyModel:
-    """Check the method's options and its file's header, before any text is read and without importing torch."""
+    """Check the method's options and its file, before any text is read and without importing torch."""
     coreference: dict[str, object] = {"coreference": "yes"} if options.coreference else {}
     if options.method in ("reachability", "entity-graph"):
         if options.model:
@@ -99,7 +99,7 @@ def _model_path(options: MethodOptions) -> Path:
 
 
 def _architecture(path: Path) -> str:
-    name = str(read_settings(path).get("architecture"))
+    name = str(read_model(path).settings.get("architecture"))
     if name == "checkpoint":
         raise InputError(
             f"{path} is a checkpoint, not a model. Run the `coherence train` command again to finish it."
@@ -152,9 +152,6 @@ class _WithCoreference(Method):
 
     def value(self, graph: DocumentGraph) -> float:
         return self.method.value(with_pronouns(graph))
-
-    def score(self, graph: DocumentGraph) -> Score:
-        return self.method.score(with_pronouns(graph))
 
     def score_all(self, graphs: Sequence[DocumentGraph]) -> list[Score]:
         return self.method.score_all([with_pronouns(graph) for graph in graphs])

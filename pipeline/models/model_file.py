@@ -2,8 +2,7 @@
 
 import hashlib
 import json
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -68,19 +67,7 @@ def _upgraded(settings: Mapping[str, Any]) -> dict[str, Any]:
     return upgraded | ({"order": _upgraded(settings["order"])} if "order" in settings else {})
 
 
-def read_settings(path: Path) -> Mapping[str, Any]:
-    with _opened(path) as (settings, _):
-        return settings
-
-
 def read_model(path: Path) -> ModelFile:
-    with _opened(path) as (settings, file):
-        names = file.keys()
-        return ModelFile(settings, {_renamed(name, _MODULE_NAMES): file.get_tensor(name) for name in names})
-
-
-@contextmanager
-def _opened(path: Path) -> Iterator[tuple[Mapping[str, Any], Any]]:
     try:
         with safe_open(path, "numpy") as file:
             settings = json.loads(file.metadata()[_KEY])
@@ -90,7 +77,9 @@ def _opened(path: Path) -> Iterator[tuple[Mapping[str, Any], Any]]:
                     f"{path} has model format {found}, and this release reads up to {FORMAT}. "
                     "Upgrade text-coherence."
                 )
-            yield settings if found == FORMAT else _upgraded(settings), file
+            names = file.keys()
+            arrays = {_renamed(name, _MODULE_NAMES): file.get_tensor(name) for name in names}
+        return ModelFile(settings if found == FORMAT else _upgraded(settings), arrays)
     except FileNotFoundError:
         raise InputError(
             f"{path}: no such model file. Name standard, careful or fast, or make one with `coherence train`."

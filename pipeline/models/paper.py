@@ -22,6 +22,7 @@ _WIDTH = 2 * _HIDDEN
 class PaperModel(OrderModel):
     """Frozen word vectors, a BiLSTM, one RGCN layer, one attention head, the mean, and a linear output."""
 
+    architecture = "paper"
     vectors: Tensor  # [rows, width]. Row 0 is all zeros, for unknown words.
 
     def __init__(
@@ -51,18 +52,14 @@ class PaperModel(OrderModel):
         arrays = {name: tensor.cpu().numpy() for name, tensor in self.state_dict().items()}
         arrays["vectors"] = arrays["vectors"].astype(np.float16)
         arrays["words"] = np.frombuffer(json.dumps(self.vocabulary).encode(), np.uint8)
-        return ModelFile(
-            {"method": "rgcn", "architecture": "paper", "relations": list(self.relations)}, arrays
-        )
+        return ModelFile(self.file_settings(), arrays)
 
     def word_ids(self, words: Sequence[str]) -> list[int]:
         return [self.vocabulary.get(word) or self.vocabulary.get(word.lower(), 0) for word in words]
 
     def _last_states(self, lstm: nn.LSTM, rows: Sequence[Sequence[int]]) -> Tensor:
         """[rows, _HIDDEN]"""
-        padded = np.zeros((len(rows), max(map(len, rows))), np.int64)
-        for i, row in enumerate(rows):
-            padded[i, : len(row)] = row
+        padded = nn.utils.rnn.pad_sequence([torch.tensor(row) for row in rows], batch_first=True)
         with float32(cudnn=self.vectors.is_cuda):
             states: Tensor = lstm(nn.functional.embedding(self.tensor(padded), self.vectors))[0]
         return states[self.tensor(range(len(rows))), self.tensor([len(row) - 1 for row in rows])]

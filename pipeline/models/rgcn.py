@@ -140,13 +140,14 @@ class LRUCache(Generic[Key, Value]):
         self.size, self._lock = 0, threading.Lock()
         self.entries: dict[Key, Value] = {}
 
-    def get(self, keys: Iterable[Key], compute: Callable[[list[Key]], dict[Key, Value]]) -> dict[Key, Value]:
+    def get(
+        self, keys: Iterable[Key], compute: Callable[[list[Key]], Iterable[tuple[Key, Value]]]
+    ) -> dict[Key, Value]:
         wanted = dict.fromkeys(keys)
         with self._lock:
             found = {key: self.entries.pop(key) for key in wanted if key in self.entries}
             self.entries |= found
-        if missing := [key for key in wanted if key not in found]:
-            found |= compute(missing)
+        found.update(compute([key for key in wanted if key not in found]))
         with self._lock:
             self.entries |= found
             for key in list(islice(self.entries, max(0, len(self.entries) - self.size))):
@@ -206,15 +207,14 @@ class RGCNModel(nn.Module, Method):
     @abstractmethod
     def score_all(self, graphs: Sequence[DocumentGraph]) -> list[Score]: ...
 
-    def score(self, graph: DocumentGraph) -> Score:
-        return self.score_all([graph])[0]
-
     def value(self, graph: DocumentGraph) -> float:
         return self.score(graph).value
 
 
 class OrderModel(RGCNModel):
     """Encodes each sentence once, on its own, and then scores any orders of them."""
+
+    architecture: str  # as its file names it
 
     def __init__(self, relations: Sequence[str]) -> None:
         super().__init__()
@@ -223,6 +223,9 @@ class OrderModel(RGCNModel):
 
     @abstractmethod
     def to_file(self) -> ModelFile: ...
+
+    def file_settings(self) -> dict[str, object]:
+        return {"method": "rgcn", "architecture": self.architecture, "relations": list(self.relations)}
 
     @abstractmethod
     def encode(self, sentences: Sequence[Sentence]) -> list[Any]:
@@ -238,14 +241,11 @@ class OrderModel(RGCNModel):
 
     def encode_graphs(self, graphs: Sequence[DocumentGraph]) -> list[list[Any]]:
         sentences = {sentence.text: sentence for graph in graphs for sentence in graph.sentences}
+        limit = _BATCH_WORDS[self.device.type]
 
-        def encode(texts: list[str]) -> dict[str, Any]:
-            found: dict[str, Any] = {}
-            for batch in batch_by_length(
-                texts, lambda t: len(sentences[t].tokens), _BATCH_WORDS[self.device.type]
-            ):
-                found |= zip(batch, self.encode([sentences[text] for text in batch]), strict=True)
-            return found
+        def encode(texts: list[str]) -> Iterator[tuple[str, Any]]:
+            for batch in batch_by_length(texts, lambda text: len(sentences[text].tokens), limit):
+                yield from zip(batch, self.encode([sentences[text] for text in batch]), strict=True)
 
         encoded = self._cache.get(sentences, encode)
         return [[encoded[sentence.text] for sentence in graph.sentences] for graph in graphs]

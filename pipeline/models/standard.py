@@ -1,6 +1,6 @@
 """The default model: an RGCN that corrects a context encoder's logits, and another that finds wrong names."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from itertools import islice
 from typing import NamedTuple, Self
@@ -14,15 +14,7 @@ from ..runtime import cancellation, process
 from .base import Order, Score, sigmoid
 from .encoders import ContextEncoder, SentenceEncoder, Window
 from .fast import FastModel
-from .features import (
-    NAME_CONTEXT,
-    NAME_FEATURES,
-    SENTENCE_FEATURES,
-    SENTENCE_RELATIONS,
-    NameGraph,
-    SentenceFeatures,
-    name_graph,
-)
+from .features import NAME_CONTEXT, NAME_FEATURES, SENTENCE_FEATURES, NameGraph, SentenceFeatures, name_graph
 from .model_file import ModelFile
 from .pretrained import MINILM, ROBERTA
 from .rgcn import LRUCache, RGCNLayer, RGCNModel, batch_by_length
@@ -40,9 +32,9 @@ _MIN_BFLOAT16_SENTENCES = 6
 class SentenceRGCN(nn.Module):
     """logits = the context encoder's logits + W h, where h is a sentence's node after two RGCN layers."""
 
-    def __init__(self, relations: int = SENTENCE_RELATIONS, width: int = 48) -> None:
+    def __init__(self, relations: int, width: int = 48) -> None:
         super().__init__()
-        self._relations = relations
+        self._relations = relations  # 10, or 8 in a model without coreference
         self.nodes = nn.Linear(2 + len(CLASSES) + SENTENCE_FEATURES, width)
         self.layers = nn.ModuleList(RGCNLayer(width, relations) for _ in range(2))
         self.dropout = nn.Dropout(0.1)
@@ -81,9 +73,8 @@ class NameRGCN(nn.Module):
         for start in range(0, len(graph) if graph.known_names else 0, 3 * NAME_CONTEXT):
             cancellation.checkpoint()
             end = start + 3 * NAME_CONTEXT
-            names = name_graph(
-                graph, range(max(0, start - NAME_CONTEXT), min(len(graph), end + NAME_CONTEXT))
-            )
+            span = range(len(graph))[max(0, start - NAME_CONTEXT) : end + NAME_CONTEXT]
+            names = name_graph(graph, span)
             if not names.suspect.any():
                 continue
             odds = self(names).clip(max=5).exp().tolist()
@@ -140,9 +131,8 @@ class StandardModel(RGCNModel):
         for number in range(ContextEncoder.FROZEN_LAYERS, ContextEncoder.LAYERS):
             for part in ContextEncoder.LORA_TARGETS:
                 name = f"context_encoder.layers.{number}.{part}"
-                state[f"{name}.weight"].addmm_(
-                    state.pop(f"{name}.up.weight"), state.pop(f"{name}.down.weight")
-                )
+                up, down = state.pop(f"{name}.up.weight"), state.pop(f"{name}.down.weight")
+                state[f"{name}.weight"].addmm_(up, down)
         return state
 
     @property
@@ -153,28 +143,24 @@ class StandardModel(RGCNModel):
         self.window_cache.size, self.vector_cache.size = _CACHED_WINDOWS, 10 * _CACHED_WINDOWS
         self.fast.remember()
 
-    def _encode_windows(self, windows: Sequence[Window]) -> dict[Window, Tensor]:
+    def _encode_windows(self, windows: Sequence[Window]) -> Iterator[tuple[Window, Tensor]]:
         reduced = {w for w in windows if self.use_bfloat16 and w.scored >= _MIN_BFLOAT16_SENTENCES}
         rest = [window for window in windows if window not in reduced]
         # In bfloat16, one at a time: rounding would magnify the least dependence on a batch.
         batches = [[window] for window in reduced]
         batches += batch_by_length(rest, lambda window: window.size, _BATCH_TOKENS[self.device.type])
-        found: dict[Window, Tensor] = {}
         for number, batch in enumerate(batches, 1):
             if number % 4 == 0:  # Not for a single edit, which would only fault the same memory in again.
                 process.release_memory()
             states = self.context_encoder(batch, bfloat16=batch[0] in reduced)
-            found |= zip(batch, states.split([window.scored for window in batch]), strict=True)
-        return found
+            yield from zip(batch, states.split([window.scored for window in batch]), strict=True)
 
-    def _encode_sentences(self, texts: Sequence[str]) -> dict[str, Floats]:
+    def _encode_sentences(self, texts: Sequence[str]) -> Iterator[tuple[str, Floats]]:
         """A unit vector for each text."""
-        found: dict[str, Floats] = {}
         for batch in batch_by_length(texts, len, _BATCH_CHARACTERS):
             states, sizes = self.sentence_encoder(batch)
             means = nn.functional.normalize(torch.stack([tokens.mean(0) for tokens in states.split(sizes)]))
-            found |= zip(batch, np.asarray(means.cpu(), float), strict=True)
-        return found
+            yield from zip(batch, np.asarray(means.cpu(), float), strict=True)
 
     @inference()
     def features(self, graphs: Sequence[DocumentGraph]) -> list[SentenceFeatures]:
@@ -220,9 +206,8 @@ class StandardModel(RGCNModel):
         if self.rating_head is None:
             return score
         head = self.rating_head.cpu().numpy()
-        return replace(
-            score, value=float(sigmoid(rating_features(score.value, sections) @ head[1:] + head[0]))
-        )
+        odds = rating_features(score.value, sections) @ head[1:] + head[0]
+        return replace(score, value=float(sigmoid(odds)))
 
     def score_all(self, graphs: Sequence[DocumentGraph]) -> list[Score]:
         return list(map(self.predict, graphs, self.encode(graphs)))

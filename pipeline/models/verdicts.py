@@ -8,6 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ..graph import Break, Document, Floats, Ints, Sentence
+from ..graph.names import word_set
 from ..readers.text import looks_english
 from . import discourse
 from .base import Mark, Score, weakest
@@ -32,20 +33,17 @@ _NAME_WEIGHT, _NAME_POWER = 4.0, 2
 _WORD = re.compile(r"[^\W\d_]+")
 _CODE = re.compile(r"[{}=<>|\\_^~*#]|\w[(\[]|[)\]][;:]|\w\.[a-z]\w+|\(\)|;$| --?[a-z]")
 _STOP = re.compile(r"[.!?][\"')\]]*$")
-_FUNCTION_WORD_LIST = (
+_FUNCTION_WORDS = word_set(
     "a an the of to in on at by for with from and or but not no is are was were be been has have had do does "
     "did will would can could may must it its he she they we you i me my his her their our your him them us "
     "this that these those there here then than as if so when while which who what how why up down out off "
     "back away over into until after before about all each some more very too again now"
 )
-_FUNCTION_WORDS = frozenset(_FUNCTION_WORD_LIST.split())
 
 
 @dataclass(frozen=True)
 class Thresholds:
-    weights: Mapping[
-        str, float
-    ]  # on each class's odds, since real texts have other priors than the training data
+    weights: Mapping[str, float]  # on each class's odds: real texts have other priors than the training data
     weak: float  # a strength below this is marked
     uneven: float  # a score below this is not sound
     broken: float

@@ -39,19 +39,16 @@ class Batch(NamedTuple):
     weights: Tensor  # [sentences]
 
     @classmethod
-    def of(cls, inputs: Tensor, features: SentenceFeatures, lines: Sequence[Line]) -> "Batch":
-        labels = [CLASSES.index(line.fault) if line.fault else -1 for line in lines]
-        weights = [float(line.weight) for line in lines]
-        return cls(
-            inputs, features, *(torch.tensor(column, device=inputs.device) for column in (labels, weights))
-        )
-
-    @classmethod
     def collate(cls, parts: Sequence["Batch"]) -> "Batch":
         inputs, features, labels, weights = zip(*parts, strict=True)
         return cls(
             torch.cat(inputs), SentenceFeatures.collate(features), torch.cat(labels), torch.cat(weights)
         )
+
+
+def fault_targets(lines: Sequence[Line], device: torch.device) -> tuple[Tensor, Tensor]:
+    labels = torch.tensor([CLASSES.index(line.fault) if line.fault else -1 for line in lines], device=device)
+    return labels, torch.tensor([float(line.weight) for line in lines], device=device)
 
 
 def fault_loss(logits: Tensor, labels: Tensor, weights: Tensor) -> Tensor:
@@ -102,7 +99,7 @@ def encode_examples(
     model: StandardModel, examples: Sequence[Example], graphs: Sequence[DocumentGraph]
 ) -> list[Batch]:
     return [
-        Batch.of(states, features, [example.lines[i] for i in indices])
+        Batch(states, features, *fault_targets([example.lines[i] for i in indices], model.device))
         for example, sections in zip(examples, _encode(model, graphs), strict=True)
         for indices, states, features in sections
     ]

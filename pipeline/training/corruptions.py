@@ -128,11 +128,8 @@ def _stray(example: Example, at: int, foreign: Sequence[Sentence], rng: Random) 
 
 def _gap(example: Example, at: int, foreign: Sequence[Sentence], rng: Random) -> bool:
     lost = rng.randint(2, 4)
-    if (
-        not example.untouched(at - 1, at + lost + 1)
-        or len(example.lines) - lost < 3
-        or example.breaks[at] != Break.NONE
-    ):
+    enough = len(example.lines) - lost >= 3
+    if not enough or not example.untouched(at - 1, at + lost + 1) or example.breaks[at] != Break.NONE:
         return False
     del example.lines[at : at + lost], example.breaks[at + 1 : at + lost + 1]
     example.lines[at] = example.lines[at].labelled("gap")
@@ -191,10 +188,8 @@ def _reference(example: Example, at: int, foreign: Sequence[Sentence], rng: Rand
 
 
 def _opening(example: Example, at: int, foreign: Sequence[Sentence], rng: Random) -> bool:
-    fits = (
-        0 < at < len(example.lines) - 2 and example.untouched(0, at + 1) and example.breaks[at] == Break.NONE
-    )
-    if not fits or not discourse.refers_back(example.lines[at].text):
+    fits = 0 < at < len(example.lines) - 2 and example.untouched(0, at + 1)
+    if not fits or example.breaks[at] != Break.NONE or not discourse.refers_back(example.lines[at].text):
         return False
     del example.lines[:at], example.breaks[1 : at + 1]
     example.lines[0] = example.lines[0].labelled("opening")
@@ -302,15 +297,10 @@ def dangling_reference(sentence: Sentence, before: Sequence[Sentence], rng: Rand
     subject = next((p for p in sentence.phrases if p.role == SUBJECT), None)
     if subject and text[: subject.start].lower() in _ARTICLES:
         name, rest = text[subject.start : subject.end], text[subject.end :]
-        if name.split()[-1].lower() not in said and re.match(
-            r" (?!of|in|for|and|with|that|who|from)[a-z]", rest
-        ):
+        before_verb = re.match(r" (?!of|in|for|and|with|that|who|from)[a-z]", rest)
+        if before_verb and name.split()[-1].lower() not in said:
             plural = not subject.proper and name.endswith("s") and not name.endswith("ss")
-            absent = [
-                pronoun
-                for pronoun, forms in (("He", _FEMININE), ("She", _MASCULINE))
-                if not said & forms.keys()
-            ]
+            absent = ["He"] * said.isdisjoint(_FEMININE) + ["She"] * said.isdisjoint(_MASCULINE)
             ways += [rng.choice(["They", "These"] if plural else [*absent, *absent, "It"]) + rest] * 2
             if not subject.proper and rng.random() < 0.3:
                 determiner = rng.choice(["These" if plural else "This", "The other", "The latter"])

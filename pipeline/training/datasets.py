@@ -81,14 +81,12 @@ class Dataset:
                 f"Training needs at least 2 usable documents or pairs, and found {size}. Give more."
             )
         held = set(seeded_rng(seed, "dev").sample(range(size), min(max(size // 10, 1), _MAX_DEV)))
-        texts = {sentences for i, sentences in enumerate(distinct) if i in held}
-        train, dev = (
-            Dataset.of_pairs([pair for i, pair in enumerate(self.pairs) if (i in held) == side])
-            if self.pairs
-            else Dataset([graph for graph in self.documents if (graph.sentences in texts) == side])
-            for side in (False, True)
-        )
-        return train, dev
+        if self.pairs:
+            train = Dataset.of_pairs([pair for i, pair in enumerate(self.pairs) if i not in held])
+            return train, Dataset.of_pairs([self.pairs[i] for i in sorted(held)])
+        texts = {distinct[i] for i in held}
+        train = Dataset([graph for graph in self.documents if graph.sentences not in texts])
+        return train, Dataset([graph for graph in self.documents if graph.sentences in texts])
 
     def accuracy(self, method: Method) -> float:
         """The percentage of pairs, and of shuffles, in which the better text scores higher."""

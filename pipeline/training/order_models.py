@@ -16,7 +16,7 @@ from torch.nn.functional import binary_cross_entropy_with_logits
 
 from ..graph import DocumentGraph, Sentence
 from ..models.base import moved, seeded_rng, shuffles
-from ..models.encoders import Layer, Packing, SentenceEncoder
+from ..models.encoders import Packing, SentenceEncoder
 from ..models.fast import FastModel
 from ..models.paper import PaperModel
 from ..models.pretrained import MINILM
@@ -170,17 +170,14 @@ def _pair_loss(model: OrderModel, margin: float, pairs: Sequence[Pair], _: Rando
 
 def _fast_optimizer(model: FastModel, rate: float) -> torch.optim.Optimizer:
     rest = [p for name, p in model.named_parameters() if not name.startswith("encoder.")]
-    groups: list[dict[str, Any]] = [
-        {"params": model.encoder.layers.parameters(), "lr": rate / 8},
-        {"params": rest},
-    ]
-    return torch.optim.AdamW(groups, rate, betas=(0.9, 0.99), weight_decay=0.05, fused=True)
+    encoder: dict[str, Any] = {"params": model.encoder.layers.parameters(), "lr": rate / 8}
+    return torch.optim.AdamW(
+        [encoder, {"params": rest}], rate, betas=(0.9, 0.99), weight_decay=0.05, fused=True
+    )
 
 
-def calibrate(model: FastModel, dev: Dataset, seed: int) -> None:
+def _calibrate(model: FastModel, dev: Dataset, seed: int) -> None:
     """Platt scaling, on held-out documents and their variants."""
-    if not dev.documents:
-        return
     rng, batches = seeded_rng(seed, "calibration"), (dev.documents[i : i + 4] for i in range(0, len(dev), 4))
     with torch.no_grad():
         rows = [(z, *v.targets(model)) for batch in batches for v, z in _variant_logits(model, batch, rng)]
@@ -191,9 +188,8 @@ def calibrate(model: FastModel, dev: Dataset, seed: int) -> None:
     def closure() -> Tensor:
         optimizer.zero_grad()
         # The slope stays positive, so that calibration cannot change a ranking; the penalty is for tiny sets.
-        loss = binary_cross_entropy_with_logits(
-            logits * line[0].exp() + line[1], sound, weights, reduction="sum"
-        )
+        scaled = logits * line[0].exp() + line[1]
+        loss = binary_cross_entropy_with_logits(scaled, sound, weights, reduction="sum")
         loss = loss + line.square().sum() / 2
         loss.backward()  # type: ignore[no-untyped-call]
         return loss
@@ -208,7 +204,6 @@ class Recipe(NamedTuple):
     loss: Callable[[Any, Sequence[DocumentGraph], Random], Tensor]  # on coherent documents
     optimizer: Callable[[Any, float], torch.optim.Optimizer]
     decay: Callable[[float], float]
-    calibrate: Callable[[Any, Dataset, int], None] | None = None
 
 
 FAST_RECIPE = Recipe(
@@ -217,7 +212,6 @@ FAST_RECIPE = Recipe(
     loss=_fast_loss,
     optimizer=_fast_optimizer,
     decay=lambda done: min(done / 0.03, 1 - done),
-    calibrate=calibrate,
 )
 PAPER_RECIPE = Recipe(
     Schedule(epochs=5, batch_size=5, learning_rate=1e-4),
@@ -247,8 +241,8 @@ def fit(
         accuracies = trainer.fit(train.pairs, partial(_pair_loss, model, recipe.margin), validate)
     else:
         accuracies = trainer.fit(train.documents, partial(recipe.loss, model), validate)
-    if recipe.calibrate:
-        recipe.calibrate(model, dev, recipe.schedule.seed)
+    if isinstance(model, FastModel) and dev.documents:
+        _calibrate(model, dev, recipe.schedule.seed)
     return accuracies
 
 
@@ -266,54 +260,38 @@ def new_fast_model(relations: Sequence[str], train: Dataset, seed: int) -> FastM
     model.matching.bias.zero_()
     whole = SentenceEncoder(len(model.encoder.layers))
     whole.load_state_dict(MINILM.state_dict(len(whole.layers)), assign=True)
-    prune(model.encoder, whole, train, seed)
+    states, packing = start_pruning(model.encoder, whole, train, seed)
+    for layer, full in zip(model.encoder.layers, whole.layers, strict=True):
+        states = prune_units(layer, full, states, packing)
     return model
 
 
-class Refit:
-    """Least squares for a linear layer that is left with only some of its inputs."""
-
-    def __init__(self, whole: nn.Linear, inputs: Tensor) -> None:
-        self._whole, self._mean = whole, inputs.mean(0)
-        centred = (inputs - self._mean).double()
-        # The ridge pulls towards the present weights, for inputs that the sample hardly moves.
-        self._gram = centred.T @ centred + torch.eye(inputs.shape[1])
-        self.moments = self._gram @ whole.weight.T.double()
-
-    def solve(self, kept: Tensor) -> Tensor:
-        weight: Tensor = torch.linalg.solve(self._gram[kept][:, kept], self.moments[kept])
-        return weight
-
-    def fill(self, pruned: nn.Linear, kept: Tensor) -> None:
-        pruned.weight.copy_(self.solve(kept).T)
-        pruned.bias.copy_(self._whole(self._mean) - pruned.weight @ self._mean[kept])
-
-
-@torch.no_grad()
-def prune(
-    encoder: SentenceEncoder,
-    whole: SentenceEncoder,
-    dataset: Dataset,
-    seed: int,
-    prune_heads: Callable[[Layer, Layer, Tensor, Packing], None] | None = None,
-) -> None:
-    """Set a narrower encoder to imitate `whole`: keep the feed-forward units that matter most, and refit them."""
+def start_pruning(
+    encoder: SentenceEncoder, whole: SentenceEncoder, dataset: Dataset, seed: int
+) -> tuple[Tensor, Packing]:
+    """Copy the weights that keep their shape into a narrower encoder, and embed a sample to prune on."""
     own = encoder.state_dict()
-    encoder.load_state_dict(
-        {k: v for k, v in whole.state_dict().items() if v.shape == own[k].shape}, strict=False
-    )
+    same = {name: tensor for name, tensor in whole.state_dict().items() if tensor.shape == own[name].shape}
+    encoder.load_state_dict(same, strict=False)
     texts = [sentence.text for graph in dataset.graphs() for sentence in graph.sentences]
-    states, packing, *_ = whole.pack(
-        seeded_rng(seed, "sample").sample(texts, min(len(texts), _PRUNING_SENTENCES))
-    )
-    layer: Any
-    full: Any
-    for layer, full in zip(encoder.layers, whole.layers, strict=True):
-        if prune_heads:
-            prune_heads(layer, full, states, packing)
-        attended = layer.norm1(layer.out_proj(layer.attention(states, packing)) + states)
-        units = nn.functional.gelu(full.up(attended))
-        kept = (units.std(0) * full.down.weight.norm(dim=0)).topk(layer.up.out_features).indices
-        layer.up.load_state_dict({name: tensor[kept] for name, tensor in full.up.state_dict().items()})
-        Refit(full.down, units).fill(layer.down, kept)
-        states = layer(states, packing)
+    return whole.pack(seeded_rng(seed, "sample").sample(texts, min(len(texts), _PRUNING_SENTENCES)))[:2]
+
+
+def prune_units(layer: Any, full: Any, states: Tensor, packing: Packing) -> Any:
+    """Give `layer` the feed-forward units of `full` that matter most, and return its output."""
+    attended = layer.norm1(layer.out_proj(layer.attention(states, packing)) + states)
+    units = nn.functional.gelu(full.up(attended))
+    kept = (units.std(0) * full.down.weight.norm(dim=0)).topk(layer.up.out_features).indices
+    layer.up.load_state_dict({name: tensor[kept] for name, tensor in full.up.state_dict().items()})
+    refit(layer.down, full.down, units, kept)
+    return layer(states, packing)
+
+
+def refit(pruned: nn.Linear, whole: nn.Linear, inputs: Tensor, kept: Tensor) -> None:
+    """Least squares for a linear layer that is left with only some of its inputs."""
+    mean = inputs.mean(0)
+    centred = (inputs - mean).double()
+    # The ridge pulls towards the present weights, for inputs that the sample hardly moves.
+    gram = centred.T @ centred + torch.eye(inputs.shape[1])
+    pruned.weight.copy_(torch.linalg.solve(gram[kept][:, kept], (gram @ whole.weight.T.double())[kept]).T)
+    pruned.bias.copy_(whole(mean) - pruned.weight @ mean[kept])

@@ -15,7 +15,7 @@ from ..models.base import Method, seeded_rng, shuffles
 from ..models.devices import choose_device
 from ..models.graph_methods import Grid, grid_features
 from ..models.load import LazyModel, from_file, load_model
-from ..models.model_file import ModelFile, digest, read_model, read_settings, write_model
+from ..models.model_file import ModelFile, digest, read_model, write_model
 from ..options import CHOICES, File, MethodOptions, RunOptions
 from ..readers import ReadOptions
 from ..results import Trained
@@ -104,9 +104,8 @@ def _check(
         raise UsageError("Nothing to train on. Give files or folders.")
     if asked.method not in ("rgcn", "grid"):
         raise UsageError(f"{asked.method} has nothing to train. Choose rgcn or grid.")
-    if any(
-        value is not None and not value > 0 for value in (asked.epochs, asked.batch_size, asked.learning_rate)
-    ):
+    numbers = asked.epochs, asked.batch_size, asked.learning_rate
+    if not all(number is None or number > 0 for number in numbers):
         raise UsageError("Epochs, batch size and learning rate must be above 0.")
     if asked.group_field and not asked.rating_field:
         raise UsageError("--group-field groups ratings. Name their field with --rating-field.")
@@ -199,24 +198,21 @@ def _fit_order_model(
     from .order_models import RECIPES, fit
 
     source = start.path if start else asked.vectors
-    if start and start.path:
+    if start:
         model = cast("OrderModel", start.method())
-        architecture, before = read_settings(start.path)["architecture"], _measure(model, dev, asked)[1]
     else:
         device = choose_device(options.device, options.backend)
         model = _new_order_model(data, asked).use_backend(options.backend).to(device)
-        architecture, before = asked.architecture, None
-    recipe = RECIPES[architecture]
+    before = _measure(model, dev, asked)[1] if start else None
+    recipe = RECIPES[model.architecture]
     rate = recipe.schedule.learning_rate * (_FINE_TUNING_RATE if start else 1)
     recipe = recipe._replace(schedule=replace(recipe.schedule, learning_rate=rate).overridden(asked))
-    accuracies = fit(model, recipe, data, dev, checkpoint, f"{architecture} {source and digest(source)}")
+    fingerprint = f"{model.architecture} {source and digest(source)}"
+    accuracies = fit(model, recipe, data, dev, checkpoint, fingerprint)
     accuracy, epoch = max((value, number) for number, value in enumerate(accuracies, 1))
-    file = model.to_file()
-    after = (
-        _measure(from_file(file, MethodOptions(device="cpu")), dev, asked)[1]
-        if asked.rating_field
-        else accuracy
-    )
+    file, after = model.to_file(), accuracy
+    if asked.rating_field:  # Measured as it is stored, which may be in half precision.
+        after = _measure(from_file(file, MethodOptions(device="cpu")), dev, asked)[1]
     return _Fitted(file, epoch, accuracy, before, after)
 
 
@@ -255,7 +251,6 @@ def _ranking_svm(differences: Floats, penalty: float) -> Floats:
     if len(differences) == 1:
         differences = np.vstack([differences, differences])
     signs = np.resize([1, -1], len(differences))
-    svm = LinearSVC(C=penalty, fit_intercept=False, dual=False).fit(
-        differences / scale * signs[:, None], signs
-    )
+    svm = LinearSVC(C=penalty, fit_intercept=False, dual=False)
+    svm.fit(differences / scale * signs[:, None], signs)
     return np.asarray(svm.coef_[0] / scale)

@@ -118,9 +118,6 @@ class Trainer:
         self.model.load_state_dict(parts["now"], strict=False)
         moments = {int(part): tensors for part, tensors in parts.items() if part.isdigit()}
         self.optimizer.load_state_dict(self.optimizer.state_dict() | {"state": moments})
-        self.step, self._dev_scores, self._best = (
-            saved.settings["step"],
-            saved.settings["dev_scores"],
-            parts["best"],
-        )
+        self.step, self._dev_scores = saved.settings["step"], saved.settings["dev_scores"]
+        self._best = parts["best"]
         log.info("Resuming from step %d.", self.step)

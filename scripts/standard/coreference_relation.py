@@ -5,9 +5,9 @@ from random import Random
 
 import torch
 from corpus import GENRES
-from curriculum import begins
 from held_out import parsed, records
-from judging import balanced
+from sampler import begins
+from sentence_rgcn import WITH_COREFERENCE, balanced
 from workspace import Workspace
 
 from coherence.graph import DocumentGraph
@@ -21,7 +21,7 @@ DOCUMENTS, EXAMPLES = 30, 170
 SCHEDULE = Schedule(epochs=6, batch_size=32, learning_rate=1e-3)
 
 
-def _examples(scorer: StandardModel, space: Workspace, genre: str) -> list[Batch]:
+def _examples(model: StandardModel, space: Workspace, genre: str) -> list[Batch]:
     """Only spans in which a pronoun joins two sentences can teach it anything."""
     rng = Random(genre)
     rows = rng.sample(records(space.corpus(f"{genre}/train")), DOCUMENTS)
@@ -31,45 +31,41 @@ def _examples(scorer: StandardModel, space: Workspace, genre: str) -> list[Batch
     texts: list[Example] = []
     for document in rng.choices(documents, k=EXAMPLES):
         foreign = [s for other in rng.sample(documents, 8) if other is not document for s in other.sentences]
-        whole = replace(
-            document, sentences=document.sentences[:-1], breaks=document.breaks[:-1]
-        )  # The last is cut.
+        # The last sentence was cut off.
+        whole = replace(document, sentences=document.sentences[:-1], breaks=document.breaks[:-1])
         texts.append(sample_example(whole, rng.choice((4, 5, 6, 8)), foreign, rng, begins=begins(document)))
     graphs: list[DocumentGraph] = to_graphs(texts, space.parser, space.link("starter"))
     useful = [i for i, graph in enumerate(graphs) if len(coreference_edges(graph).source)]
-    return encode_examples(scorer, [texts[i] for i in useful], [graphs[i] for i in useful])
+    return encode_examples(model, [texts[i] for i in useful], [graphs[i] for i in useful])
 
 
 @torch.no_grad()
 def _widened(rgcn: SentenceRGCN) -> SentenceRGCN:
-    wider, weights = SentenceRGCN().requires_grad_(False), rgcn.state_dict()
+    wider, weights = SentenceRGCN(WITH_COREFERENCE).requires_grad_(False), rgcn.state_dict()
     for name in (f"layers.{number}.weight" for number in range(len(rgcn.layers))):
         weights[name] = torch.cat([weights[name], torch.zeros_like(weights[name][:2])])
     wider.load_state_dict(weights)
     return wider
 
 
-def trained(scorer: StandardModel, space: Workspace) -> SentenceRGCN:
-    """`scorer` has the RGCN without the relation. The last examples of each genre choose the epoch."""
-    by_genre = [_examples(scorer, space, genre) for genre in GENRES]
+def trained(model: StandardModel, space: Workspace) -> SentenceRGCN:
+    """`model` has the RGCN without the relation. The last examples of each genre choose the epoch."""
+    by_genre = [_examples(model, space, genre) for genre in GENRES]
     with torch.no_grad():
-        train, dev = (
-            balanced(
-                [example._replace(inputs=scorer.context_encoder.head(example.inputs)) for example in part]
-            )
-            for part in (
-                [example for genre in by_genre for example in genre[: -len(genre) // 6]],
-                [example for genre in by_genre for example in genre[-len(genre) // 6 :]],
-            )
-        )
-    rgcn = _widened(scorer.rgcn)
+        head = model.context_encoder.head
+        by_genre = [
+            [example._replace(inputs=head(example.inputs)) for example in genre] for genre in by_genre
+        ]
+    train = balanced([example for genre in by_genre for example in genre[: -len(genre) // 6]])
+    dev = balanced([example for genre in by_genre for example in genre[-len(genre) // 6 :]])
+    rgcn = _widened(model.rgcn)
     for layer in rgcn.layers:
         layer.weight.requires_grad_().register_hook(
-            lambda slope: slope * (torch.arange(len(slope)) >= len(slope) - 2)[:, None, None]
+            lambda gradient: gradient * (torch.arange(len(gradient)) >= len(gradient) - 2)[:, None, None]
         )
     epoch = fine_tune(rgcn, rgcn, train, dev, SCHEDULE)
     print(f"{len(train)} examples. Epoch {epoch} was the best.")
-    weights = _widened(scorer.rgcn).state_dict()
+    weights = _widened(model.rgcn).state_dict()
     for number, layer in enumerate(rgcn.layers):  # Weight decay has shrunk the old ones.
         weights[f"layers.{number}.weight"][-2:] = layer.weight.detach()[-2:]
     rgcn.load_state_dict(weights)

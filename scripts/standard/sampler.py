@@ -27,7 +27,7 @@ def begins(document: Document) -> bool:
     return document.id.partition("#")[2] in ("", "0") or document.id.startswith(("wp", "squality"))
 
 
-class Curriculum:
+class Sampler:
     def __init__(self, data: Path, work: Path) -> None:
         self.genres = [parsed(data, work, genre) for genre in GENRES]
         self.by_id = {document.id: (document, genre) for genre in self.genres for document in genre}
@@ -59,7 +59,7 @@ class Curriculum:
         siblings = [other for other in self.by_source[source(document)] if other is not document]
         if way < 0.17 and siblings:
             return self._new_subject(document, rng.choice(siblings), size, rng)
-        others = siblings if siblings and rng.random() < 0.3 else self._strangers(document, genre, rng)
+        others = siblings if siblings and rng.random() < 0.3 else self._unrelated(document, genre, rng)
         foreign = [sentence for other in others for sentence in other.sentences]
         return sample_example(document, size, foreign, rng, begins=begins(document))
 
@@ -76,7 +76,7 @@ class Curriculum:
             size = len(sound.lines)
             faulty = select(sound, sorted(rng.sample(range(size), 3)), "gap")
         else:
-            host = rng.choice(self._strangers(document, genre, rng) or genre)
+            host = rng.choice(self._unrelated(document, genre, rng) or genre)
             faulty = sample_span(host, 4, rng, begins=begins(host))
             corrupt(faulty, "stray", sound.sources()[1:], rng)
         seed = rng.random()
@@ -95,11 +95,11 @@ class Curriculum:
         document = rng.choice(genre)
         example = self._opening(document, rng.choice((2, 2, 3)))
         foreign = [
-            sentence for other in self._strangers(document, genre, rng) for sentence in other.sentences
+            sentence for other in self._unrelated(document, genre, rng) for sentence in other.sentences
         ]
         return augment(corrupt_some(example, rng.random() < 0.35, foreign, rng), rng)
 
-    def _strangers(self, document: Document, genre: list[Document], rng: Random) -> list[Document]:
+    def _unrelated(self, document: Document, genre: list[Document], rng: Random) -> list[Document]:
         pool = rng.choice(self.genres) if rng.random() < 0.1 else genre
         return [other for other in rng.sample(pool, 12) if source(other) != source(document)]
 
@@ -122,7 +122,7 @@ class Curriculum:
             text = text[0].upper() + text[1:] + ("" if ends_sentence(text) else ".")
             at = min(len(example.lines), row["at"] + rng.choice([1, 1, 2, 3, 4]))
             example.insert(at, Line(text, None, "repeat"))
-        foreign = [s for other in self._strangers(document, genre, rng) for s in other.sentences]
+        foreign = [s for other in self._unrelated(document, genre, rng) for s in other.sentences]
         return augment(corrupt_some(example, rng.random() < 0.4, foreign, rng), rng)
 
     def _new_subject(self, document: Document, sibling: Document, size: int, rng: Random) -> Example:

@@ -15,7 +15,7 @@ from coherence.models.model_file import ModelFile, read_model
 from coherence.models.standard import SentenceRGCN, StandardModel
 from coherence.models.verdicts import CLASSES, Thresholds
 from coherence.runtime.files import replacing
-from coherence.training.adapt import Batch, fine_tune
+from coherence.training.adapt import Batch, fault_targets, fine_tune
 from coherence.training.corruptions import Example, Line, to_graphs
 from coherence.training.trainer import Schedule
 
@@ -24,17 +24,17 @@ _LONG = 8
 UNSET = Thresholds({}, 0, 0, 0)
 
 # The RGCN learns this many relations first, and coreference in a stage of its own.
-BEFORE_PRONOUNS = 8
+WITHOUT_COREFERENCE, WITH_COREFERENCE = 8, 10
 
 
 def assembled(
     encoder: Path, rgcn: SentenceRGCN, thresholds: Thresholds = UNSET, names: Path | None = None
 ) -> ModelFile:
-    order = read_model(ROOT / "pipeline" / "data" / "fast.safetensors")
-    settings = {"method": "rgcn", "architecture": "reader", "order": order.settings}
+    fast = read_model(ROOT / "pipeline" / "data" / "fast.safetensors")
+    settings = {"method": "rgcn", "architecture": "reader", "order": fast.settings}
     parts = {
         "context_encoder": load_file(encoder),
-        "fast": order.arrays,
+        "fast": fast.arrays,
         "names": load_file(names) if names else {},
     }
     parts["rgcn"] = {name: tensor.cpu().numpy() for name, tensor in rgcn.state_dict().items()}
@@ -45,20 +45,20 @@ def assembled(
 @torch.no_grad()
 def _untrained() -> SentenceRGCN:
     """It starts by leaving the context encoder's logits as they are."""
-    rgcn = SentenceRGCN(BEFORE_PRONOUNS)
+    rgcn = SentenceRGCN(WITHOUT_COREFERENCE)
     for layer in rgcn.layers:
         layer.weight.mul_(0.3)
     rgcn.output.weight.zero_()
     return rgcn
 
 
-def _thinned(graph: DocumentGraph, rng: Random) -> DocumentGraph:
+def _with_link_dropout(graph: DocumentGraph, rng: Random) -> DocumentGraph:
     """Users load all sorts of facts, or none."""
     share = rng.choice([0.0, rng.random(), 1.0])
     return replace(graph, links=tuple(link for link in graph.links if rng.random() < share))
 
 
-def _recorded(path: Path, scorer: StandardModel, space: Workspace) -> list[Batch]:
+def _recorded(path: Path, model: StandardModel, space: Workspace) -> list[Batch]:
     """The examples recorded in one file, with the RGCN's other inputs."""
     kept = path.with_suffix(".pickle")
     if not kept.exists():
@@ -67,10 +67,12 @@ def _recorded(path: Path, scorer: StandardModel, space: Workspace) -> list[Batch
             Example([Line(text, None, *label) for text, *label in row["lines"]], [*map(Break, row["breaks"])])
             for row in rows
         ]
-        graphs = [_thinned(graph, rng) for graph in to_graphs(texts, space.parser, space.link("open"))]
+        graphs = [
+            _with_link_dropout(graph, rng) for graph in to_graphs(texts, space.parser, space.link("open"))
+        ]
         made = [
-            Batch.of(torch.tensor(row["logits"]), features, draft.lines)
-            for row, features, draft in zip(rows, scorer.features(graphs), texts, strict=True)
+            Batch(torch.tensor(row["logits"]), features, *fault_targets(example.lines, model.device))
+            for row, features, example in zip(rows, model.features(graphs), texts, strict=True)
         ]
         with replacing(kept) as file:
             file.write_bytes(pickle.dumps(made))
@@ -78,8 +80,8 @@ def _recorded(path: Path, scorer: StandardModel, space: Workspace) -> list[Batch
 
 
 def examples(files: list[Path], encoder: Path, space: Workspace) -> list[Batch]:
-    scorer = StandardModel.from_file(assembled(encoder, _untrained()))
-    return [example for path in files for example in _recorded(path, scorer, space)]
+    model = StandardModel.from_file(assembled(encoder, _untrained()))
+    return [example for path in files for example in _recorded(path, model, space)]
 
 
 def balanced(data: list[Batch]) -> list[Batch]:
@@ -99,7 +101,7 @@ def balanced(data: list[Batch]) -> list[Batch]:
 def trained(data: list[Batch]) -> SentenceRGCN:
     torch.manual_seed(0)
     rgcn, held = _untrained(), len(data) // 12
-    told = list(balanced(data))
-    Random(0).shuffle(told)
-    fine_tune(rgcn, rgcn, told[:-held], told[-held:], SCHEDULE)
+    shuffled = balanced(data)
+    Random(0).shuffle(shuffled)
+    fine_tune(rgcn, rgcn, shuffled[:-held], shuffled[-held:], SCHEDULE)
     return rgcn.eval()

@@ -29,6 +29,6 @@ def parsed(data: Path, work: Path, genre: str) -> list[Document]:
             for document in documents
             if isinstance(document, Document) and len(document.sentences) >= 4
         ]
-        with replacing(path) as draft:
-            draft.write_text("\n".join(to_json(DocumentGraph(document)) for document in usable))
+        with replacing(path) as temporary:
+            temporary.write_text("\n".join(to_json(DocumentGraph(document)) for document in usable))
     return [from_json(line).document for line in path.read_text().splitlines()]

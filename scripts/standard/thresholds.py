@@ -17,8 +17,8 @@ MARKED, UNEVEN, BROKEN = 0.135, 0.10, 0.03
 
 
 def choose(model: ModelFile, space: Workspace) -> Thresholds:
-    scorer = StandardModel.from_file(model)
-    scorer.thresholds, readings = Thresholds(WEIGHTS, 0, 0, 0), Readings(scorer, space)
+    model = StandardModel.from_file(model)
+    model.thresholds, readings = Thresholds(WEIGHTS, 0, 0, 0), Readings(model, space)
     sound = [
         (case, score)
         for cases in held_out.cases(space.data, "dev").values()

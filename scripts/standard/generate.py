@@ -1,7 +1,7 @@
 # /// script
 # dependencies = ["torch", "transformers>=5,<6"]
 # ///
-"""Small language models write the faults that rules cannot: uv run scripts/reader/generate.py KIND WORK
+"""Small language models write the faults that rules cannot: uv run scripts/standard/generate.py KIND WORK
 
 It has an environment of its own, since nothing else needs transformers.
 """
@@ -14,7 +14,7 @@ from pathlib import Path
 import torch
 from transformers import AutoModelForCausalLM, AutoModelForSeq2SeqLM, AutoTokenizer
 
-WRITER = "openai-community/gpt2", "607a30d783dfa663caf39e06633721c8d4cfcd7e"
+CONTINUER = "openai-community/gpt2", "607a30d783dfa663caf39e06633721c8d4cfcd7e"
 REWORDER = "google/flan-t5-base", "7bcac572ce56db69c1ea7c8af255c5d7c9672fc2"
 PER_GENRE, BATCH = 80, 40
 
@@ -26,21 +26,26 @@ def documents(work: Path) -> list[tuple[str, list[str]]]:
         for path in sorted(work.glob("*-train.jsonl"))
         for line in rng.sample(path.read_text().splitlines(), PER_GENRE)
     ]
-    return [(row["id"], [sentence[0] for sentence in row["sentences"]]) for row in rows]
+    return [(row["id"], [sentence["text"] for sentence in row["sentences"]]) for row in rows]
 
 
 def continuer():
-    tokenizer = AutoTokenizer.from_pretrained(WRITER[0], revision=WRITER[1], padding_side="left")
+    tokenizer = AutoTokenizer.from_pretrained(CONTINUER[0], revision=CONTINUER[1], padding_side="left")
     tokenizer.pad_token = tokenizer.eos_token
-    model = AutoModelForCausalLM.from_pretrained(WRITER[0], revision=WRITER[1])
-    breaks = [i for piece, i in tokenizer.get_vocab().items() if "Ċ" in piece] + [tokenizer.eos_token_id]
+    model = AutoModelForCausalLM.from_pretrained(CONTINUER[0], revision=CONTINUER[1])
+    breaks = [i for token, i in tokenizer.get_vocab().items() if "Ċ" in token] + [tokenizer.eos_token_id]
 
     def write(prompts: list[str]) -> list[str]:
         given = tokenizer(prompts, return_tensors="pt", padding=True)
-        # A cool model loops, and a hot one rambles.
-        heat = random.choice([0.6, 0.9, 1.0, 1.0, 1.1])
+        # At a low temperature the model loops, and at a high one it rambles.
+        temperature = random.choice([0.6, 0.9, 1.0, 1.0, 1.1])
         made = model.generate(
-            **given, max_new_tokens=80, do_sample=True, top_k=100, temperature=heat, suppress_tokens=breaks
+            **given,
+            max_new_tokens=80,
+            do_sample=True,
+            top_k=100,
+            temperature=temperature,
+            suppress_tokens=breaks,
         )
         return tokenizer.batch_decode(made[:, given.input_ids.shape[1] :], skip_special_tokens=True)
 

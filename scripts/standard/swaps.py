@@ -1,7 +1,7 @@
 """Texts with one name swapped, under bases that cover them fully, partly or not at all.
 
-A covering base is made from the texts themselves: the facts that `extract-kb` finds between names, and ties between
-names that stand together, as a curated base has more than any extractor finds.
+A covering base is made from the texts themselves: the facts that `extract-kb` finds between names, and more for
+names that co-occur, as a curated base has more than any extractor finds.
 """
 
 import pickle
@@ -67,8 +67,8 @@ def texts(space: Workspace, part: str) -> list[Text]:
                     Passage(row["id"], corpus, row["text"][:_CHARACTERS].rpartition(". ")[0] + ".")
                 )
         found = zip(space.parser.parse(passages), space.parser.extract(passages), strict=True)
-        with replacing(path) as draft:
-            draft.write_bytes(pickle.dumps([pair for pair in found if isinstance(pair[0], Document)]))
+        with replacing(path) as temporary:
+            temporary.write_bytes(pickle.dumps([pair for pair in found if isinstance(pair[0], Document)]))
     found = (Text(*pair) for pair in pickle.loads(path.read_bytes()))
     return [
         text

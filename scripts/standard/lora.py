@@ -8,17 +8,16 @@ from pathlib import Path
 from random import Random
 
 import torch
-from curriculum import Curriculum
 from safetensors.torch import save_file
+from sampler import Sampler
 from torch import nn
 from torch.nn.functional import softplus
 
 from coherence.models.devices import choose_device
 from coherence.models.encoders import ContextEncoder
 from coherence.models.pretrained import ROBERTA
-from coherence.models.verdicts import CLASSES
 from coherence.runtime.files import replacing
-from coherence.training.adapt import fault_loss
+from coherence.training.adapt import fault_loss, fault_targets
 from coherence.training.corruptions import Example
 
 BATCH, RATE, WARM_UP, RANK = 8, 1e-3, 40, 32
@@ -60,22 +59,22 @@ def _rate(step: int) -> float:
     return RATE * min(step / WARM_UP, 1, 1.6 * (1.01 - step / MAIN))
 
 
-def _batch(curriculum: Curriculum, step: int) -> list[list[Example]]:
+def _batch(sampler: Sampler, step: int) -> list[list[Example]]:
     """Examples alone, and minimal pairs."""
     rng, sizes = Random(step), SIZES[max(start for start in SIZES if start <= step)]
     if step > MAIN:
         alone = [
-            *(curriculum.brief(rng) for _ in range(3)),
-            *(curriculum.example(rng, SIZES[0]) for _ in range(2)),
+            *(sampler.brief(rng) for _ in range(3)),
+            *(sampler.example(rng, SIZES[0]) for _ in range(2)),
         ]
         return [
-            curriculum.nonsense(rng),
-            curriculum.minimal_pair(rng),
-            curriculum.minimal_pair(rng),
+            sampler.nonsense(rng),
+            sampler.minimal_pair(rng),
+            sampler.minimal_pair(rng),
             *([single] for single in alone),
         ]
-    pairs = [curriculum.minimal_pair(rng) for _ in range(PAIRS if step > PAIRS_FROM else 0)]
-    return pairs + [[curriculum.example(rng, sizes)] for _ in range(PAIRS if pairs else BATCH)]
+    pairs = [sampler.minimal_pair(rng) for _ in range(PAIRS if step > PAIRS_FROM else 0)]
+    return pairs + [[sampler.example(rng, sizes)] for _ in range(PAIRS if pairs else BATCH)]
 
 
 def recorded(example: Example, logits: torch.Tensor) -> str:
@@ -83,7 +82,7 @@ def recorded(example: Example, logits: torch.Tensor) -> str:
     return json.dumps({"lines": lines, "breaks": example.breaks, "logits": logits.tolist()})
 
 
-def tune(curriculum: Curriculum, work: Path) -> None:
+def tune(sampler: Sampler, work: Path) -> None:
     torch.manual_seed(0)
     encoder = untrained().to(device := choose_device("auto"))
     weights = {name: weight for name, weight in encoder.named_parameters() if weight.requires_grad}
@@ -101,10 +100,7 @@ def tune(curriculum: Curriculum, work: Path) -> None:
             encoder([window for passage in passages for window in encoder.windows(*passage)])
         )
         lines = [line for example in examples for line in example.lines]
-        labels = torch.tensor(
-            [CLASSES.index(line.fault) if line.fault else -1 for line in lines], device=device
-        )
-        loss = fault_loss(logits, labels, torch.tensor([float(line.weight) for line in lines], device=device))
+        loss = fault_loss(logits, *fault_targets(lines, device))
         if len(examples) == 2:
             # A sentence against itself: what is peculiar to it cancels out, and only its context is learned.
             sound = {line.text: i for i, line in enumerate(examples[0].lines) if not line.fault}
@@ -120,7 +116,7 @@ def tune(curriculum: Curriculum, work: Path) -> None:
     torch.set_num_threads(1)
     with ThreadPoolExecutor(cores, initializer=torch.set_num_threads, initargs=(1,)) as pool:
         for step in range(done + 1, STEPS + 1):
-            batch = _batch(curriculum, step)
+            batch = _batch(sampler, step)
             batch.sort(
                 key=lambda examples: -sum(len(line.text) for example in examples for line in example.lines)
             )
@@ -140,6 +136,6 @@ def tune(curriculum: Curriculum, work: Path) -> None:
                     torch.save({"weights": state, "optimiser": optimiser.state_dict(), "step": step}, file)
                 losses, records = [], []
             if step % 100 == 0 or step == STEPS:
-                halves = {name: weight.detach().half().cpu() for name, weight in weights.items()}
-                save_file(halves, work / f"reader-{step:05}.safetensors")
+                float16 = {name: weight.detach().half().cpu() for name, weight in weights.items()}
+                save_file(float16, work / f"reader-{step:05}.safetensors")
     torch.set_num_threads(cores)
