@@ -19,11 +19,12 @@ from itertools import groupby
 from pathlib import Path, PurePosixPath
 from typing import IO, Any, NamedTuple, Self, TypeVar
 
+from .decoding import ChunkStream
 from .model import MEGABYTE, LoaderError, NotTriples
 
-# Text triples compress 5 to 50 times. The allowance lets a small, repetitive file through.
+# Text triples compress 5 to 50 times. A small, repetitive file may exceed the ratio, up to _FREE_BYTES.
 _MAX_RATIO = 200
-_ALLOWANCE = 16 * MEGABYTE
+_FREE_BYTES = 16 * MEGABYTE
 _MAX_DEPTH = 4
 _MAX_MEMBERS = 10_000
 _CHUNK = 1 << 16
@@ -70,42 +71,21 @@ class _CountedFile(io.FileIO):
         return count
 
 
-class _ChunkStream(io.RawIOBase):
-    def __init__(self, chunks: Iterable[bytes]) -> None:
-        self._chunks = filter(None, chunks)
-        self._rest = b""
-
-    def readable(self) -> bool:
-        return True
-
-    def readinto(self, buffer: Any, /) -> int:
-        chunk = self._rest or next(self._chunks, b"")
-        count = min(len(buffer), len(chunk))
-        buffer[:count], self._rest = chunk[:count], chunk[count:]
-        return count
-
-
 class Unpacker:
     """The plain files inside one file on disk. Each member must be read before the next is asked for."""
 
     def __init__(self, path: Path, notes: list[str]) -> None:
-        self._path = path
+        try:
+            self.file = _CountedFile(path)
+        except OSError as error:
+            raise LoaderError(f"{path}: {error.strerror}. Give the path of a readable file.") from error
         self._notes = notes
-        self._file: _CountedFile | None = None
         self._unpacked: Counter[int] = Counter()  # bytes, by depth
         self._count = 0
 
-    @property
-    def consumed(self) -> int:
-        return self._file.consumed if self._file else 0
-
     def members(self) -> Generator[Member, None, None]:
-        try:
-            self._file = _CountedFile(self._path)
-        except OSError as error:
-            raise LoaderError(f"{self._path}: {error.strerror}. Give the path of a readable file.") from error
-        with io.BufferedReader(self._file, _CHUNK) as stream:
-            yield from self._open(Member(str(self._path), stream, in_archive=False), depth=0)
+        with io.BufferedReader(self.file, _CHUNK) as stream:
+            yield from self._open(Member(str(self.file.name), stream, in_archive=False), depth=0)
 
     def _open(self, member: Member, depth: int) -> Iterator[Member]:
         name, stream, _ = member
@@ -130,7 +110,7 @@ class Unpacker:
                 yield from self._open_entries(name, entries, depth)
 
     def _open_entries(self, archive: str, entries: _Entries, depth: int) -> Iterator[Member]:
-        for entry, chunks in _with_clear_errors(archive, entries):
+        for entry, chunks in _translate_errors(archive, entries):
             self._count += 1
             if self._count > _MAX_MEMBERS:
                 raise LoaderError(
@@ -148,15 +128,15 @@ class Unpacker:
         """A stream that refuses a decompression bomb."""
 
         def counted() -> Iterator[bytes]:
-            for chunk in _with_clear_errors(name, chunks):
+            for chunk in _translate_errors(name, chunks):
                 self._unpacked[depth] += len(chunk)
-                _check_ratio(name, self._unpacked[depth], self.consumed)
+                _check_ratio(name, self._unpacked[depth], self.file.consumed)
                 yield chunk
 
-        return io.BufferedReader(_ChunkStream(counted()), _CHUNK)
+        return io.BufferedReader(ChunkStream(counted()), _CHUNK)
 
 
-def _with_clear_errors(name: str, items: Iterable[_T]) -> Iterator[_T]:
+def _translate_errors(name: str, items: Iterable[_T]) -> Iterator[_T]:
     try:
         yield from items
     except _UNPACK_ERRORS as error:
@@ -168,7 +148,7 @@ def _with_clear_errors(name: str, items: Iterable[_T]) -> Iterator[_T]:
 
 
 def _check_ratio(name: str, unpacked: int, packed: int) -> None:
-    if unpacked > _ALLOWANCE + _MAX_RATIO * packed:
+    if unpacked > _FREE_BYTES + _MAX_RATIO * packed:
         raise LoaderError(
             f"{name}: unpacks to more than {_MAX_RATIO} times its size. If you trust it, unpack it by hand."
         )

@@ -3,8 +3,8 @@
 import codecs
 import io
 import re
-from collections.abc import Iterator
-from typing import IO
+from collections.abc import Iterable, Iterator
+from typing import IO, Any
 
 from .model import MAX_IN_MEMORY, MAX_LINE_LENGTH, MEGABYTE, LoaderError, NotTriples, Report
 
@@ -30,7 +30,7 @@ def codec_of(start: bytes) -> tuple[str, str]:
     return encoding, "surrogateescape" if encoding.startswith("utf-8") else "replace"
 
 
-def has_stray_bytes(text: str) -> bool:
+def has_invalid_bytes(text: str) -> bool:
     try:
         text.encode()  # Many times quicker than a search for surrogates.
     except UnicodeEncodeError:
@@ -38,8 +38,27 @@ def has_stray_bytes(text: str) -> bool:
     return False
 
 
-def is_binary(opening: str) -> bool:
-    return len(_CONTROL.findall(opening)) > max(2, len(opening) // 50)
+def is_binary(head: str) -> bool:
+    return len(_CONTROL.findall(head)) > max(2, len(head) // 50)
+
+
+class ChunkStream(io.RawIOBase):
+    """A binary stream that reads from an iterable."""
+
+    def __init__(self, chunks: Iterable[bytes]) -> None:
+        self._chunks = filter(None, chunks)
+        self._rest = b""
+        self.consumed = 0
+
+    def readable(self) -> bool:
+        return True
+
+    def readinto(self, buffer: Any, /) -> int:
+        chunk = self._rest or next(self._chunks, b"")
+        count = min(len(buffer), len(chunk))
+        buffer[:count], self._rest = chunk[:count], chunk[count:]
+        self.consumed += count
+        return count
 
 
 class TextFile:
@@ -70,7 +89,7 @@ class TextFile:
             self._notes.append(note)
 
     def _with_fallback(self, text: str) -> str:
-        if not has_stray_bytes(text):
+        if not has_invalid_bytes(text):
             return text
         self.note("not UTF-8, so read as Windows-1252.")
         return text.translate(WINDOWS_1252)

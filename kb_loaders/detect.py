@@ -72,8 +72,8 @@ _T = TypeVar("_T")
 
 
 def refuse_unsupported(name: str, start: bytes, suffix: str) -> None:
-    for opening, kind, fix in _UNSUPPORTED:
-        if re.match(opening, start):
+    for signature, kind, fix in _UNSUPPORTED:
+        if re.match(signature, start):
             raise NotTriples(f"{name}: {kind} is a format that is not read. {fix}.")
     if suffix in _UNSUPPORTED_SUFFIXES:
         raise NotTriples(f"{name}: {_UNSUPPORTED_SUFFIXES[suffix]} is a format that is not read. {_TO_RDF}.")
@@ -121,7 +121,7 @@ def _rdf_format(lines: list[str], suffix: str) -> str | None:
         whole = [line for line in lines if rdf.QUAD.fullmatch(line) or line.startswith("<<")]
         if whole and not any(line.rstrip().endswith((";", ",", "{")) for line in lines):
             return "ntriples" if 2 * len(whole) >= len(lines) or lines[0] in whole else None
-        if not any(rdf.OPENING.match(line) and line.rstrip()[-1] in ";,.[(|" for line in lines[:5]):
+        if not any(rdf.SUBJECT_PREDICATE.match(line) and line.rstrip()[-1] in ";,.[(|" for line in lines[:5]):
             return None
     if suffix == ".n3":
         return "n3"

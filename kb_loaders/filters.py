@@ -2,7 +2,6 @@
 
 import math
 import unicodedata
-from functools import lru_cache
 
 from .model import BadRow, Fact, LoaderError, Options, Parsed, Skip
 from .names import predicate_name
@@ -64,7 +63,6 @@ def _predicate_keys(predicates: tuple[str, ...]) -> set[str]:
         raise LoaderError(f"Cannot filter by {predicates}: {error}. Give a name such as wasBornIn.") from None
 
 
-@lru_cache(maxsize=1024)
 def _language(tag: str) -> str:
     code = tag.lower().partition("-")[0]
     return _TWO_LETTERS.get(code, code)

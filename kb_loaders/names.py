@@ -2,7 +2,6 @@
 
 import re
 import unicodedata
-from functools import lru_cache
 from urllib.parse import unquote
 
 from .model import MAX_NAME_LENGTH, BadRow, NameRegistry
@@ -57,9 +56,7 @@ def clean(text: str) -> str:
     """Return `text` in NFC with single spaces, or raise BadRow if it cannot be a name."""
     if not text.isprintable() or "  " in text:
         text = _repair(text)
-    text = text.strip()
-    if not text.isascii():
-        text = unicodedata.normalize("NFC", text)
+    text = unicodedata.normalize("NFC", text.strip())
     if not text:
         raise BadRow("a name is empty")
     if len(text) > MAX_NAME_LENGTH:
@@ -95,26 +92,22 @@ def string_name(body: str) -> str:
     return clean(_STRING_ESCAPE.sub(_escaped_character, body) if "\\" in body else body)
 
 
-def yago_name(identifier: str) -> str:
+def yago_name(identifier: str, language_prefix: re.Pattern[str] = _LANGUAGE_PREFIX) -> str:
     """The name for a YAGO 2 or 3 identifier, given without its angle brackets."""
-    # Article titles start with a capital; only prefixes and classes sort after "a".
-    if identifier >= "a":
-        identifier = _strip_prefix(identifier, _LANGUAGE_PREFIX)
-    return clean(_unescaped(identifier).replace("_", " "))
+    return clean(_unescaped(_strip_prefix(identifier, language_prefix)).replace("_", " "))
 
 
 def plain_name(cell: str, registry: NameRegistry) -> str:
     """The name for a cell that holds ordinary text, an IRI or a YAGO identifier without brackets."""
-    if cell >= "a" and ("_" in cell or "/" in cell):
-        if cell.startswith(("http://", "https://")):
-            return resource_name(cell, registry)
-        cell = _strip_prefix(cell, _BARE_LANGUAGE_PREFIX)
-    return clean(_unescaped(cell).replace("_", " "))
+    if cell.startswith(("http://", "https://")):
+        return resource_name(cell, registry)
+    return yago_name(cell, _BARE_LANGUAGE_PREFIX)
 
 
-# A few classes are the object of millions of rows.
-@lru_cache(maxsize=4096)
 def _strip_prefix(identifier: str, language_prefix: re.Pattern[str]) -> str:
+    # Article titles start with a capital; only prefixes and classes sort after "a".
+    if identifier < "a":
+        return identifier
     if prefix := language_prefix.match(identifier):
         identifier = identifier[prefix.end() :]
     if match := _CLASS.fullmatch(identifier):
@@ -128,10 +121,10 @@ def _iri_name(iri: str) -> str:
     if iri.startswith(YAGO):
         return _yago4_name(iri[len(YAGO) :])
     if iri.startswith(_SCHEMA_ORG):
-        words = _CAMEL_CASE.split(_last_part(iri))
+        words = _CAMEL_CASE.split(_local_name(iri))
         return clean(" ".join(word if word.isupper() else word.lower() for word in words))
     # DBpedia leaves the slash of a name such as AC/DC as it is.
-    local = iri.partition("dbpedia.org/resource/")[2] or _last_part(iri)
+    local = iri.partition("dbpedia.org/resource/")[2] or _local_name(iri)
     return clean(_decoded(local).replace("_", " "))
 
 
@@ -149,22 +142,18 @@ def resource_name(iri: str, registry: NameRegistry) -> str:
 
 
 def _yago4_name(local: str) -> str:
-    local = local.removeprefix("#")
-    if local >= "a":
-        local = _strip_prefix(local, _LANGUAGE_PREFIX)
-    if "_u" in local or "_U" in local:
-        local = _UNDERSCORE_ESCAPE.sub(_escaped_character, local)
-    if ("_Q" in local or "_generic" in local) and (match := _QUALIFIED.fullmatch(local)):
+    local = _strip_prefix(local.removeprefix("#"), _LANGUAGE_PREFIX)
+    local = _UNDERSCORE_ESCAPE.sub(_escaped_character, local)
+    if match := _QUALIFIED.fullmatch(local):
         local = f"{match[1]} ({match[2]})"
     return clean(_decoded(local).replace("_", " "))
 
 
 def _decoded(local: str) -> str:
-    local = _unescaped(local)
-    return unquote(local, errors="surrogateescape") if "%" in local else local
+    return unquote(_unescaped(local), errors="surrogateescape")
 
 
-def _last_part(iri: str) -> str:
+def _local_name(iri: str) -> str:
     iri = iri.rstrip("/#")
     cut = max(iri.rfind("/"), iri.rfind("#"))
     return iri[(cut if cut >= 0 else iri.rfind(":")) + 1 :]
@@ -176,6 +165,6 @@ def predicate_name(text: str) -> str:
     if text.startswith("<") and text.endswith(">"):
         text = text[1:-1]
     if text.startswith(("/", "urn:")) or "://" in text:
-        return clean(_decoded(_last_part(text)))
+        return clean(_decoded(_local_name(text)))
     match = _PREFIXED.fullmatch(text)
     return clean(match[1] if match else text)

@@ -31,10 +31,10 @@ DIRECTIVE = re.compile(r"\s*+@?(?:prefix\s*+[^\s:,;]*+:\s*+<|base\s*+<|version\s
 _RELATIVE = re.compile(r"<(?![A-Za-z][A-Za-z0-9+.-]*+:)")
 # Without a base of its own a file may be YAGO's, whose names are taken as they stand unless they are paths.
 _PATH = re.compile(r"<(?:[#>]|\.\.?/)")
-OPENING = re.compile(rf"\s*+{_NODE}\s++(?:{_NODE}|a)\s")
+SUBJECT_PREDICATE = re.compile(rf"\s*+{_NODE}\s++(?:{_NODE}|a)\s")
 _REIFYING = re.compile(rf"{_NODE}\s*+{_NODE}\s*+<<")
 
-_INERT = re.compile(r'''"""|\'\'\'|"(?:[^"\\]++|\\.)*+"?|'(?:[^'\\]++|\\.)*+'?|<[^<>\s]*+>|\\.|#.*''')
+_NOT_SYNTAX = re.compile(r'''"""|\'\'\'|"(?:[^"\\]++|\\.)*+"?|'(?:[^'\\]++|\\.)*+'?|<[^<>\s]*+>|\\.|#.*''')
 _USED_PREFIX = re.compile(r"(?<![\w.:-])((?:[^\W\d_][\w.-]*+)?)(?<!\.):")
 _SHORT_ENTITY = re.compile(r"""<!ENTITY\s++[\w.-]++\s++(?:"[^"&<]{0,200}"|'[^'&<]{0,200}')\s*+>""")
 _REIFIES = "http://www.w3.org/1999/02/22-rdf-syntax-ns#reifies"
@@ -51,7 +51,7 @@ def syntax_of(line: str, open_quote: str = "") -> tuple[str, str]:
             if not close:
                 return "".join(parts), open_quote
             at, open_quote = close.end(), ""
-        token = _INERT.search(line, at)
+        token = _NOT_SYNTAX.search(line, at)
         if not token:
             return "".join(parts) + line[at:], ""
         parts.append(line[at : token.start()] + (" " if token[0][0] == "#" else " ~ "))
@@ -102,7 +102,7 @@ class Turtle:
             # Neither can continue a statement, so the buffered one has ended.
             is_new = match or DIRECTIVE.match(line)
             return [self.flush(), attempt(self.parse, line)] if is_new else self._append(line)
-        if match and not (_PATH if self._mapper.base is YAGO else _RELATIVE).search(line):
+        if match and not (_PATH if self._mapper.base == YAGO else _RELATIVE).search(line):
             return self._mapper.map(*match.groups())
         if _is_annotation(line):
             return Skip.META

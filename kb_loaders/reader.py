@@ -54,27 +54,26 @@ def read(
         raise LoaderError(
             f"{path}: {options.kb_format} has fixed columns. Leave out --columns or --kb-format."
         )
-    unpacker = Unpacker(path, report.notes)
+    filters = Filters(options)
     size = path.stat().st_size if path.is_file() else 0
     done = 0
-    with closing(_read_file(path, unpacker, Filters(options), report)) as batches:
-        for batch in batches:
-            if step := min(unpacker.consumed, size) - done:
-                advance(step)
-                done += step
-            yield from batch
+    if not options.columns and options.kb_format in (None, "wordnet") and (wordnet := load_wordnet(path)):
+        yield from _RowCounter(str(path), "wordnet", report).finish(wordnet_rows(wordnet, filters))
+    elif options.kb_format == "wordnet":
+        raise LoaderError(f"{path}: holds no WordNet. Give its XML file or its whole archive.")
+    else:
+        unpacker = Unpacker(path, report.notes)
+        with closing(_read_members(path, unpacker, filters, report)) as batches:
+            for batch in batches:
+                if step := min(unpacker.file.consumed, size) - done:
+                    advance(step)
+                    done += step
+                yield from batch
     if done < size:
         advance(size - done)
 
 
-def _read_file(path: Path, unpacker: Unpacker, filters: Filters, report: Report) -> _Batches:
-    options = filters.options
-    if not options.columns and options.kb_format in (None, "wordnet"):
-        if wordnet := load_wordnet(path):
-            yield _RowCounter(str(path), "wordnet", report).finish(wordnet_rows(wordnet, filters))
-            return
-        if options.kb_format:
-            raise LoaderError(f"{path}: holds no WordNet. Give its XML file or its whole archive.")
+def _read_members(path: Path, unpacker: Unpacker, filters: Filters, report: Report) -> _Batches:
     id_tables = cache(partial(_read_id_tables, path, report))
     has_triples, refusals = False, []
     with closing(unpacker.members()) as members:

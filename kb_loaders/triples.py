@@ -30,7 +30,7 @@ _PREFIXES = {
     "wikibase": "http://wikiba.se/ontology#",
 }
 _VOCABULARIES = tuple(_PREFIXES[prefix] for prefix in ("rdf", "rdfs", "owl", "xsd", "sh", "ys", "wikibase"))
-# Being in a thesaurus, like being a concept, would tie all its terms together.
+# Being in a thesaurus, like being a concept, would connect all its terms.
 _NOT_RELATIONS = (*_VOCABULARIES, *(_SKOS + name for name in ("inScheme", "topConceptOf", "hasTopConcept")))
 _NOT_ENTITIES = (*_VOCABULARIES, _SKOS, _XL, "http://schema.org/Thing", "https://schema.org/Thing")
 _VALUES = ("http://www.wikidata.org/value/", "geo:")
@@ -92,8 +92,7 @@ class TripleMapper:
         if not prefixes.items() <= self.prefixes.items():
             self.prefixes |= prefixes
             self._predicate = lru_cache(4096)(self._classify)
-        # YAGO's base is recognised by identity, which is the cheapest test for every term.
-        self.base = YAGO if base == YAGO else base
+        self.base = base
 
     def namespace(self, prefix: str) -> str:
         # Names are local names, so an undeclared prefix does no harm.
@@ -111,13 +110,12 @@ class TripleMapper:
                 return label_filtered(self._filters, name, language) or label(
                     self._filters, self._entity(subject), string_name(text), language, preferred=preferred
                 )
-            if skip is None and name == _REDIRECT:
+            if skip:
+                return skip
+            if name == _REDIRECT:
                 return alias(self._entity(value), self._entity(subject))
-            if skip is None:
-                if reason := self._metadata(subject, iri, value):
-                    return reason
-                return tuple.__new__(Fact, (self._entity(subject), name, self._entity(value), 0))
-            return skip
+            reason = self._metadata(subject, iri, value)
+            return reason or Fact(self._entity(subject), name, self._entity(value), 0)
         except _NotAnEntity as reason:
             return Skip(reason.args[0])
 
@@ -180,29 +178,26 @@ class TripleMapper:
     def _xl_label(self, subject: str, predicate: str, value: str) -> Parsed:
         """A SKOS-XL label takes two statements. Whichever comes second gives the alias."""
         if predicate == "literalForm" and value[:1] == '"':
-            holders, texts = self._xl_parts(subject)
+            entities, texts = self._xl_parts(subject)
             text, language = _string(value)
             texts.append((string_name(text), language))
             texts = texts[-1:]
         elif predicate in _LABELS and value[:1] != '"':
-            holders, texts = self._xl_parts(value)
-            holders.append((self._entity(subject), predicate))
-            holders = holders[-1:]
+            entities, texts = self._xl_parts(value)
+            entities.append((self._entity(subject), predicate))
+            entities = entities[-1:]
         else:
             return Skip.LABEL_PART
         return [
             label_filtered(self._filters, kind, language)
             or label(self._filters, name, text, language, preferred=_LABELS[kind])
-            for name, kind in holders
+            for name, kind in entities
             for text, language in texts
         ] or Skip.LABEL_PART
 
     def _entity(self, term: str) -> str:
-        # The common case first: a YAGO article title, which sorts before the lower-case special names.
-        if "<" < term < "<a" and term[-1] == ">" and self.base is YAGO:
-            return yago_name(term[1:-1])
         if term[:1] == "<" and term[-1] == ">":
-            if self.base is YAGO and not _ABSOLUTE.match(term, 1):
+            if self.base == YAGO and not _ABSOLUTE.match(term, 1):
                 if term.startswith("<id_"):
                     raise _NotAnEntity(Skip.META)
                 if _YAGO_OWN.match(term, 1):
@@ -225,7 +220,7 @@ class TripleMapper:
 
     def _iri(self, term: str) -> str:
         if term[:1] == "<" and term[-1] == ">":
-            return YAGO + term[1:-1] if self.base is YAGO and not _ABSOLUTE.match(term, 1) else term[1:-1]
+            return YAGO + term[1:-1] if self.base == YAGO and not _ABSOLUTE.match(term, 1) else term[1:-1]
         prefix, colon, local = term.partition(":")
         if not colon or not (prefix in self.prefixes or _PREFIX.fullmatch(prefix)):
             raise BadRow("a term is neither <name> nor prefix:name")

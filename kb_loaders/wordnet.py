@@ -21,11 +21,11 @@ from .names import clean
 
 KIND, INSTANCE, SYNONYM = "is a kind of", "is an instance of", "is a synonym of"
 PART, MEMBER, MADE_OF = "is part of", "is a member of", "is made of"
-# Ties a synset, or "its-id word", to the synset or sense that says how it is used, such as "slang".
+# Links a synset, or "its-id word", to the synset or sense that says how it is used, such as "slang".
 USAGE = "usage"
 
-# Of a word's uses, for its first sense and for a later one.
-_MIN_SHARES = 0.1, 0.25
+# The least relative frequency of a word's first sense, and of a later one.
+_MIN_FREQUENCIES = 0.1, 0.25
 _MAX_COUNT = 3
 _MAX_HOPS = 3
 _EXCLUDED_USAGE = re.compile("archaism|colloquialism|derogation|disparagement|obscenity|slang|slur")
@@ -62,7 +62,7 @@ class Wordnet:
     relations: defaultdict[str, dict[str, dict[str, None]]] = field(default_factory=lambda: defaultdict(dict))
     # Each word's synsets, the commonest first.
     senses: defaultdict[str, list[str]] = field(default_factory=lambda: defaultdict(list))
-    # How often a word in lower case was met in a sense, where the release says.
+    # How often a word in lower case was tagged with a sense, where the release says.
     counts: dict[tuple[str, str], int] = field(default_factory=dict)
 
     def relate(self, subject: str, predicate: str, other: str) -> None:
@@ -75,18 +75,18 @@ class Wordnet:
         """A fact counts from 1 to 3, by how surely its words have these senses. `keeps` narrows the words."""
         named = {}
         for id in self.synsets:
-            if names := [(name, share) for word, name, share in self._names(id) if keeps(word, id)]:
+            if names := [(name, frequency) for word, name, frequency in self._names(id) if keeps(word, id)]:
                 named[id] = names
-        for id, ((name, share), *synonyms) in named.items():
-            for synonym, other_share in synonyms:
+        for id, ((name, frequency), *synonyms) in named.items():
+            for synonym, other_frequency in synonyms:
                 yield Alias(name, synonym)
                 if not name[:1].isupper():
-                    yield Fact(synonym, SYNONYM, name, _count(share * other_share))
+                    yield Fact(synonym, SYNONYM, name, _count(frequency * other_frequency))
             for predicate in KIND, INSTANCE, PART, MEMBER, MADE_OF:
                 for other in self._nearest(id, predicate, named.__contains__):
-                    other_name, other_share = named[other][0]
+                    other_name, other_frequency = named[other][0]
                     if other_name != name:
-                        yield Fact(name, predicate, other_name, _count(share * other_share))
+                        yield Fact(name, predicate, other_name, _count(frequency * other_frequency))
 
     def _nearest(self, id: str, predicate: str, is_named: Callable[[str], bool]) -> list[str]:
         """The objects. A hypernym that no word stands for is replaced by its own."""
@@ -97,7 +97,7 @@ class Wordnet:
         return list(filter(is_named, level))
 
     def _names(self, id: str) -> list[tuple[str, str, float]]:
-        """The words that stand for a synset, each with its name as an entity and its share of the word's uses."""
+        """The words that stand for a synset, each with its entity name and the sense's relative frequency."""
         synset = self.synsets[id]
         if self._has_excluded_usage(id) or _EXCLUDED_DEFINITION.search(synset.definition):
             return []
@@ -114,14 +114,14 @@ class Wordnet:
                 or self._has_excluded_usage(f"{id} {word}")
             ):
                 continue
-            share = self._share(word, id)
-            if share < _MIN_SHARES[id != senses[0]]:
+            frequency = self._frequency(word, id)
+            if frequency < _MIN_FREQUENCIES[id != senses[0]]:
                 continue
             if id == senses[0]:
-                found.append((word, word, share))
+                found.append((word, word, frequency))
             else:
                 kinds = [self.synsets[kind] for kind in self.objects(id, KIND) + self.objects(id, INSTANCE)]
-                found.append((word, f"{word} ({kinds[0].words[0] if kinds else id})", share))
+                found.append((word, f"{word} ({kinds[0].words[0] if kinds else id})", frequency))
         return found
 
     def _has_excluded_usage(self, subject: str) -> bool:
@@ -141,8 +141,8 @@ class Wordnet:
             word != first and " " not in word and (word.lower() in self.senses or first.islower())
         )
 
-    def _share(self, word: str, id: str) -> float:
-        """The sense's share of the word's uses, smoothed by one use split by the inverse square of the rank."""
+    def _frequency(self, word: str, id: str) -> float:
+        """The sense's relative frequency, smoothed by one use split by the inverse square of the rank."""
         senses = self.senses[word]
         prior = (senses.index(id) + 1) ** -2 / sum(rank**-2 for rank in range(1, len(senses) + 1))
         counts = [self.counts.get((word.lower(), sense), 0) for sense in senses]

@@ -16,7 +16,7 @@ _OTHER_ROLES = frozenset({"user", "human", "system", "developer", "tool"})
 # An API response holds its message under these keys.
 _WRAPPERS = "response result body choices candidates output messages message content".split()  # noqa: SIM905
 _MAX_DEPTH = 7
-# Reasoning and calls to tools may come before the first turn.
+# Reasoning and tool calls may come before the first turn.
 _LEADING_ITEMS = 20
 _SERIALISED = re.compile(r"""\s*(?:\[\s*)?(?:\{\s*["']\w+["']\s*:)|\s*\[\s*["']""")
 
@@ -35,7 +35,7 @@ _NAMED_TURN = re.compile(
 _NAMED_OPENING = re.compile(
     r"\s*(?:Below is an instruction[^\n]*\s+)?(?:### (?:Human|User|Instruction)|Human):"
 )
-_BY_THE_ASSISTANT = re.compile(rf"{_ASSISTANT}|\[/INST", re.IGNORECASE)
+_ASSISTANT_TURN = re.compile(rf"{_ASSISTANT}|\[/INST", re.IGNORECASE)
 _CHANNEL = re.compile(r"<\|channel\|>(\w+)[^\n]{0,200}?<\|message\|>")
 # Harmony, decoded without its special tokens.
 _BARE_ANALYSIS = re.compile(r"\Aanalysis(?=[A-Z]).*?(?:assistantfinal|\Z)", re.DOTALL)
@@ -45,7 +45,7 @@ _THINK_END = rf"</{_THOUGHT}>|\[/THINK\]|◁/think▷|<\|end_of_thought\|>"
 # A tag in the middle of a line is only mentioned. Reasoning that was cut off has no answer after it.
 _REASONING = re.compile(rf"^[ \t]*+(?:{_THINK_START}).*?(?:{_THINK_END}|\Z)", re.DOTALL | re.MULTILINE)
 # The opening tag is often the end of the prompt, and so not saved.
-_UNOPENED = re.compile(
+_UNOPENED_REASONING = re.compile(
     rf"\A(?:(?!{_THINK_START}).)*?(?:(?<![` ])(?:{_THINK_END})|(?:{_THINK_END})(?=[ \t]*$))", re.S | re.M
 )
 _SPECIAL_TOKEN = re.compile(
@@ -79,7 +79,7 @@ def is_turn(value: object) -> bool:
 
 
 def replies(value: object, depth: int = 0) -> list[str]:
-    """What the assistant wrote in each turn, without its calls to tools."""
+    """What the assistant wrote in each turn, without its tool calls."""
     if depth > _MAX_DEPTH:
         return []
     if isinstance(value, list):
@@ -126,9 +126,9 @@ def strip_template(text: str) -> list[str]:
     """What the assistant said in each turn of a chat template, or else the text. Ordinary prose is unchanged."""
     check_document(len(text))
     (_, before), *turns = _split(_NAMED_TURN if _NAMED_OPENING.match(text) else _TURN, text)
-    said = [text for mark, text in turns if _BY_THE_ASSISTANT.search(mark)]
+    said = [text for mark, text in turns if _ASSISTANT_TURN.search(mark)]
     # A completion may run on into the user's next turn. Before the assistant's, it is the prompt.
-    is_prompt = _NAMED_OPENING.match(text) or (turns and _BY_THE_ASSISTANT.search(turns[0][0]))
+    is_prompt = _NAMED_OPENING.match(text) or (turns and _ASSISTANT_TURN.search(turns[0][0]))
     if is_prompt and _CHANNEL.search(before) is None:
         before = ""
     return [answer for answer in map(_answer, (before, *said)) if answer]
@@ -183,7 +183,7 @@ def _answer(turn: str) -> str:
         turn = "\n\n".join(text for mark, text in channels if mark.startswith("<|channel|>final"))
     answer = _without(_SPECIAL_TOKEN, _BARE_ANALYSIS.sub("", turn))
     # On the text itself, since reasoning may leave a fence open.
-    if (thought := _UNOPENED.match(answer) or _REASONING.match(answer.lstrip())) is not None:
+    if (thought := _UNOPENED_REASONING.match(answer) or _REASONING.match(answer.lstrip())) is not None:
         answer = thought.string[thought.end() :]
     answer = "\n\n".join(part for _, part in _split(_REASONING, answer))
     return answer if answer == turn == before[1] else answer.strip()

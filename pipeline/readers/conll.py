@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from itertools import chain
 
 from ..errors import InputError
 from .passage import Passage, Unreadable
@@ -81,11 +82,11 @@ class _Document:
 
 def read_conll(source: InputFile, origin: Origin) -> Iterator[Passage | Unreadable]:
     document, count = _Document(origin.id), 0
-    for number, line in enumerate(source.whole_lines(), 1):
+    for number, line in enumerate(chain(source.whole_lines(), ["#end document"]), 1):
         line = line.strip(" \r\n\ufeff\x1a")
         begin = _BEGIN.match(line)
         if begin or _END.match(line):
-            for text in _finish(document, origin):
+            if text := _finish(document, origin):
                 count += 1
                 yield text
             unnamed = f"{origin.id}:{count + 1}" if count else origin.id
@@ -95,7 +96,6 @@ def read_conll(source: InputFile, origin: Origin) -> Iterator[Passage | Unreadab
                 document.read(line)
             except InputError as error:
                 document.problem = f"{origin.name}, line {number}: {error}"
-    yield from _finish(document, origin)
 
 
 def _detokenize(words: list[str]) -> str:
@@ -116,7 +116,7 @@ def _identifier(label: str) -> str:
     return part[1] if part[2] in (None, "0") else f"{part[1]}#{part[2]}"
 
 
-def _finish(document: _Document, origin: Origin) -> Iterator[Passage | Unreadable]:
+def _finish(document: _Document, origin: Origin) -> Passage | Unreadable | None:
     document.end_sentence()
     content = "\n".join(document.sentences)
     try:
@@ -126,8 +126,7 @@ def _finish(document: _Document, origin: Origin) -> Iterator[Passage | Unreadabl
     except InputError as error:
         document.problem = document.problem or f"{origin.name}: {error}"
     if document.problem:
-        yield Unreadable(document.id, origin.corpus, document.problem)
-    elif document.sentences:
-        # Some coreference files mark no sentences, and so leave them to the parser.
-        sentences = tuple(document.sentences) if document.has_breaks else None
-        yield origin.passage(document.id, content, sentences=sentences)
+        return Unreadable(document.id, origin.corpus, document.problem)
+    # Some coreference files mark no sentences, and so leave them to the parser.
+    sentences = tuple(document.sentences) if document.has_breaks else None
+    return origin.passage(document.id, content, sentences=sentences) if document.sentences else None

@@ -75,10 +75,10 @@ _UNSUPPORTED = {
     "subtitles": ".srt .vtt",
     "a page template": ".njk .liquid .jinja .j2 .hbs .erb .haml .pug .vue .svelte .astro .jsx .tsx .php",
 }
-_UNSUPPORTED_OPENING = re.compile(
+_UNSUPPORTED_SIGNATURE = re.compile(
     r"\s*(?:(?P<XML><\?xml|<!DOCTYPE)|(?P<roff>\.TH |[.']\\\")|(?P<Texinfo>\\input texinfo))"
 )
-_OPENINGS = {
+_SIGNATURES = {
     "jsonl": re.compile(r'\s*\{\s*"[^"\n]*"\s*:'),
     "json": re.compile(r'\s*\[\s*\{\s*"[^"\n]*"\s*:'),
     "html": re.compile(
@@ -158,9 +158,9 @@ def detect_format(path: PurePath | None, source: InputFile) -> str:
     suffix = _suffix(path) if path else ""
     if target := _SAVE_AS.get(suffix):
         raise InputError(f"{suffix} files are not read. Save it as {target}.")
-    format = next((format for format, opening in _OPENINGS.items() if opening.match(source.opening)), None)
+    format = next((format for format, start in _SIGNATURES.items() if start.match(source.opening)), None)
     unsupported = next((name for name, suffixes in _UNSUPPORTED.items() if suffix in suffixes.split()), None)
-    if not unsupported and not format and (found := _UNSUPPORTED_OPENING.match(source.opening)):
+    if not unsupported and not format and (found := _UNSUPPORTED_SIGNATURE.match(source.opening)):
         unsupported = found.lastgroup
     if unsupported:
         raise InputError(
@@ -310,8 +310,8 @@ def _read_many(origins: list[Origin], options: ReadOptions) -> Iterator[Passage 
         label_of.setdefault(path and os.path.realpath(path), _id_of(Path(path or "stdin").as_posix()))
         for path in (origin.path for origin in origins)
     ]
-    while clashing := _clashing(origins, labels):
-        for i in clashing:
+    while colliding := _colliding(origins, labels):
+        for i in colliding:
             origins[i] = replace(origins[i], id=labels[i], prefix=origins[i].prefix and f"{labels[i]}:")
     # Records' ids are known only as they are read, so the first file to use one keeps it.
     owners: dict[int, str] = {}
@@ -321,7 +321,7 @@ def _read_many(origins: list[Origin], options: ReadOptions) -> Iterator[Passage 
             yield text if is_free else replace(text, id=f"{label}:{text.id}")
 
 
-def _clashing(origins: list[Origin], labels: list[str]) -> list[int]:
+def _colliding(origins: list[Origin], labels: list[str]) -> list[int]:
     files = defaultdict(set)
     for origin, label in zip(origins, labels, strict=True):
         files[origin.id].add(label)
@@ -355,7 +355,6 @@ def _passages(
         yield from read_conll(source, origin)
     else:
         prose = read_document(format, source)
-        check_document(len(prose.content))
         passage = Passage(origin.id, origin.corpus, path=origin.path, file=origin.file, **prose._asdict())
         passage = replace(passage, named=origin.file is not None)
         yield split_lines(passage) if options.sentence_per_line else passage

@@ -20,7 +20,7 @@ MAX_TAGS = 500_000
 MAX_DEPTH = 250
 
 _LEVELS = {f"h{level}": level for level in range(1, 7)} | dict.fromkeys(["summary", "dt"], LOWEST_LEVEL)
-_HEADINGS = {*_LEVELS, "hgroup", "header", "hr"}
+_SECTION_BREAKS = {*_LEVELS, "hgroup", "header", "hr"}
 _LEFT_OUT = word_set(
     "pre figure figcaption caption nav footer aside address menu dialog legend noscript template svg canvas",
     "object video audio button select label del s strike rt rp annotation",
@@ -66,7 +66,7 @@ _DESCRIPTION = re.compile(r"(?:has|with|no|is|not|tag|category|topic|type|format
 _WORD = re.compile(r"[A-Z]?[a-z]+|[A-Z]+")
 _HIDDEN = re.compile(r"display\s*:\s*none|visibility\s*:\s*hidden", re.IGNORECASE)
 _LABEL_CHARACTERS = 80
-_TITLES = ("h1", "h2", "h3", "h4", "h5", "h6")
+_HEADING_TAGS = ("h1", "h2", "h3", "h4", "h5", "h6")
 
 
 def read_html(source: InputFile) -> Prose:
@@ -165,7 +165,7 @@ class _Page:
         tag = str(element.tag)
         if tag in BLOCK_TAGS:
             self.end_paragraph(context)
-        if tag in _HEADINGS:
+        if tag in _SECTION_BREAKS:
             self.builder.heading()
             for heading in element.iter(*_LEVELS):
                 self.builder.heading(_text_of(heading).strip().rstrip("¶"), _LEVELS[str(heading.tag)])
@@ -288,8 +288,6 @@ class _Boilerplate:
     def matches(self, element: _Element) -> bool:
         if element.tag == "form" and element.find(".//h1") is None:
             return _paragraph_size(element) < 0.2 * self._size
-        if not element.attrib:
-            return False
         labels = " ".join([element.get("role", ""), element.get("class", ""), _id(element)]).lower().split()
         if not _BOILERPLATE_NAMES.isdisjoint(labels) or _is_hidden(element):
             # A wrapper around nearly all the prose may be called "sidebar", or be hidden until a script runs.
@@ -330,7 +328,7 @@ def _words(text: str) -> list[str]:
 def _id(element: _Element) -> str:
     """The element's id, unless that only repeats the heading of a section, as in a manual's `related-work`."""
     name = element.get("id", "")
-    title = next(element.iterchildren(*_TITLES), None) if name else None
+    title = next(element.iterchildren(*_HEADING_TAGS), None) if name else None
     if title is None or element.getparent() is None:
         return name
     is_slug = _words(name) and _words(name) == _words(_text_of(title))

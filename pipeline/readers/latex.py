@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Sequence
-from functools import cache
 from typing import Any
 
 from pylatexenc import latexwalker as tex
@@ -88,7 +87,7 @@ _BODY = re.compile(r"^[^%\n]*?\\begin\s*\{document\}", re.MULTILINE)
 _COMMAND = re.compile(r"\\([A-Za-z]+)")
 # Stands for a `$` that opens no formula.
 _DOLLAR = "＄"
-_AS_A_WORD = re.compile(r"\\[A-Za-z]+(?:\{\}|\\ )|(?<=\w[ \n])\\[A-Za-z]+[,.;:?!)]")
+_COMMAND_AS_WORD = re.compile(r"\\[A-Za-z]+(?:\{\}|\\ )|(?<=\w[ \n])\\[A-Za-z]+[,.;:?!)]")
 _PREPOSITION = re.compile(r"\b(?:of|in|by|to|from|with|see|and|following|than)[\s~]+\Z", re.IGNORECASE)
 _SENTENCE_START = re.compile(r"(?:(?<!al)[.!?]\s|\n\s*\n|\\item|\A)\s*\Z")
 _BLANK_LINE = re.compile(r"\n[ \t]*\n")
@@ -125,7 +124,6 @@ def _mask(found: re.Match[str]) -> str:
     return found["kept"] or ("\n\n" if found["name"] else "").ljust(len(found[0]))
 
 
-@cache
 def _context() -> LatexContextDb:
     context = tex.get_default_latex_context_db()
     macros = [std_macro(name, form) for name, form in (_READ | _NAMED | _NUMBERED | _LEFT_OUT).items()]
@@ -192,7 +190,7 @@ class _Writer:
             self.write(nodes)
             self.html.raw(f"</{tag}></div>")
 
-    def _is_noun(self, start: int, end: int) -> bool:
+    def _is_textual_citation(self, start: int, end: int) -> bool:
         """Whether the sentence needs a citation, as in `shown in [1]` and `[1] shows`."""
         before, after = self.text[max(start - 20, 0) : start], self.text[end : end + 20]
         opens = _SENTENCE_START.search(before) and after.lstrip()[:1].islower()
@@ -213,7 +211,7 @@ class _Writer:
         elif name in _NUMBERED:
             kind = _KIND.search(self.text, start, end) if name not in ("ref", "eqref", "pageref") else None
             self.html.text(f"{_KINDS[kind[1]]} 1" if kind else "1", start, end)
-        elif name in ("cite", "citealp", "citealt") and self._is_noun(start, end):
+        elif name in ("cite", "citealp", "citealt") and self._is_textual_citation(start, end):
             self.html.text("[1]", start, end)
         elif name in _LEFT_OUT:
             self.html.omit()
@@ -226,7 +224,7 @@ class _Writer:
             written = self.text[start:end].rstrip()
             text = tex_to_text(self._definitions.get(name, written))
             # An unknown command gives nothing, unless it is set off as a word.
-            is_word = _AS_A_WORD.match(self.text, start) is not None
+            is_word = _COMMAND_AS_WORD.match(self.text, start) is not None
             self.html.text(text or name * is_word, start, start + len(written))
             if name in self._definitions and node.macro_post_space:
                 self.html.raw(" ")

@@ -73,7 +73,7 @@ _FOOTNOTE_MARK = re.compile(r"[0-9]{1,3}|[*∗†‡§]+")
 
 def read_pdf(source: InputFile) -> Prose:
     lines: list[Line] = []
-    extractor = _LineExtractor()
+    margins: set[int] = set()  # where earlier pages had line numbers
     scanned, rotated = [], []
     with parse_errors("PDF"):
         for number, page in enumerate(_pages(source), 1):
@@ -81,7 +81,9 @@ def read_pdf(source: InputFile) -> Prose:
             characters = list(_find_all(page, LTChar))
             upright = list(filter(_is_upright, characters))
             pictures = list(islice(_find_all(page, LTImage), _MAX_PICTURES))
-            found = extractor.lines(upright, pictures, page, number)
+            numbers = _line_numbers(upright, margins)
+            runs = _order_by_column(list(_split_lines([c for c in upright if id(c) not in numbers])))
+            found = [line for run in runs if (line := _line(run, pictures, page, number)).text]
             lines += found
             if len(characters) - len(upright) > _ROTATED_CHARACTERS:
                 rotated.append(number)
@@ -181,37 +183,23 @@ def _is_upright(character: LTChar) -> bool:
     return abs(character.matrix[1]) <= 0.1 * abs(character.matrix[0])
 
 
-class _LineExtractor:
-    """Extracts the lines of one document, a page at a time."""
-
-    def __init__(self) -> None:
-        # Where earlier pages had line numbers.
-        self._margins: set[int] = set()
-
-    def lines(
-        self, characters: _Characters, pictures: Sequence[LTComponent], page: LTPage, number: int
-    ) -> list[Line]:
-        numbers = self._line_numbers(list(_split_lines(characters)))
-        runs = _order_by_column(list(_split_lines([c for c in characters if id(c) not in numbers])))
-        return [line for run in runs if (line := _line(run, pictures, page, number)).text]
-
-    def _line_numbers(self, runs: list[_Characters]) -> set[int]:
-        """The `id`s of the characters of line numbers: aligned numbers that increase in even steps."""
-        columns = defaultdict(list)
-        for run in runs:
-            for digits in _number_at(run), _number_at(run[::-1])[::-1]:
-                if digits:
-                    columns[round(digits[0].x0 / 2)].append(digits)
-                    columns[-round(digits[-1].x1 / 2)].append(digits)
-        found = set()
-        for margin, column in columns.items():
-            by_height = {round(-digits[0].y0): int(_text(digits)) for digits in column}
-            steps = Counter(b - a for (_, a), (_, b) in pairwise(sorted(by_height.items())))
-            even = max(steps[1], steps[5], steps[10])
-            if (even >= 2 or margin in self._margins) and 2 * even >= steps.total():
-                self._margins.add(margin)
-                found |= {id(character) for digits in column for character in digits}
-        return found
+def _line_numbers(characters: _Characters, margins: set[int]) -> set[int]:
+    """The `id`s of line numbers' digits: aligned numbers that increase in even steps. Adds to `margins`."""
+    columns = defaultdict(list)
+    for run in _split_lines(characters):
+        for digits in _number_at(run), _number_at(run[::-1])[::-1]:
+            if digits:
+                columns[round(digits[0].x0 / 2)].append(digits)
+                columns[-round(digits[-1].x1 / 2)].append(digits)
+    found = set()
+    for margin, column in columns.items():
+        by_height = {round(-digits[0].y0): int(_text(digits)) for digits in column}
+        steps = Counter(b - a for (_, a), (_, b) in pairwise(sorted(by_height.items())))
+        even = max(steps[1], steps[5], steps[10])
+        if (even >= 2 or margin in margins) and 2 * even >= steps.total():
+            margins.add(margin)
+            found |= {id(character) for digits in column for character in digits}
+    return found
 
 
 def _text(run: _Characters) -> str:

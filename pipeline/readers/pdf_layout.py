@@ -299,17 +299,15 @@ def _without_references(blocks: list[_Block]) -> list[_Block]:
 
 def _without_headers_and_footers(lines: list[Line]) -> list[Line]:
     """Drops page numbers, and lines that recur at the top or bottom of several pages."""
-    heights = defaultdict(list)
-    for line in lines:
-        heights[line.page].append(line.y)
-    spans = {page: (min(found), max(found)) for page, found in heights.items()}
 
     def key(line: Line) -> tuple[str, int]:
         return re.sub(r"\d+", "0", line.text), round(line.y * 50)
 
-    pages = defaultdict(set)
+    heights, pages = defaultdict(list), defaultdict(set)
     for line in lines:
+        heights[line.page].append(line.y)
         pages[key(line)].add(line.page)
+    spans = {page: (min(found), max(found)) for page, found in heights.items()}
 
     def is_header_or_footer(line: Line) -> bool:
         foot, head = spans[line.page]

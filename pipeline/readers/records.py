@@ -7,7 +7,6 @@ from bisect import bisect_left
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from decimal import Decimal
-from functools import lru_cache
 from itertools import chain, groupby, islice
 from typing import Any
 
@@ -199,7 +198,6 @@ def _lines(content: str) -> tuple[str, ...]:
     return tuple(line.strip() for line in _LINE_END.split(content) if line.strip())
 
 
-@lru_cache(maxsize=1024)
 def fold(name: str) -> str:
     """A column's name without its case, spaces and punctuation."""
     return "".join(filter(str.isalnum, name.casefold())) or name

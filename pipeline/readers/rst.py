@@ -30,7 +30,7 @@ _DIRECTIVE = re.compile(
 _SENTENCE = re.compile(r"\n\n +[A-Z][a-z]*\s++(?:\S++\s++){2,60}?\S*?[\w`)][.:](?:\s|\Z)")
 _CODE = re.compile("code|literal|test|output|python|console|plot|figure|table")
 # These would change docutils' own tables for the whole process, or open other files.
-_UNWANTED = re.compile(r"\.\.\s+(?:role|default-role|include|raw|csv-table)\s?::", re.IGNORECASE)
+_UNSAFE_DIRECTIVE = re.compile(r"\.\.\s+(?:role|default-role|include|raw|csv-table)\s?::", re.IGNORECASE)
 _INLINE = re.compile(
     "|".join(
         [
@@ -63,7 +63,7 @@ def read_rst(source: str, name: str) -> Prose:
     settings.syntax_highlight, settings.line_length_limit = "none", len(content)
     document = new_document("", settings)
     with parse_errors("reStructuredText"):
-        Parser(inliner=_NoInliner()).parse(_UNWANTED.sub(".. unread::", content), document)
+        Parser(inliner=_NoInliner()).parse(_UNSAFE_DIRECTIVE.sub(".. unread::", content), document)
         writer.write(document, 0)
     return extract_prose(writer.html, name)
 

@@ -9,11 +9,12 @@ import time
 import zipfile
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
+from itertools import chain
 from pathlib import Path
 from queue import Empty, Queue
-from typing import IO, Any, TypeVar
+from typing import IO, TypeVar
 
-from kb_loaders.decoding import WINDOWS_1252, codec_of, has_stray_bytes, is_binary
+from kb_loaders.decoding import WINDOWS_1252, ChunkStream, codec_of, has_invalid_bytes, is_binary
 
 from ..errors import InputError
 
@@ -28,7 +29,7 @@ MAX_NESTING = 100
 FREE_BYTES = 32_000_000
 MAX_EXPANSION = 100
 
-_HEAD_BYTES = 4096
+_HEAD_BYTES, _CHUNK_BYTES = 4096, 8192
 # A whole line with a word in it identifies a slow pipe's format, unless it is markup.
 _FIRST_LINE = re.compile(rb"(?!\W*<)\W*+\w.*\n")
 # How long the items received from a pipe wait for more.
@@ -73,18 +74,17 @@ class InputFile:
         self._file = stream
         self._warned = False
         # `read1` returns what a pipe holds, where `read` would wait for more.
-        self._stream = _PeekableStream(getattr(stream, "read1", stream.read))
-        self._is_gzip = self._stream.head.startswith(b"\x1f\x8b")
+        self.head, self._stream = _peek(getattr(stream, "read1", stream.read))
+        self._is_gzip = self.head.startswith(b"\x1f\x8b")
         if self._is_gzip:
-            self._stream = _gunzip(self._stream)
-        self.head = self._stream.head
+            self.head, self._stream = _peek(_gunzip(self._stream))
         self._encoding, self._errors = codec_of(self.head)
         self.opening = self.head.decode(self._encoding, "replace")
 
     def text(self, limit: int, *, is_html: bool = False) -> str:
         """At most `limit` + 1 characters, so that the caller can tell that there were too many."""
         text = self._text_stream().read(limit + 1)
-        if is_html and len(text) <= limit and has_stray_bytes(text):
+        if is_html and len(text) <= limit and has_invalid_bytes(text):
             data = text.encode(errors="surrogateescape")
             if encoding := _declared_encoding(data):
                 return data.decode(encoding, "replace")
@@ -131,7 +131,7 @@ class InputFile:
 
     def _as_windows_1252(self, text: str) -> str:
         """Decodes the bytes that were not UTF-8, which may come long after a stream's start."""
-        if not has_stray_bytes(text):
+        if not has_invalid_bytes(text):
             return text
         if not self._warned:
             log.warning("%s is not UTF-8, so it was read as Windows-1252.", self.name)
@@ -149,35 +149,24 @@ def _declared_encoding(page: bytes) -> str | None:
     return found["encoding"] if is_declared and not is_default else None
 
 
-class _PeekableStream(io.RawIOBase):
-    """A stream whose first bytes are in `head` and can still be read, since a pipe cannot seek."""
-
-    def __init__(self, read: Callable[[int], bytes]) -> None:
-        self.head = b""
-        while not _FIRST_LINE.match(self.head) and (more := read(_HEAD_BYTES - len(self.head))):
-            self.head += more
-        self._unread, self._read, self.bytes_read = io.BytesIO(self.head), read, 0
-
-    def readable(self) -> bool:
-        return True
-
-    def readinto(self, buffer: Any) -> int:
-        data = self._unread.read(len(buffer)) or self._read(len(buffer))
-        buffer[: len(data)] = data
-        self.bytes_read += len(data)
-        return len(data)
+def _peek(read: Callable[[int], bytes]) -> tuple[bytes, ChunkStream]:
+    """The first bytes, and a stream that still begins with them, since a pipe cannot seek."""
+    head = b""
+    while not _FIRST_LINE.match(head) and (more := read(_HEAD_BYTES - len(head))):
+        head += more
+    return head, ChunkStream(chain([head], iter(lambda: read(_CHUNK_BYTES), b"")))
 
 
-def _gunzip(compressed: _PeekableStream) -> _PeekableStream:
+def _gunzip(compressed: ChunkStream) -> Callable[[int], bytes]:
     file = gzip.GzipFile(fileobj=compressed)
 
     def read(size: int) -> bytes:
         with parse_errors("gzip"):
             data = file.read1(size)
-        check_expansion(compressed.bytes_read, file.tell())
+        check_expansion(compressed.consumed, file.tell())
         return data
 
-    return _PeekableStream(read)
+    return read
 
 
 def is_pipe(path: str) -> bool:

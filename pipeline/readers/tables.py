@@ -93,9 +93,8 @@ def read_excel(source: InputFile, options: ReadOptions) -> Iterator[Row]:
     import openpyxl
 
     with parse_errors("Excel"):
-        with warnings.catch_warnings():
-            # openpyxl warns of styles and extensions that it would lose on saving.
-            warnings.simplefilter("ignore")
+        # openpyxl warns of styles and extensions that it would lose on saving.
+        with warnings.catch_warnings(action="ignore"):
             book = openpyxl.load_workbook(source.office_archive(), read_only=True, data_only=True)
         with closing(book):
             filled = []

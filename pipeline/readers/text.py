@@ -58,7 +58,7 @@ _ADDRESS_SUFFIXES = frozenset(
     {"Com", "Org", "Net", "Edu", "Gov", "Io", "Co", "Js", "Txt", "Pdf", "Exe", "Html"}
 )
 _LONGEST_ADDRESS = 200
-# `module.Class` looks like a missing space. What comes before the stop, or after it, may show that it is none.
+# `module.Class` looks like a missing space. The text on either side of the full stop may show that it is code.
 _MODULE = re.compile(
     r"(?:(?:^|[.!?] |`|\b(?:[Uu]s(?:es?|ing)|[Ii]mport|[Cc]alls?|[Ss]ubclass) )[a-z]\w*|\b(?:[b-df-hj-np-tv-xz]+"
     r"|[a-z]+[A-Z]\w*|\w+lib|(?:num|sci|sym)py|io|os|re|abc|asyncio|argparse|collections|dataclasses|datetime|enum"
@@ -136,7 +136,7 @@ def clean(content: str) -> str:
 
 
 def ends_sentence(text: str) -> bool:
-    """Whether `text` ends in a stop, allowing for closing quotes and footnote marks."""
+    """Whether `text` ends in terminal punctuation, allowing for closing quotes and footnote marks."""
     return _SENTENCE_END.search(text.rstrip()[-100:]) is not None
 
 
@@ -225,8 +225,6 @@ def _replace_characters(text: str) -> Iterator[_Edit]:
 
 def _compose(text: str) -> Iterator[_Edit]:
     """NFC, a letter and its accents at a time, so that their neighbours keep exact offsets."""
-    if unicodedata.is_normalized("NFC", text):
-        return
     for run in _NOT_ASCII.finditer(text):
         start = run.start()
         for end in range(start + 1, run.end() + 1):
