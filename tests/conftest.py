@@ -72,6 +72,8 @@ def neo4j(tmp_path_factory):
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("COHERENCE_HOME", home := str(tmp_path_factory.mktemp("neo4j")))
         patch.setenv("COHERENCE_IDLE_MINUTES", "30")
+        # It ends before the optimising compiler would repay its work.
+        patch.setattr(server.java, "LIMITED_C2", server.java.C1_ONLY)
         connection = server.connection()
     yield connection
     with pytest.MonkeyPatch.context() as patch:
@@ -105,3 +107,12 @@ def shared():
     if not SHARED.is_dir():
         pytest.skip("../shared, with the third-party data, is absent")
     return SHARED
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    """The files that start servers come first, so that no worker is left with one of them at the end."""
+    migrating = [item for item in items if item.name.startswith("test_the_database_opens_whole")]
+    for item in migrating:
+        item.add_marker("slow")
+    items.sort(key=lambda item: item.path.parent.name not in ("db", "promises"))

@@ -57,6 +57,7 @@ def test_links_beyond_the_window_are_left_out_and_the_edges_stay_the_same():
         assert ours == pytest.approx(theirs)
 
 
+@pytest.mark.slow
 def test_a_graph_written_in_batches_equals_one_written_at_once_and_leaves_nothing_behind(facts, monkeypatch):
     score(story(0, 105))
     at_once = everything()
@@ -71,6 +72,7 @@ def test_a_graph_written_in_batches_equals_one_written_at_once_and_leaves_nothin
     assert everything() == facts
 
 
+@pytest.mark.slow
 def test_a_write_that_is_cut_short_leaves_the_old_graph_and_the_next_run_tidies_up(facts, monkeypatch):
     monkeypatch.setattr(documents, "_BATCH", 50)
     score(story(1, 30))
@@ -92,6 +94,7 @@ def test_a_write_that_is_cut_short_leaves_the_old_graph_and_the_next_run_tidies_
     assert everything() == wanted
 
 
+@pytest.mark.slow
 def test_a_long_stored_graph_is_exported_with_the_links_that_its_text_would_give(database, tmp_path):
     coherence.ingest_kb(write_facts(tmp_path / "f.tsv", ("Bill Gates", "founded", "Microsoft")))
     texts = {"long": ["Gates left college.", *["It rained."] * 2 * WINDOW, "Microsoft grew."]}

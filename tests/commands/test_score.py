@@ -178,6 +178,7 @@ def test_one_sentence_ten_times_scores_low():
     assert repeated.score < min(0.2, *(row.score for row in real))
 
 
+@pytest.mark.slow
 def test_two_thousand_sentences_get_a_finite_score_from_every_method(tmp_path):
     coherence.export(texts={"long": story(0, 2000)}, to="npz", output=tmp_path / "g.npz", knowledge=False)
     for method in CHOICES["method"]:
@@ -187,6 +188,7 @@ def test_two_thousand_sentences_get_a_finite_score_from_every_method(tmp_path):
         assert row.sentences == 2000 and math.isfinite(row.score)
 
 
+@pytest.mark.slow
 def test_workers_give_the_same_rows_in_order_and_store_them(database, tmp_path, monkeypatch):
     coherence.ingest_kb(write_facts(tmp_path / "f.tsv", ("boat", "is in", "harbour")))
     path = write_stories(tmp_path / "s.jsonl", 30)

@@ -113,6 +113,7 @@ def test_too_many_sentences_are_refused_before_the_parser_is_loaded(command, cou
     assert "coherence.nlp.parser" in done.stderr and " spacy" not in done.stderr
 
 
+@pytest.mark.slow
 def test_each_piped_record_comes_out_before_the_next_goes_in():
     line = [
         sys.executable,
@@ -186,6 +187,7 @@ forked("one")
 
 
 @pytest.mark.skipif(not hasattr(os, "fork"), reason="no fork here")
+@pytest.mark.slow
 def test_a_used_scorer_works_in_a_forked_child_or_says_what_to_do():
     ended = subprocess.run([sys.executable, "-c", FORKED], capture_output=True, text=True)
     assert ended.stdout.split() == ["True", "1300", "refused"], ended.stderr

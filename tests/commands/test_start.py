@@ -25,8 +25,8 @@ def test_the_command_gives_the_rows_of_the_library(database):
 
 def test_scikit_learn_leaves_the_environment_alone():
     code = (
-        "import os, sys; from coherence.compare.alignment import aligned; before = dict(os.environ); "
-        "aligned(['The dam burst.'], ['The old dam burst.']); print('sklearn' in sys.modules, os.environ == before)"
+        "import os, sys; from coherence.compare.drafts import align; before = dict(os.environ); "
+        "align(['The dam burst.'], ['The old dam burst.']); print('sklearn' in sys.modules, os.environ == before)"
     )
     clean = {name: value for name, value in os.environ.items() if not name.startswith("KMP_")}
     done = subprocess.run([sys.executable, "-c", code], env=clean, capture_output=True, text=True)

@@ -73,7 +73,7 @@ def test_a_home_that_is_a_file(empty_home):
 
 def test_the_status_needs_no_driver_and_the_driver_no_pandas(command):
     process = command(
-        "from coherence.runtime import process\nprocess.claim()\n"
+        "from coherence.runtime import process\nprocess.configure()\n"
         "server.status()\nprint('neo4j' in sys.modules)\n"
         "import coherence.db.knowledge\nprint('neo4j' in sys.modules, 'pandas' in sys.modules)"
     )

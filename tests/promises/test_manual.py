@@ -36,11 +36,13 @@ def shows(output, lines):
     return re.search(pattern, " ".join(output.split()))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("page", [page for page in PAGES if any(examples(page))], ids=lambda page: page.name)
 def test_examples_give_what_the_page_says(page, database, run, tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
     for folder in "examples", "docs/wrong-name":
         shutil.copytree(ROOT / folder, folder)
+    shutil.copy(ROOT / "docs" / "tutorial.csv", "docs")
     coherence.ingest_kb(write_facts(tmp_path / "f.tsv", ("selection", "drives", "evolution")))
     for example, expected in examples(page):
         if isinstance(example, str):

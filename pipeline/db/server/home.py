@@ -50,10 +50,10 @@ class Connection:
 
 def external() -> Connection | None:
     """The server that NEO4J_URI names, if it is set."""
-    if not (uri := os.getenv("NEO4J_URI", "").strip()):
+    if not (uri := os.environ.get("NEO4J_URI", "").strip()):
         return None
-    username, password = os.getenv("NEO4J_USERNAME") or USERNAME, os.getenv("NEO4J_PASSWORD", "")
-    return Connection(uri, username, password, os.getenv("NEO4J_DATABASE") or None, managed=False)
+    username, password = os.environ.get("NEO4J_USERNAME") or USERNAME, os.getenv("NEO4J_PASSWORD", "")
+    return Connection(uri, username, password, os.environ.get("NEO4J_DATABASE") or None, managed=False)
 
 
 @dataclass(frozen=True)
@@ -68,7 +68,7 @@ class ServerInfo:
 
 class Home:
     def __init__(self, folder: Path | None = None) -> None:
-        self._idle_minutes = os.getenv("COHERENCE_IDLE_MINUTES") or "30"
+        self._idle_minutes = os.environ.get("COHERENCE_IDLE_MINUTES") or "30"
         # Resolved, because processes are recognised by their tags, which hold this path.
         self.folder = (folder or files.home()).resolve()
         self.java_tag = f"-Dcoherence.home={self.folder}"

@@ -119,7 +119,7 @@ def fetch_jars(jars: list[Jar], folder: Path, label: str) -> Path:
         return folder
     from jgo.constants import MAVEN_CENTRAL_URL
 
-    repository = (os.getenv("COHERENCE_MAVEN_MIRROR") or MAVEN_CENTRAL_URL).rstrip("/")
+    repository = (os.environ.get("COHERENCE_MAVEN_MIRROR") or MAVEN_CENTRAL_URL).rstrip("/")
     total = sum(jar.size for jar in jars)
     log.info("Fetching %s (%.0f MB, GPLv3). This happens once.", label, total / 1e6)
     with progress.bar(label, total=total) as advance, ThreadPoolExecutor(8) as pool:
