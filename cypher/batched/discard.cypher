@@ -1,4 +1,4 @@
-// Nobody is still at work on a graph that was begun a day ago.
+// An uncommitted graph that is a day old has been abandoned.
 MATCH (node:CoherenceDraft)
 WHERE node.draft = $draft OR node.begun < timestamp() - 86400000
 SET node:CoherenceWaste

@@ -1,4 +1,4 @@
-// Sentences and phrases are referred to by their places in the document's lists.
+// Sentences and phrases are referred to by their indices in the document's lists.
 // A graph is reached by its number: held in a variable, it is charged to the memory limit at every step.
 CYPHER replan=skip
 UNWIND range(0, size($batch.graphs) - 1) AS g

@@ -1,4 +1,4 @@
-// Each entity is looked up once for the batch; a row refers to it by its place in $names.
+// Each entity is looked up once for the batch; a row refers to it by its index in $names.
 UNWIND $names AS name
 MERGE (entity:CoherenceEntity {name: name})
 ON CREATE SET entity:Entity

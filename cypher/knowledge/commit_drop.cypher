@@ -1,4 +1,4 @@
-// From here on the source's facts do not count, however long it takes to delete them.
+// From here on the source's facts are invisible, however long it takes to delete them.
 MATCH (store:CoherenceStore)
 CALL () { MATCH (old:CoherenceNameRegistry {source: $source}) DETACH DELETE old }
 SET store.dropping = $source, store.counts = $counts, store.knowledge = $knowledge, store.files = $files

@@ -1,4 +1,4 @@
-// From here on, the stamps with this load's number count. It is `loading` until its retired facts are deleted.
+// From here on, the changes tagged with this load's number are visible. It is `loading` until its retired facts are deleted.
 // If the revision has changed meanwhile, the index that was made for $revision lacks that edit.
 MATCH (store:CoherenceStore)
 CALL () { MATCH (old:CoherenceNameRegistry) WHERE old.source IN keys($registries) DETACH DELETE old }

@@ -1,3 +1,3 @@
-// The last statement of each of our transactions, so that the others can be told.
+// The last statement of each of our transactions, so that other tools' transactions can be detected.
 MATCH (store:CoherenceStore)
 SET store.writes = coalesce(store.writes, 0) + 1

@@ -1,4 +1,4 @@
-// Every node that the importer's files do not describe in full, or that something else is tied to.
+// Every node that the importer's files do not describe in full, or that has a relationship which they lack.
 MATCH (n)
 WHERE NOT (n:CoherenceEntity|CoherenceAlias AND size(labels(n)) = 2 AND keys(n) = ['name']
            AND NOT EXISTS { (n)-[:!FACT&!ALIAS_OF]-() } AND EXISTS { (n)-[:FACT|ALIAS_OF]-() })

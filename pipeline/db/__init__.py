@@ -37,7 +37,7 @@ class Client:
         self._external, self._cache = external(), files.cache()
         self._home = None if self._external else server.Home()
         self._database: Database | None = None
-        self._server: ServerInfo | None = None  # which run of the managed server `_database` speaks to
+        self._server: ServerInfo | None = None  # the managed server that `_database` is connected to
         self._facts: Facts | None = None
         self._garbage_collected = False
         self._locks: dict[tuple[int, str], threading.Lock] = {}
@@ -50,35 +50,40 @@ class Client:
         """Whether there is a database to ask. Nothing is started or made."""
         return self._home is None or self._home.live_store() is not None
 
-    def must_start(self) -> bool:
-        """Whether opening the database will mean a wait for the managed server."""
-        return self._home is not None and server.running(self._home) is None
-
     @contextmanager
     def opened(self, write: bool = True) -> Iterator["Database"]:
         """The database, which no bulk load replaces while the block lasts.
 
         Without `write`, an external server is left as it is: empty, read-only or of an older format.
         """
-        from . import facts
-
-        if self._home and not self._server and not self.has_facts():
-            facts.create(self._home, self._cache, _add_starter)
         while True:
             with self._prepared(write) as (database, _, needs_starter):
                 if not needs_starter:
                     yield database
                     return
-            with self._knowledge_lock() as writer:
-                starter_file = facts.SourceFile(facts.STARTER_SOURCE, None, facts.STARTER_SOURCE)
-                facts.load(writer, [starter_file], _add_starter, "append", starter=True)
+            with self.changing():  # This loads them.
+                pass
 
     @contextmanager
     def changing(self) -> Iterator["Writer"]:
-        """The exclusive right to load or drop facts."""
-        with self.opened():
-            pass
-        with self._knowledge_lock() as writer:
+        """The exclusive right to load or drop facts. A store that lacks its starter facts gets them first."""
+        from . import facts, schema
+
+        activity = "loading or dropping facts"
+        with ExitStack() as stack:
+            if self._home:
+                # A file lock, since a bulk load restarts the managed server. It comes before the lease, or the
+                # holder's bulk load would wait for us.
+                with self._home.translating_errors():
+                    self._home.create()
+                    stack.enter_context(locks.holding(self._home.folder / "knowledge.lock", activity))
+            database, lease, _ = stack.enter_context(self._prepared(write=True))
+            if not self._home:
+                database = stack.enter_context(database.holding("knowledge", activity))
+            writer = facts.Writer(database, self._cache, lease)
+            if schema.state(database).starter:
+                starter = facts.SourceFile(facts.STARTER_SOURCE, None, facts.STARTER_SOURCE)
+                facts.load(writer, [starter], _add_starter, "append")
             yield writer
 
     def facts(self, database: "Database") -> "Facts":
@@ -99,21 +104,6 @@ class Client:
             self._database = self._server = self._facts = None
 
     @contextmanager
-    def _knowledge_lock(self) -> Iterator["Writer"]:
-        from .facts import Writer
-
-        doing = "loading or dropping facts"
-        with ExitStack() as stack:
-            if self._home:
-                # A file lock, since a bulk load restarts the managed server. It comes before the lease, or the
-                # holder's bulk load would wait for us.
-                stack.enter_context(locks.holding(self._home.folder / "knowledge.lock", doing))
-            database, lease, _ = stack.enter_context(self._prepared(write=True))
-            if not self._home:
-                database = stack.enter_context(database.holding("knowledge", doing))
-            yield Writer(database, self._cache, lease)
-
-    @contextmanager
     def _prepared(self, write: bool) -> Iterator[tuple["Database", server.Lease | None, bool]]:
         """The database with its schema set up, its lease, and whether it still needs the starter facts."""
         from . import documents, schema
@@ -132,10 +122,13 @@ class Client:
             yield database, lease, write and state.starter
 
     def _connect(self, stack: ExitStack) -> tuple["Database", server.Lease | None]:
+        from . import facts
         from .database import Database
 
         lease = None
         if self._home:
+            if not self._server and not self.has_facts():
+                facts.create(self._home, _add_starter)
             lease, info = stack.enter_context(server.leased(self._home, self._server))
             if info != self._server:
                 if self._database:

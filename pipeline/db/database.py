@@ -93,7 +93,7 @@ class Database:
         if driver := self._drivers.get(os.getpid()):
             return driver
         seconds = _FAIL_FAST_SECONDS if self._fail_fast else _CONNECT_SECONDS
-        made = neo4j.GraphDatabase.driver(
+        created = neo4j.GraphDatabase.driver(
             self.connection.uri,
             auth=(self.connection.username, self.connection.password),
             # This one also bounds the wait for a server that accepts and then says nothing.
@@ -106,9 +106,9 @@ class Database:
             telemetry_disabled=True,
             notifications_min_severity="OFF",
         )
-        driver = self._drivers.setdefault(os.getpid(), made)
-        if driver is not made:
-            made.close()
+        driver = self._drivers.setdefault(os.getpid(), created)
+        if driver is not created:
+            created.close()
         return driver
 
     def close(self) -> None:
@@ -116,7 +116,7 @@ class Database:
             driver.close()
 
     @contextmanager
-    def _explained(self) -> Iterator[None]:
+    def _translating_errors(self) -> Iterator[None]:
         connection = self.connection
         where = "the managed Neo4j" if connection.managed else f"Neo4j at {connection.uri}"
         try:
@@ -141,7 +141,7 @@ class Database:
     def session(self, *, write: bool) -> Iterator[neo4j.Session]:
         mode = neo4j.WRITE_ACCESS if write else neo4j.READ_ACCESS
         with (
-            self._explained(),
+            self._translating_errors(),
             (driver := self._driver()).session(
                 database=self.connection.database,
                 default_access_mode=mode,
@@ -207,16 +207,16 @@ class Database:
         return self.atomically(lambda transaction: transaction.run(name, **parameters))
 
     @contextmanager
-    def holding(self, name: str, doing: str) -> Iterator["Database"]:
+    def holding(self, name: str, activity: str) -> Iterator["Database"]:
         """Hold a named lock, which dies with its holder. What is yielded commits only while it is still held.
 
-        `doing` tells a waiting user what its holder does.
+        `activity` tells a waiting user what its holder does.
         """
         with self.session(write=True) as session:
             # 0 lifts the server's db.transaction.timeout.
             transaction = Transaction(session.begin_transaction(timeout=0))
             note = threading.Timer(
-                _QUIET_WAIT_SECONDS, log.info, ("Waiting for another command, which is %s.", doing)
+                _QUIET_WAIT_SECONDS, log.info, ("Waiting for another command, which is %s.", activity)
             )
             note.start()
             try:

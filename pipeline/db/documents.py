@@ -14,7 +14,7 @@ from bisect import bisect_right
 from collections import defaultdict, deque
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import partial
 from itertools import islice, pairwise
 from operator import itemgetter
@@ -55,12 +55,9 @@ class File(NamedTuple):
     root: str | None = None
 
 
-NO_FILE = File()
-
-
 @dataclass(frozen=True)
 class Scored:
-    """`layout` stands for where its headings were. `score` holds the properties of its Score node.
+    """`layout` is a hash of where its headings were. `score` holds the properties of its Score node.
 
     One that is not `named` has a name that the caller did not choose. An earlier text of that name is renamed,
     unless it came from the same `file`.
@@ -72,16 +69,16 @@ class Scored:
     graph: DocumentGraph
     score: Row | None = None
     named: bool = True
-    file: File = NO_FILE
+    file: File = field(default_factory=File)
 
     @property
     def key(self) -> Row:
         return {"corpus": self.corpus, "id": self.graph.document.id}
 
 
-def unchanged(database: Database, wanted: Sequence[tuple[str, ...]], made: Provenance) -> dict[Key, Row]:
+def unchanged(database: Database, keys: Sequence[tuple[str, ...]], provenance: Provenance) -> dict[Key, Row]:
     """The stored results for those (corpus, id, text hash, layout) that were scored as they would be now."""
-    batch = {"documents": wanted, "settings": made.settings, "signature": made.signature}
+    batch = {"documents": keys, "settings": provenance.settings, "signature": provenance.signature}
     rows = database.read("documents/unchanged", batch=batch | {"built_by": built_by()})
     return {(row.pop("corpus"), row.pop("id")): row for row in rows}
 
@@ -91,24 +88,22 @@ def note_files(transaction: Transaction, files: Mapping[Key, File]) -> None:
     transaction.run("documents/note_files", batch={"documents": rows})
 
 
-def save(database: Database, documents: Sequence[Scored], made: Provenance) -> None:
+def save(database: Database, documents: Sequence[Scored], provenance: Provenance) -> None:
     """Replace the documents' graphs, and their scores by this method and these options."""
     small: dict[Key, Scored] = {}
     for scored in documents:
         key, graph = _key(scored.key), scored.graph
         # Several callers' texts may come with one id, and are then stored in turn.
         if key in small:
-            _save_small(database, list(small.values()), made)
+            _save_small(database, list(small.values()), provenance)
             small.clear()
-        if (
-            len(graph.entity_edges().weight) + len(graph.knowledge_edges().weight) + len(graph.links)
-            > 2 * _BATCH
-        ):
-            _save_large(database, scored, made)
+        edges = len(graph.entity_edges().weight) + len(graph.knowledge_edges().weight) + len(graph.links)
+        if edges > 2 * _BATCH:
+            _save_large(database, scored, provenance)
         else:
             small[key] = scored
     if small:
-        _save_small(database, list(small.values()), made)
+        _save_small(database, list(small.values()), provenance)
 
 
 def drop(database: Database, documents: Sequence[Row]) -> None:
@@ -153,11 +148,11 @@ def _batches(rows: Iterable[Any], size: int) -> Iterator[list[Any]]:
         yield batch
 
 
-def _graph_rows(graph: DocumentGraph, made: Provenance) -> dict[str, Rows]:
+def _graph_rows(graph: DocumentGraph, provenance: Provenance) -> dict[str, Rows]:
     """The nodes and the relationships, which refer to sentences and phrases by their indices in these lists."""
 
-    def edges(found: Edges) -> Rows:
-        return zip(*(column.tolist() for column in found), strict=True)
+    def edges(arrays: Edges) -> Rows:
+        return zip(*(column.tolist() for column in arrays), strict=True)
 
     texts = graph.document.phrase_texts()
     index = {key: i for i, key in enumerate(texts)}
@@ -169,7 +164,7 @@ def _graph_rows(graph: DocumentGraph, made: Provenance) -> dict[str, Rows]:
             for i, sentence in enumerate(graph.sentences)
             for key, role in sentence.phrase_roles().items()
         ),
-        "entity_edges": edges(graph.entity_edges(made.projection, distance=made.distance)),
+        "entity_edges": edges(graph.entity_edges(provenance.projection, distance=provenance.distance)),
         "knowledge_edges": edges(graph.knowledge_edges()),
         "references": (
             (r.antecedent_sentence, r.sentence, r.key, graph.sentences[r.sentence].text[r.start : r.end])
@@ -182,18 +177,18 @@ def _graph_rows(graph: DocumentGraph, made: Provenance) -> dict[str, Rows]:
     }
 
 
-def _save_small(database: Database, documents: Sequence[Scored], made: Provenance) -> None:
+def _save_small(database: Database, documents: Sequence[Scored], provenance: Provenance) -> None:
     graphs = [
         scored.key
         | {"json": record.to_json(scored.graph)}
-        | {kind: list(rows) for kind, rows in _graph_rows(scored.graph, made).items()}
+        | {kind: list(rows) for kind, rows in _graph_rows(scored.graph, provenance).items()}
         for scored in documents
     ]
 
     def write_graphs(transaction: Transaction, keys: set[Key]) -> None:
         transaction.run("documents/write_graphs", batch={"graphs": [g for g in graphs if _key(g) in keys]})
 
-    if database.atomically(partial(_upsert, documents, made, write_graphs)):
+    if database.atomically(partial(_upsert, documents, provenance, write_graphs)):
         collect_garbage(database)
 
 
@@ -201,7 +196,7 @@ class _StaleGraphError(Exception):
     """Rolls back a transaction that would leave a document without its graph."""
 
 
-def _save_large(database: Database, scored: Scored, made: Provenance) -> None:
+def _save_large(database: Database, scored: Scored, provenance: Provenance) -> None:
     def roll_back(transaction: Transaction, keys: set[Key]) -> None:
         raise _StaleGraphError
 
@@ -210,25 +205,25 @@ def _save_large(database: Database, scored: Scored, made: Provenance) -> None:
 
     # If the stored graph is current, only the score is written.
     with suppress(_StaleGraphError):
-        database.atomically(partial(_upsert, [scored], made, roll_back))
+        database.atomically(partial(_upsert, [scored], provenance, roll_back))
         return
     key = _key(scored.key)
     with _lock_batches(database, key) as holder:
         holder.write("batched/discard", draft=key)  # What a killed run left.
-        _write_batches(holder, scored.graph, made, key)
-        holder.atomically(partial(_upsert, [scored], made, commit))
+        _write_batches(holder, scored.graph, provenance, key)
+        holder.atomically(partial(_upsert, [scored], provenance, commit))
         holder.write("batched/discard", draft=key)  # If another writer stored the same graph first.
     collect_garbage(database)
 
 
-def _write_batches(database: Database, graph: DocumentGraph, made: Provenance, key: Key) -> None:
+def _write_batches(database: Database, graph: DocumentGraph, provenance: Provenance, key: Key) -> None:
     def write(kind: str, rows: Rows) -> list[str]:
         results = (
             database.write(f"batched/{kind}", rows=batch, draft=key) for batch in _batches(rows, _BATCH)
         )
         return [row["id"] for result in results for row in result]
 
-    parts = _graph_rows(graph, made)
+    parts = _graph_rows(graph, provenance)
     sentences, phrases = write("sentences", parts["sentences"]), write("phrases", parts["phrases"])
     database.write("batched/record", json=record.to_json(graph), draft=key)
     write("next", pairwise(sentences))
@@ -245,7 +240,7 @@ def _write_batches(database: Database, graph: DocumentGraph, made: Provenance, k
 
 def _upsert(
     documents: Sequence[Scored],
-    made: Provenance,
+    provenance: Provenance,
     write_graphs: Callable[[Transaction, set[Key]], None],
     transaction: Transaction,
 ) -> bool:
@@ -260,18 +255,18 @@ def _upsert(
 
     transaction.lock(*(lock_name("document", **scored.key) for scored in documents))
     new: set[Key] = set()
-    existing, garbage = insert([_properties(scored, made) for scored in documents]), False
+    existing, garbage = insert([_properties(scored, provenance) for scored in documents]), False
     if unnamed := [scored for scored in documents if not scored.named and _key(scored.key) not in new]:
         garbage = _rename_conflicts(transaction, unnamed)
         existing = insert(existing)
     if files := {_key(scored.key): scored.file for scored in documents if scored.file.root}:
         note_files(transaction, files)
-    method = {"method": made.method, "options": made.options}
+    method = {"method": provenance.method, "options": provenance.options}
     stale = transaction.run("documents/update", batch=method | {"documents": existing}) if existing else []
     annotated = _read_annotations(transaction, stale) if stale else []
     if stale:
         transaction.run("documents/clear", batch={"documents": stale})
-    common = method | {"signature": made.signature, "built_by": built_by()}
+    common = method | {"signature": provenance.signature, "built_by": built_by()}
     scores = [s.key | {"score": s.score | common | {"layout": s.layout}} for s in documents if s.score]
     transaction.run("documents/write_scores", batch={"scores": scores})
     if new or stale:
@@ -281,12 +276,12 @@ def _upsert(
     return garbage or any(row["long"] for row in stale)
 
 
-def _properties(scored: Scored, made: Provenance) -> Row:
+def _properties(scored: Scored, provenance: Provenance) -> Row:
     return scored.key | {
         "text_hash": scored.text_hash,
         "layout": scored.layout,
-        "settings": made.settings,
-        "knowledge": made.knowledge,
+        "settings": provenance.settings,
+        "knowledge": provenance.knowledge,
         "built_by": built_by(),
         "path": scored.file.path,
         "file_hash": scored.file.file_hash,

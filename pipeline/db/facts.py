@@ -1,8 +1,8 @@
 """Loads and drops sources of facts, atomically.
 
-A load is too large for one transaction. It stamps each fact that it adds, recounts or retires with the next load
-number, and readers ignore those stamps until a last transaction commits that number. So what a killed load or drop
-leaves is invisible, and the next one cleans it up.
+A load is too large for one transaction, so facts are versioned. Each one that it adds, recounts or retires
+(soft-deletes) is tagged with the next load number, and readers ignore those tags until a last transaction commits
+that number. So what a killed load or drop leaves is invisible, and the next one cleans it up.
 """
 
 import json
@@ -69,16 +69,13 @@ def load(
     fill: Callable[[TableBuilder, Sequence[str]], object],
     mode: str | None = None,
     *,
-    starter: bool = False,
     registries: dict[str, dict[str, str]] | None = None,
 ) -> list[tuple[str, int]]:
     """Store the files, which `fill` adds under the sources it is given. Returns each one's source and new rows.
 
-    `mode` is `replace` or `append`. With `starter`, this is the one load that a new managed database needs.
+    `mode` is `replace` or `append`. A load into a store that awaits its starter facts counts as loading them.
     `registries` receives each source's stored `NameRegistry` entries, and what `fill` adds to them is stored.
     """
-    if starter and not schema.state(writer.database).starter:
-        return []
     base = _begin(writer)
     files = _assign_sources(files, base.manifest)
     sources = [file.source for file in files]
@@ -103,10 +100,10 @@ def load(
     recorded: Row = {"files": json.dumps(manifest), "registries": compressed}
     retired = merged.unstated & merged.table.of_sources(replaced)
     changed = int((merged.added | merged.recounted | retired).sum())
-    if changed or starter:
+    if changed or base.state.starter:
         table = merged.table.where(~retired) if retired.any() else merged.table
         number = base.state.loads + 1
-        recorded |= {"load": number, "starter": starter, "retiring": bool(retired.any())}
+        recorded |= {"load": number, "starter": base.state.starter, "retiring": bool(retired.any())}
         write = partial(_write_batches, writer.database, merged, retired, number, changed)
         _commit(writer, base, table, changed, "knowledge/commit_load", recorded, write)
     else:
@@ -130,22 +127,18 @@ def drop(writer: Writer, source: str) -> tuple[int, int]:
     return base.sizes[source]
 
 
-def create(home: server.Home, cache: Path, fill: Callable[[TableBuilder], object]) -> None:
+def create(home: server.Home, fill: Callable[[TableBuilder], object]) -> None:
     """Create a home's first store, with the starter facts imported before the server starts."""
     with server.locked(home):
         if home.live_store():
             return
-        builder = TableBuilder()
-        fill(builder)
+        fill(builder := TableBuilder())
         table = builder.finish().table
         counts = int(table.entities().sum()), *table.counts()
-        first = State(
-            id=str(uuid.uuid4()), revision=str(uuid.uuid4()), counts=counts, knowledge=table.digest()
-        )
-        with server.rebuild(home) as staging, versions.preindex(cache, first, table):
+        with server.rebuild(home) as staging:
             staging.run_importer(bulk.write_csv(table, staging.folder))
             with closing(Database(staging.start())) as database:
-                schema.create(database, first)
+                schema.create(database, counts=counts, starter=False, knowledge=table.digest())
 
 
 def between(database: Database, pairs: Sequence[tuple[str, str]]) -> list[Row]:

@@ -14,10 +14,9 @@ from ..graph import names
 from ..linking.linker import Linker
 from ..linking.table import TableBuilder
 from ..results import Fact, LoadedFile, Lookup, Match, Source
-from ..runtime import files as folders
 from ..runtime import progress
-from . import STARTER, corpora, facts, origins, queries, server
-from . import Client as Connector
+from ..runtime.files import cache
+from . import STARTER, Client, corpora, facts, origins, queries, server
 from .database import Database, Row
 
 log = logging.getLogger("coherence")
@@ -29,7 +28,7 @@ _SUFFIXES = re.compile(
 @contextmanager
 def opened(*, set_up: bool = True) -> Iterator[Database]:
     """The database, for one use."""
-    with closing(Connector()) as connector, connector.opened(write=set_up) as database:
+    with closing(Client()) as client, client.opened(write=set_up) as database:
         yield database
 
 
@@ -47,12 +46,12 @@ def browser(port: int | None) -> Iterator[str]:
 
 def query(cypher: str | None, named: str | None, params: dict[str, object], write: bool) -> list[Row]:
     text, defaults = queries.named(named) if named is not None else (cypher or "", {})
-    with closing(Connector()) as connector, connector.opened(write=False) as database:
+    with closing(Client()) as client, client.opened(write=False) as database:
         if named is None:
-            return list(queries.run(database, text, params, write=write))
+            return queries.run(database, text, params, write=write)
         # This records the facts' digest, against which the queries tell what is stale.
-        connector.facts(database)
-        rows = list(queries.run(database, text, defaults | params, write=False))
+        client.facts(database)
+        rows = queries.run(database, text, defaults | params, write=False)
         return corpora.with_file_states(database, rows, params.get("id"))
 
 
@@ -65,7 +64,7 @@ def _locate(name: str, confirm: Callable[[str], bool] | None) -> tuple[Path, str
     if release and not path.is_file():
         from ..download import fetch, is_cached
 
-        path = folders.cache() / "releases" / release.filename
+        path = cache() / "releases" / release.filename
         about = f"{name} is {release.url} (size: {release.size}; licence: {release.licence})."
         if release.covers_only:
             log.warning("%s is a sample that covers only %s.", name, release.covers_only)
@@ -125,7 +124,7 @@ def ingest(
                 )
             )
 
-    with closing(Connector()) as connector, connector.changing() as writer:
+    with closing(Client()) as client, client.changing() as writer:
         source_files = [_source_file(path, release, source) for path, release in located]
         try:
             loaded = facts.load(writer, source_files, fill, mode, registries=registries)
@@ -135,20 +134,20 @@ def ingest(
 
 
 def sources() -> list[Source]:
-    with closing(Connector()) as connector, connector.opened(write=False) as database:
-        found = connector.facts(database).snapshot().sources
+    with closing(Client()) as client, client.opened(write=False) as database:
+        found = client.facts(database).snapshot().sources
     return [Source(source=name, facts=n, aliases=aliases) for name, (n, aliases) in sorted(found.items())]
 
 
 def drop(source: str) -> Source:
-    with closing(Connector()) as connector, connector.changing() as writer:
+    with closing(Client()) as client, client.changing() as writer:
         dropped, aliases = facts.drop(writer, source)
     return Source(source=source, facts=dropped, aliases=aliases)
 
 
 def lookup(phrases: Sequence[str], match: str, relatedness: str) -> Lookup:
-    with closing(Connector()) as connector, connector.opened(write=False) as database:
-        index = connector.facts(database).snapshot().index
+    with closing(Client()) as client, client.opened(write=False) as database:
+        index = client.facts(database).snapshot().index
         linker = Linker(index, match=match, relatedness=relatedness)
         keys, matched = {}, []
         for phrase in phrases:

@@ -2,7 +2,7 @@
 
 import math
 import re
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Mapping
 from importlib import resources
 
 from ..errors import UsageError
@@ -59,7 +59,7 @@ def _rows(records: Iterable[neo4j.Record]) -> list[Row]:
     return [{key: _to_json(value) for key, value in dict(record).items()} for record in records]
 
 
-def run(database: Database, cypher: str, parameters: Mapping[str, object], *, write: bool) -> Iterator[Row]:
+def run(database: Database, cypher: str, parameters: Mapping[str, object], *, write: bool) -> list[Row]:
     """The server itself refuses a write in a read session. A write may change facts, so it sets a new revision."""
 
     def auto_commit() -> list[Row]:
@@ -67,12 +67,12 @@ def run(database: Database, cypher: str, parameters: Mapping[str, object], *, wr
             return _rows(session.run(cypher, dict(parameters)))
 
     if not write:
-        return iter(database.retried(auto_commit))
+        return database.retried(auto_commit)
     if re.search(r"\bTRANSACTIONS?\b", cypher, re.IGNORECASE):
         # CALL ... IN TRANSACTIONS commits by itself, so the revision cannot change in the same step.
         database.write("knowledge/revise")
         try:
-            return iter(auto_commit())
+            return auto_commit()
         finally:
             database.write("knowledge/revise")
     with database.session(write=True) as session:
@@ -82,4 +82,4 @@ def run(database: Database, cypher: str, parameters: Mapping[str, object], *, wr
         if result.consume().query_type in ("w", "rw"):
             transaction.run(statement("knowledge/revise"))
         transaction.commit()
-    return iter(rows)
+    return rows

@@ -51,20 +51,16 @@ def state(database: Database) -> State:
     return State(**known, counts=counts, edited=counts != recorded)
 
 
-def create(database: Database, first: State) -> None:
+def create(database: Database, **properties: object) -> None:
     """Make the constraints and the store's node, unless they are there. Many commands may do so at once."""
     database.execute(*statement("setup/constraints").split(";"))
-    known = {
-        name: getattr(first, name) for name in ("id", "revision", "counts", "loads", "starter", "knowledge")
-    }
-    database.execute(statement("setup/create"), format=FORMAT, first=known)
+    properties |= {"id": str(uuid.uuid4()), "revision": str(uuid.uuid4()), "loads": 0}
+    database.execute(statement("setup/create"), format=FORMAT, properties=properties)
 
 
 def set_up(database: Database, *, starter: bool) -> None:
     """Make an empty store, or migrate an older one."""
-    create(
-        database, State(id=str(uuid.uuid4()), revision=str(uuid.uuid4()), counts=(0, 0, 0), starter=starter)
-    )
+    create(database, counts=(0, 0, 0), starter=starter)
     if state(database).migrating:
         with database.holding("migration", "upgrading the database") as holder:
             _migrate(holder)

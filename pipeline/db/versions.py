@@ -24,7 +24,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..errors import CoherenceError, DatabaseError
-from ..linking.index import LAYOUT, LinkIndex, packed
+from ..linking.index import LAYOUT, LinkIndex
 from ..linking.table import SOURCE, FactTable, TableBuilder, text_hash
 from ..runtime import files, progress
 from . import schema
@@ -46,34 +46,29 @@ _INDEX_ARRAYS = [field.name for field in fields(LinkIndex)]
 
 @dataclass(frozen=True)
 class Snapshot:
-    """A fact table and its link index, memory-mapped from a folder."""
+    """A fact table and its link index, memory-mapped from a folder. The index holds the table's strings."""
 
     digest: str
     sources: dict[str, tuple[int, int]]  # facts and aliases
     index: LinkIndex
     _source_order: list[str]
-    _arrays: dict[str, NDArray[Any]]
-
-    @property
-    def facts(self) -> int:
-        return sum(facts for facts, _ in self.sources.values())
+    _rows: NDArray[Any]
 
     def table(self) -> FactTable:
-        names, predicates = (self._strings(kind) for kind in ("name", "predicate"))
-        return FactTable(self._source_order, names, predicates, self._arrays["rows"])
+        names = _unpack(self.index.name_bytes, self.index.name_starts)
+        predicates = _unpack(self.index.role_bytes, self.index.role_starts)
+        return FactTable(self._source_order, names, predicates, self._rows)
 
-    def _strings(self, kind: str) -> list[str]:
-        joined = self._arrays[f"{kind}_bytes"].tobytes()
-        return [
-            joined[start:end].decode() for start, end in pairwise(self._arrays[f"{kind}_starts"].tolist())
-        ]
+
+def _unpack(data: NDArray[Any], starts: NDArray[Any]) -> list[str]:
+    joined = data.tobytes()
+    return [joined[start:end].decode() for start, end in pairwise(starts.tolist())]
 
 
 def write_snapshot(folder: Path, table: FactTable) -> None:
     folder.mkdir(mode=0o700)
     index = LinkIndex.build(table)
     arrays = {name: getattr(index, name) for name in _INDEX_ARRAYS}
-    arrays["predicate_bytes"], arrays["predicate_starts"] = packed(table.predicates)
     for name, values in (arrays | {"rows": table.rows}).items():
         np.save(folder / f"{name}.npy", values)
     about = {"digest": table.digest(), "sources": _source_sizes(table), "files": _file_stats(folder)}
@@ -88,9 +83,9 @@ def _source_sizes(table: FactTable) -> list[tuple[str, int, int]]:
 
 
 def fingerprint(table: FactTable) -> str:
-    """A hash of the facts and of what each source has of them."""
+    """A version's name: the index's layout, and a hash of the facts and of each source's share of them."""
     sources = sorted(row for row in _source_sizes(table) if any(row[1:]))
-    return f"{table.digest()}{text_hash(json.dumps(sources)):016x}"
+    return f"{LAYOUT}-{table.digest()}{text_hash(json.dumps(sources)):016x}"
 
 
 def _file_stats(folder: Path) -> dict[str, list[int]]:
@@ -105,15 +100,14 @@ def read_snapshot(folder: Path) -> Snapshot | None:
         about = json.loads((folder / "about.json").read_text())
         if about["files"] != _file_stats(folder):
             return None
-        arrays = {
-            name: np.asarray(np.load(folder / f"{name}.npy", mmap_mode="r"))
-            for name in [*_INDEX_ARRAYS, "predicate_bytes", "predicate_starts", "rows"]
-        }
+        rows, *arrays = (
+            np.asarray(np.load(folder / f"{name}.npy", mmap_mode="r")) for name in ("rows", *_INDEX_ARRAYS)
+        )
     except (OSError, ValueError, EOFError, KeyError, TypeError):
         return None
     sources = {name: (facts, aliases) for name, facts, aliases in about["sources"] if facts or aliases}
-    index = LinkIndex(*(arrays[name] for name in _INDEX_ARRAYS))
-    return Snapshot(about["digest"], sources, index, [name for name, _, _ in about["sources"]], arrays)
+    order = [name for name, _, _ in about["sources"]]
+    return Snapshot(about["digest"], sources, LinkIndex(*arrays), order, rows)
 
 
 @dataclass(eq=False)
@@ -163,11 +157,11 @@ class _Cache:
         self.folder = cache / "knowledge" / str(uuid.UUID(state.id))
 
     @contextmanager
-    def _locked(self, name: str, doing: str) -> Iterator[None]:
+    def _locked(self, name: str, activity: str) -> Iterator[None]:
         try:
             self.folder.mkdir(mode=0o700, parents=True, exist_ok=True)
             self.folder.chmod(0o700)  # Format 1 left it open to all.
-            with locks.holding(self.folder / name, doing):
+            with locks.holding(self.folder / name, activity):
                 yield
         except OSError as error:
             raise CoherenceError(
@@ -198,7 +192,7 @@ class _Cache:
 
     def _delete_unpinned(self) -> None:
         with self._locked("claims", "removing an old index of the facts"):
-            pinned = {pin.name.partition(".")[0] for pin in locks.live(self.folder.glob("*.lock"))}
+            pinned = {pin.name.partition(".")[0] for pin in locks.held_pins(self.folder)}
             for old in self.folder.iterdir():
                 if old.is_dir() and old.name not in pinned:
                     shutil.rmtree(old, ignore_errors=True)
@@ -221,10 +215,6 @@ class _Cache:
         snapshot = read_snapshot(folder)
         assert snapshot
         return snapshot
-
-
-def _name(table: FactTable) -> str:
-    return f"{LAYOUT}-{fingerprint(table)}"
 
 
 def _key(state: State, writes: str) -> str:
@@ -269,30 +259,32 @@ def current(database: Database, cache: Path, known: Facts | None = None) -> Fact
         versions = _Cache(cache, state)
         writes = None if _is_small(state) else external_writes(database)
         if facts := _open(database, versions, state, writes):
-            if state.ready and state.knowledge != facts.digest:
-                with suppress(ReadOnlyError):
-                    database.write("knowledge/set_digest", revision=state.revision, knowledge=facts.digest)
-                    state = replace(state, knowledge=facts.digest)
-            if writes:
-                versions.mark_current(facts.folder.name, state, writes)
-            if known and (known.state, known.folder) == (state, facts.folder):
-                known.read_at = facts.read_at
-                return known
-            return facts
+            break
+    if state.ready and state.knowledge != facts.digest:
+        with suppress(ReadOnlyError):
+            database.write("knowledge/set_digest", revision=state.revision, knowledge=facts.digest)
+            state = replace(state, knowledge=facts.digest)
+    if writes:
+        versions.mark_current(facts.folder.name, state, writes)
+    if known and (known.state, known.folder) == (state, facts.folder):
+        known.read_at = facts.read_at
+        return known
+    return facts
 
 
 def _open(database: Database, versions: _Cache, state: State, writes: str | None) -> Facts | None:
     """None if the facts changed while they were being read, or their version was evicted."""
     table = None
     if not (name := writes and versions.find_current(state, writes)):
-        name = _name(table := read_table(database, state))
+        name = fingerprint(table := read_table(database, state))
     with ExitStack() as stack:
         stack.callback(versions.pin(name).release)
         if not (snapshot := read_snapshot(versions.folder / name)):
             if table is None or schema.state(database) != state:
                 return None
             snapshot = versions.get_or_build(name, lambda: table)
-        facts = Facts(snapshot.digest, snapshot.facts, state, versions.folder / name, database, snapshot)
+        count = sum(facts for facts, _ in snapshot.sources.values())
+        facts = Facts(snapshot.digest, count, state, versions.folder / name, database, snapshot)
         weakref.finalize(facts, stack.pop_all().close)
         return facts
 
@@ -303,7 +295,7 @@ def preindex(cache: Path, state: State, table: FactTable) -> Iterator[Callable[[
 
     The block calls what is yielded with `external_writes` as it was when the facts were last known.
     """
-    versions, name = _Cache(cache, state), _name(table)
+    versions, name = _Cache(cache, state), fingerprint(table)
     pin = versions.pin(name)
     try:
         versions.get_or_build(name, lambda: table)

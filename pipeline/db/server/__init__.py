@@ -70,7 +70,7 @@ def status() -> ServerStatus:
         up = is_listening(*given.address())
         return ServerStatus(up, False, given.uri, given.username, None, given.database or "", None, None)
     home = Home()
-    with home.explaining_errors():
+    with home.translating_errors():
         info = running(home)
     uri = f"bolt://{HOST}:{info.port}" if info else None
     return ServerStatus(

@@ -82,12 +82,11 @@ class Home:
         self.watcher_lock_file = self.folder / "watcher.lock"
 
     def create(self) -> None:
-        with self.explaining_errors():
-            for folder in self.folder, self.stores, self.leases, self.folder / "import":
-                folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+        for folder in self.folder, self.stores, self.leases, self.folder / "import":
+            folder.mkdir(mode=0o700, parents=True, exist_ok=True)
 
     @contextmanager
-    def explaining_errors(self) -> Iterator[None]:
+    def translating_errors(self) -> Iterator[None]:
         try:
             yield
         except OSError as error:

@@ -7,7 +7,7 @@ locked file of its own. Leases are made and examined only under the server lock.
 import logging
 import os
 import time
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
@@ -37,11 +37,11 @@ def is_locked(file: Path) -> bool:
 
 
 @contextmanager
-def holding(file: Path, doing: str) -> Iterator[None]:
-    """Hold the lock on `file`. It is not re-entrant. `doing` tells a waiting user what its holder does."""
+def holding(file: Path, activity: str) -> Iterator[None]:
+    """Hold the lock on `file`. It is not re-entrant. `activity` tells a waiting user what its holder does."""
     lock = try_lock(file, QUIET_WAIT_SECONDS)
     if lock is None:
-        log.info("Waiting for another command, which is %s.", doing)
+        log.info("Waiting for another command, which is %s.", activity)
     while lock is None:
         lock = try_lock(file, 60, poll_seconds=0.05)
     try:
@@ -53,9 +53,10 @@ def holding(file: Path, doing: str) -> Iterator[None]:
 @contextmanager
 def locked(home: Home) -> Iterator[None]:
     """Hold the server lock."""
-    home.create()
-    with home.explaining_errors(), holding(home.lock_file, "starting, stopping or loading the database"):
-        yield
+    with home.translating_errors():
+        home.create()
+        with holding(home.lock_file, "starting, stopping or loading the database"):
+            yield
 
 
 class Pin:
@@ -74,10 +75,10 @@ class Pin:
                 self.file.unlink()
 
 
-def live(pins: Iterable[Path]) -> list[Path]:
-    """The pins that are held. Those of dead processes are removed."""
+def held_pins(folder: Path) -> list[Path]:
+    """The pins in `folder` that are held. Those of dead processes are removed."""
     held = []
-    for pin in pins:
+    for pin in folder.glob("*.lock"):
         if is_locked(pin):
             held.append(pin)
         else:
@@ -104,7 +105,7 @@ class Lease(Pin):
         deadline, logged = time.monotonic() + seconds, False
         while True:
             with locked(self.home):
-                if set(live(self.home.leases.glob("*.lock"))) <= {self.file}:
+                if set(held_pins(self.home.leases)) <= {self.file}:
                     yield True
                     return
             if time.monotonic() >= deadline:

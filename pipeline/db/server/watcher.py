@@ -35,7 +35,7 @@ class IdleTimer:
         before = self._mtime
         with suppress(OSError):
             self._mtime = self._home.last_used_file.stat().st_mtime_ns
-        return bool(locks.live(self._home.leases.glob("*.lock"))) or self._mtime != before
+        return bool(locks.held_pins(self._home.leases)) or self._mtime != before
 
     def _used_by_client(self, server: ServerInfo) -> bool:
         """Whether any program is connected, or has been since the last look."""
