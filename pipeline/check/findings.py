@@ -131,10 +131,8 @@ def _sarif_result(finding: Finding, root: Path) -> dict[str, Any]:
         }
     if row.path and row.line:
         start = {"startLine": row.line, "startColumn": row.column}
-        location["physicalLocation"]["region"] = start | {
-            "endLine": row.end_line,
-            "endColumn": row.end_column,
-        }
+        end = {"endLine": row.end_line, "endColumn": row.end_column}
+        location["physicalLocation"]["region"] = start | end
     else:
         location["logicalLocations"] = [{"name": finding.where or f"{row.id}:{row.line}:{row.column}"}]
     digest = xxh3_64_hexdigest(json.dumps([name, finding.fault, finding.sentence]).encode())

@@ -189,13 +189,10 @@ class Changes:
             return None
         blob = _git(top, "cat-file", "blob", f"{diff.base}:{name}", on_error=b"")
         try:
-            old, new = (
-                _lines(InputFile(name, io.BytesIO(blob)).text(streams.MAX_LINE_CHARACTERS)),
-                _lines(source),
-            )
+            old = _lines(InputFile(name, io.BytesIO(blob)).text(streams.MAX_LINE_CHARACTERS))
         except InputError:
             return None
-        edits = Edits(set(), set())
+        new, edits = _lines(source), Edits(set(), set())
         for kind, old_start, old_end, start, end in SequenceMatcher(None, old, new).get_opcodes():
             if kind != "equal":
                 edits.lines.update(range(start + 1, end + 1))

@@ -66,10 +66,10 @@ def check(
                 options = replace(options, knowledge=False)
             if options not in scorers:
                 scorers[options] = stack.enter_context(Scorer(**vars(options)))
-            ahead, behind = tee(group)
-            documents = Input((item for item, _ in ahead), has_texts, reading.sentence_per_line)
+            to_score, to_record = tee(group)
+            documents = Input((item for item, _ in to_score), has_texts, reading.sentence_per_line)
             explanations = map_documents(scorers[options], explain, documents, "Checking")
-            for explanation, (item, edits) in zip(explanations, behind, strict=True):
+            for explanation, (item, edits) in zip(explanations, to_record, strict=True):
                 linter.record(explanation, item, edits)
     return replace(linter.outcome, excluded=len(linter.excluded), unchanged=len(linter.unchanged))
 
@@ -87,7 +87,7 @@ class _Linter:
         self._changes = None if since is None else Changes(wanted, since)
         self.paths = [path for path in paths if path not in present or self._has_documents(present[path])]
 
-    def _leaves_out(self, path: Path, given: Path) -> bool:
+    def _is_filtered(self, path: Path, given: Path) -> bool:
         if self._settings.excludes(path, given):
             self.excluded.add(path)
         elif self._changes and not path.is_dir() and not self._changes.has_changed(path):
@@ -100,15 +100,15 @@ class _Linter:
         """For what is met in a folder. Code and pictures stand beside documents, and deserve no warning."""
         if not path.is_dir() and not format_by_name(path):
             return True
-        return self._leaves_out(path, next(folder for folder in self._folders if folder in path.parents))
+        return self._is_filtered(path, next(folder for folder in self._folders if folder in path.parents))
 
     def _has_documents(self, path: Path) -> bool:
-        if self._leaves_out(path, path):
+        if self._is_filtered(path, path):
             return False
         try:
             read_texts([path], ReadOptions(skip=self.skips))  # This lists a folder, and reads nothing.
         except InputError:
-            if any(path in left_out.parents for left_out in self.excluded | self.unchanged):
+            if any(path in filtered.parents for filtered in self.excluded | self.unchanged):
                 return False
             raise InputError(
                 f"The folder {path} holds no documents (.md, .txt, .docx and so on). "

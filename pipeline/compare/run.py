@@ -100,23 +100,23 @@ def _score(scorer: Scorer, groups: Sequence[_Group], pair_by: str | None, lines:
         raise InputError(f"{empty[0]} has no documents. Give each system at least one.")
     if pair_by:
         _require_field([item for group in groups for item in group.items], pair_by, "--pair-by")
-    owned = [
+    # Single texts are versions of one input, whatever their files are called.
+    all_single = all(group.is_single for group in groups)
+    members = [
         (number, item)
         for number, (_, items, _) in enumerate(groups)
         for item in ([_with_field(item, pair_by) for item in items] if pair_by else inputs.distinct(items))
     ]
-    # Single texts are versions of one input, whatever their files are called.
-    all_single = all(group.is_single for group in groups)
     outputs: list[list[Output]] = [[] for _ in groups]
-    assessments = map_documents(scorer, assess_batch, _input([item for _, item in owned], lines))
-    for (number, item), assessment in zip(owned, assessments, strict=True):
+    assessments = map_documents(scorer, assess_batch, _input([item for _, item in members], lines))
+    for (number, item), assessment in zip(members, assessments, strict=True):
         key = "text" if all_single else _field(item, pair_by) if pair_by else item.id
         outputs[number].append(Output.of(assessment, key))
-    if len({row.signature for some in outputs for _, row, _ in some if row.score is not None}) > 1:
+    if len({row.signature for own in outputs for _, row, _ in own if row.score is not None}) > 1:
         log.warning(
             "The graphs were built with different settings or facts, so their scores may not compare."
         )
-    return [SystemOutputs(group.name, some) for group, some in zip(groups, outputs, strict=True)]
+    return [SystemOutputs(group.name, own) for group, own in zip(groups, outputs, strict=True)]
 
 
 def _field(item: Item, name: str) -> str | None:
@@ -152,7 +152,7 @@ def _group_by(items: Sequence[Item], by: str) -> list[_Group]:
     members: dict[str | None, list[Item]] = {}
     for item in items:
         members.setdefault(_field(item, by), []).append(_with_field(item, by))
-    groups = [_Group(name, some) for name, some in members.items() if name]
+    groups = [_Group(name, own) for name, own in members.items() if name]
     if not 2 <= len(groups) <= _MAX_SYSTEMS:
         raise UsageError(
             f"{by!r} has {len(groups):,} distinct value(s), and compare takes from 2 to {_MAX_SYSTEMS} systems. "

@@ -117,20 +117,18 @@ def _loses_coverage(first: SystemOutputs, other: SystemOutputs, *, paired: bool)
 
 def system_rows(systems: Sequence[SystemOutputs]) -> list[System]:
     """A system that shares no key with the first is taken to have had other inputs, and is tested unpaired."""
-    first, every = systems[0], [output.row for system in systems for output in system.outputs]
-    signed = next((row for row in every if row.score is not None), every[0])
+    first, all_rows = systems[0], [output.row for system in systems for output in system.outputs]
+    example = next((row for row in all_rows if row.score is not None), all_rows[0])
     expected = {key for system in systems if system.keys & first.keys for key in system.keys}
-    rows = [_describe(first, expected, signed)]
+    rows = [_describe(first, expected, example)]
     for other in systems[1:]:
-        if other.keys & first.keys:
-            rows.append(_compare_paired(_describe(other, expected, signed), first, other))
-        else:
-            rows.append(_compare_unpaired(_describe(other, set(), signed), first, other))
+        row = _describe(other, expected if other.keys & first.keys else set(), example)
+        rows.append(_compare(row, first, other))
     return rows
 
 
-def _describe(system: SystemOutputs, expected_keys: set[str], signed: ScoreRow) -> System:
-    """The fields that do not depend on the baseline. `signed` gives the method and the signature."""
+def _describe(system: SystemOutputs, expected_keys: set[str], example: ScoreRow) -> System:
+    """The fields that do not depend on the baseline. `example` gives the method and the signature."""
     left_out, faults, documents = [], Counter[str](), 0
     for _, row, sentences in system.outputs:
         if row.score is None:
@@ -138,10 +136,9 @@ def _describe(system: SystemOutputs, expected_keys: set[str], signed: ScoreRow) 
         else:
             documents += 1
             faults.update(sorted({sentence.fault or UNNAMED for sentence in sentences if sentence.weak}))
+    reason = "Another system has it, and this one does not."
     for key in sorted(expected_keys - system.keys):
-        left_out.append(
-            LeftOut(id=key, status="missing", reason="Another system has it, and this one does not.")
-        )
+        left_out.append(LeftOut(id=key, status="missing", reason=reason))
     statuses, scores = Counter(output.status for output in left_out), np.array(list(system.scores.values()))
     low, high = _mean_interval(scores)
     return System(
@@ -155,46 +152,38 @@ def _describe(system: SystemOutputs, expected_keys: set[str], signed: ScoreRow) 
         failed=statuses["error"],
         faults=dict(faults.most_common()),
         left_out=left_out,
-        method=signed.method,
-        signature=signed.signature,
+        method=example.method,
+        signature=example.signature,
     )
 
 
-def _compare_paired(row: System, first: SystemOutputs, other: SystemOutputs) -> System:
-    pairs = []
+def _compare(row: System, first: SystemOutputs, other: SystemOutputs) -> System:
+    shared, pairs = len(first.keys & other.keys), []
     for key, before in first.scores.items():
         if (after := other.scores.get(key)) is not None:
             gap = 0.0 if abs(after - before) < _TIE else after - before
             pairs.append(Pair(id=key, score=after, first_score=before, difference=gap))
-    gaps = np.array([pair.difference for pair in pairs])
     widest = sorted(pairs, key=lambda pair: -abs(pair.difference))[:_MAX_DIFFERING]
     row = replace(row, pairs=len(pairs), differing=[pair for pair in widest if pair.difference])
-    row = replace(row, wins=int((gaps > 0).sum()), ties=int((gaps == 0).sum()), losses=int((gaps < 0).sum()))
-    test, shared = _paired_test(gaps) if pairs else None, len(first.keys & other.keys)
-    if 2 * shared < min(len(first.keys), len(other.keys)):
-        doubt = f"they share only {shared} of their ids. Pair them with --pair-by or --id-column"
-        return _decide(row, first, test, doubt, loses_coverage=False)
-    doubt = _too_few_usable(len(pairs), first)
-    return _decide(row, first, test, doubt, loses_coverage=_loses_coverage(first, other, paired=True))
-
-
-def _compare_unpaired(row: System, first: SystemOutputs, other: SystemOutputs) -> System:
-    before, after = (np.array(list(system.scores.values())) for system in (first, other))
-    test = _unpaired_test(before, after) if first.scores and other.scores else None
-    doubt, loses = _too_few_usable(len(first.scores), first), _loses_coverage(first, other, paired=False)
-    return _decide(replace(row, pairs=0), first, test, doubt, loses_coverage=loses)
-
-
-def _too_few_usable(usable: int, first: SystemOutputs) -> str:
-    return (
-        f"only {usable} of its {len(first.keys)} inputs could be used" if 2 * usable < len(first.keys) else ""
-    )
+    if shared:
+        gaps = np.array([pair.difference for pair in pairs])
+        row = replace(row, wins=int(sum(gaps > 0)), ties=int(sum(gaps == 0)), losses=int(sum(gaps < 0)))
+        usable, test = len(pairs), _paired_test(gaps) if pairs else None
+    else:
+        samples = [np.array(list(system.scores.values())) for system in (first, other)]
+        usable, test = len(first.scores), _unpaired_test(*samples) if first.scores and other.scores else None
+    if 0 < 2 * shared < min(len(first.keys), len(other.keys)):
+        caveat = f"they share only {shared} of their ids. Pair them with --pair-by or --id-column"
+        return _decide(row, first, test, caveat, loses_coverage=False)
+    inputs = len(first.keys)
+    caveat = f"only {usable} of its {inputs} inputs could be used" if 2 * usable < inputs else ""
+    return _decide(row, first, test, caveat, loses_coverage=_loses_coverage(first, other, paired=shared > 0))
 
 
 def _decide(
-    row: System, first: SystemOutputs, test: _Test | None, doubt: str, *, loses_coverage: bool
+    row: System, first: SystemOutputs, test: _Test | None, caveat: str, *, loses_coverage: bool
 ) -> System:
-    """`worse` is False only on evidence, and None where there is too little to tell, or a `doubt` about it."""
+    """`worse` is False only on evidence, and None where there is too little to tell, or a `caveat` about it."""
     lost = " It has no score for clearly more of the inputs, which counts as worse." if loses_coverage else ""
     if test is None:
         summary = f"{row.name} and {first.name} have no scores to compare.{lost}"
@@ -204,8 +193,8 @@ def _decide(
     p = "< 0.001" if p_value < 0.001 else f"= {p_value:.3f}"
     evidence = f"{difference:+.3f}, p {p}{'' if row.pairs else ', unpaired'}"
     worse: bool | None = difference < 0 and (significant or not enough_data)
-    if doubt and not (worse and significant):
-        worse, finding = None, f"cannot be compared with {first.name}: {doubt}"
+    if caveat and not (worse and significant):
+        worse, finding = None, f"cannot be compared with {first.name}: {caveat}"
     elif significant:
         finding = f"is {'less' if difference < 0 else 'more'} coherent than {first.name} ({evidence})"
     elif not enough_data and (difference or not row.pairs):
@@ -214,10 +203,8 @@ def _decide(
         # However few the inputs, a system that lost on none of them is no worse on them.
         worse = worse or (False if row.losses == 0 else None)
     elif difference < -_LARGE_DROP * abs(fmean(first.scores.values())):
-        worse, finding = (
-            None,
-            f"scores much lower than {first.name}, but more documents must show it ({evidence})",
-        )
+        worse = None
+        finding = f"scores much lower than {first.name}, but more documents must show it ({evidence})"
     else:
         finding = f"does not differ clearly from {first.name} ({evidence})"
     row = replace(row, difference=difference, difference_low=low, difference_high=high, p_value=p_value)

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
+from functools import partial
 from typing import Any, NamedTuple
 
 from ..graph import WINDOW, DocumentGraph, Link, Sentence
@@ -9,7 +10,6 @@ from .results import Evidence
 
 # A large base links a sentence to dozens of phrases far back, which explain nothing.
 _MAX_LINKS, _MAX_FACTS_PER_LINK = 10, 3
-_TRIPLE = ("subject", "predicate", "object")
 Fact = Mapping[str, Any]  # subject, predicate, object and source
 
 
@@ -73,27 +73,20 @@ def link_evidence(graph: DocumentGraph, lookup: FactLookup | None) -> list[list[
     pairs = sorted({(a, b) for back in links for *_, link in back for a, b in link.entities if a != b})
     stored = defaultdict(list)
     for fact in between(pairs) if pairs else ():
-        stored[frozenset((fact["subject"], fact["object"]))].append(fact)
+        a, b = fact["subject"], fact["object"]
+        stored[frozenset((a, b))].append((a, fact["predicate"], b, fact["source"]))
 
     def evidence(sentence: Sentence, earlier: int, earlier_key: str, key: str, link: Link) -> LinkEvidence:
         before, phrase = surface_form(graph.sentences[earlier], earlier_key), surface_form(sentence, key)
-        facts: list[Fact] = []
-        for a, b in link.entities:
-            if a != b:
-                hop = stored[frozenset((a, b))] or [
-                    {"subject": a, "predicate": None, "object": b, "source": None}
-                ]
-                facts += hop[:1] if link.via else hop
-        shown = [
-            {part: label(name) if isinstance(name := fact[part], str) else name for part in _TRIPLE}
-            | {"source": fact["source"]}
-            for fact in facts[:_MAX_FACTS_PER_LINK]
-        ]
+        row = partial(Evidence, earlier=earlier, earlier_phrase=before, phrase=phrase)
+        hops = [stored[frozenset((a, b))] or [(a, None, b, None)] for a, b in link.entities if a != b]
+        facts = [fact for hop in hops for fact in (hop[:1] if link.via else hop)]
+        rows = []
+        for a, predicate, b, source in facts[:_MAX_FACTS_PER_LINK]:
+            shown = label(predicate) if isinstance(predicate, str) else predicate
+            rows.append(row(subject=label(a), predicate=shown, object=label(b), source=source))
         # Two names of one thing are linked by an alias, or by what the text itself says.
-        shown = shown or [
-            {"subject": before, "predicate": "is also called", "object": phrase, "source": None}
-        ]
-        rows = [Evidence(earlier=earlier, earlier_phrase=before, phrase=phrase, **fact) for fact in shown]
+        rows = rows or [row(subject=before, predicate="is also called", object=phrase, source=None)]
         return LinkEvidence(earlier, earlier_key, key, rows, link.via and label(link.via))
 
     return [[evidence(s, *link) for link in back] for s, back in zip(graph.sentences, links, strict=True)]

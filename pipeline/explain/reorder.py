@@ -63,9 +63,8 @@ def _reorder_document(assessment: Assessment, method: Callable[[], Method]) -> R
         starts = [start for start, _ in spans]
         headings = [bisect_left(starts, heading.offset) for heading in passage.headings] if passage else []
         groups = _groups(graph.document.layout(), headings)
-        groups = [
-            group for group in groups if not passage or movable(passage, spans[group.start : group.stop])
-        ]
+        if passage:
+            groups = [group for group in groups if movable(passage, spans[group.start : group.stop])]
         order, after = best_order(method(), graph, score.value, groups)
         row = replace(row, before=score.value, after=after)
     if passage is None:
@@ -114,16 +113,12 @@ def best_order(
         else:
             count = 1 if method.order_model is method else max(1, _RERANKED_SENTENCES // len(graph))
         # The search starts from an order that depends on the sentences alone.
-        neutral = sorted(group, key=lambda i: xxh3_64_intdigest(texts[i].encode(errors="replace")))
-        found = [
-            [neutral[i] for i in best]
-            for best in _search(method.order_model, graph.reordered(neutral))[:count]
-        ]
-        if new := [one for one in found if [texts[i] for i in one] != texts[group.start : group.stop]]:
-            lead, tail = (
-                order[max(0, group.start - _CONTEXT) : group.start],
-                order[group.stop : group.stop + 1],
-            )
+        canonical = sorted(group, key=lambda i: xxh3_64_intdigest(texts[i].encode(errors="replace")))
+        ranked = _search(method.order_model, graph.reordered(canonical))
+        candidates = [[canonical[i] for i in best] for best in ranked[:count]]
+        if new := [one for one in candidates if [texts[i] for i in one] != texts[group.start : group.stop]]:
+            lead = order[max(0, group.start - _CONTEXT) : group.start]
+            tail = order[group.stop : group.stop + 1]
             around = sorted([*lead, *group, *tail])
             in_context = [[around.index(i) for i in (*lead, *one, *tail)] for one in (group, *new)]
             values = method.values(graph.reordered(around), in_context)

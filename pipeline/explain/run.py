@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import partial
-from typing import NamedTuple, TypeVar
+from typing import TypeVar
 
 import numpy as np
 
@@ -75,7 +75,7 @@ def explain_document(
     )
     if graph is None or score is None:
         return unexplained
-    test = _shuffle_test(method().order_model, graph) if shuffle_test else None
+    outcomes = _shuffle_test(method().order_model, graph) if shuffle_test else None
     # Unless the model names the fault, the best position is too often the wrong one to be offered.
     misplaced = [mark.index for mark in score.marks if mark.fault == "order"][:MAX_PROBED]
     unnamed = [mark.index for mark in score.marks if mark.fault is None][:MAX_PROBED]
@@ -102,9 +102,9 @@ def explain_document(
         unexplained,
         score=score.value,
         weakest=score.weakest,
-        shuffles=test.shuffles if test else None,
-        beaten=test.beaten if test else None,
-        summary=score.reason or _summary(len(graph), score, test),
+        shuffles=None if outcomes is None else len(outcomes),
+        beaten=None if outcomes is None else outcomes.count(1),
+        summary=score.reason or _summary(len(graph), score, outcomes),
         sentences=rows,
         verdict=score.verdict,
         _page_data=page_data(graph, rows, links, assessment.passage, intruders, score.marks),
@@ -131,23 +131,16 @@ def _row(assessment: Assessment, sentence: Judged) -> ExplainedSentence:
     )
 
 
-class _ShuffleTest(NamedTuple):
-    sentences: int
-    shuffles: int
-    beaten: int
-    tied: int
-
-
-def _shuffle_test(method: Method, graph: DocumentGraph) -> _ShuffleTest:
+def _shuffle_test(method: Method, graph: DocumentGraph) -> list[int]:
+    """The given order against each shuffle: 1 for a win, 0 for a tie and -1 for a loss."""
     if len(graph) > _MAX_SHUFFLED_SENTENCES:
         graph = graph.reordered(range(_MAX_SHUFFLED_SENTENCES))
     # The seed is fixed, so a file's name plays no part.
     values = method.values(graph, [range(len(graph)), *shuffles(len(graph), _SHUFFLES, seeded_rng(0, ""))])
-    outcomes = compare(values[0], values[1:]).tolist()
-    return _ShuffleTest(len(graph), len(outcomes), outcomes.count(1), outcomes.count(0))
+    return list(compare(values[0], values[1:]).tolist())
 
 
-def _summary(size: int, score: Score, test: _ShuffleTest | None) -> str:
+def _summary(size: int, score: Score, outcomes: list[int] | None) -> str:
     weak = len(score.marks)
     if not weak and score.verdict not in (None, "sound"):
         marks = "No one sentence is weak, but together they follow poorly."
@@ -159,12 +152,12 @@ def _summary(size: int, score: Score, test: _ShuffleTest | None) -> str:
         marks = f"{weak:,} of {size:,} sentences {'is' if weak == 1 else 'are'} weak."
     else:
         marks = f"{weak:,} of {size:,} sentences {'has' if weak == 1 else 'have'} no edge to an earlier one."
-    if test is None:
+    if outcomes is None:
         return marks
-    order = "The order" if test.sentences == size else f"The order of the first {test.sentences}"
-    tried = f"{test.shuffles} shuffle{'' if test.shuffles == 1 else 's'}"
-    tied = f", and ties with {test.tied}" if test.tied else ""
-    return f"{marks} {order} is better than {test.beaten} of {tried}{tied}."
+    part = f" of the first {_MAX_SHUFFLED_SENTENCES}" if size > _MAX_SHUFFLED_SENTENCES else ""
+    tried = f"{len(outcomes)} shuffle{'' if len(outcomes) == 1 else 's'}"
+    tied = f", and ties with {outcomes.count(0)}" if 0 in outcomes else ""
+    return f"{marks} The order{part} is better than {outcomes.count(1)} of {tried}{tied}."
 
 
 def _window(size: int, index: int) -> range:

@@ -181,11 +181,10 @@ def _read(records: Sequence[object], reading: ReadOptions, corpus: str = CORPUS)
     rows, problem = [], 'it is not a JSON object. Write it as {"id": "a", "text": "..."}.'
     for number, record in enumerate(records, 1):
         values = {"text": record} if isinstance(record, str) else record
-        rows.append(
-            Row("record", number, values)
-            if isinstance(values, dict)
-            else Row("record", number, problem=problem)
-        )
+        if isinstance(values, dict):
+            rows.append(Row("record", number, values))
+        else:
+            rows.append(Row("record", number, problem=problem))
     try:
         return list(to_passages(rows, Origin("documents", "", corpus), reading))
     except (InputError, RecursionError) as error:

@@ -93,10 +93,8 @@ def _file_as_draft(name: str, data: bytes) -> dict[str, object]:
     if kind in ("text", "markdown"):
         text = (prose.source_map.source or prose.content).removeprefix("\ufeff")
         return {"text": text, "markdown": kind == "markdown"}
-    return {
-        "text": _to_markdown(prose) if prose.headings else prose.content,
-        "markdown": bool(prose.headings),
-    }
+    markdown = bool(prose.headings)
+    return {"text": _to_markdown(prose) if markdown else prose.content, "markdown": markdown}
 
 
 def _to_markdown(prose: Prose) -> str:
