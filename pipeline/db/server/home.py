@@ -52,7 +52,7 @@ def external() -> Connection | None:
     """The server that NEO4J_URI names, if it is set."""
     if not (uri := os.environ.get("NEO4J_URI", "").strip()):
         return None
-    username, password = os.environ.get("NEO4J_USERNAME") or USERNAME, os.getenv("NEO4J_PASSWORD", "")
+    username, password = os.environ.get("NEO4J_USERNAME") or USERNAME, os.environ.get("NEO4J_PASSWORD", "")
     return Connection(uri, username, password, os.environ.get("NEO4J_DATABASE") or None, managed=False)
 
 
