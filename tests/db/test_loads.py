@@ -111,7 +111,13 @@ def test_a_bulk_load_and_a_bulk_drop_keep_everything_else(as_new, home, tmp_path
             assert (kept.count, kept.digest) == (3002, versions.read_table(database, kept.state).digest())
         assert coherence.ingest_kb(many)[0].new == 0
         stay_in_multi_user_mode(monkeypatch)
+        monkeypatch.setattr(versions, "SMALL", 0)
         coherence.kb_drop("many")
+    with monkeypatch.context() as patch:
+        patch.setattr(
+            versions, "read_table", lambda *_: pytest.fail("Our own rebuild passed for another tool's write.")
+        )
+        assert "many" not in [source.source for source in coherence.kb_list()]
     assert caplog.text.count("offline importer") == caplog.text.count("Starting Neo4j") == 2
     assert server.connection() == connection
     assert len(javas()) == len(stores(home)) == 1 and not list(home.glob("stores/*/scratch"))

@@ -1,7 +1,6 @@
 """Which version of the facts a Connector gives. Every base here counts as large."""
 
 import gzip
-import logging
 import multiprocessing
 import os
 import pickle
@@ -16,7 +15,7 @@ from handmade import GATES, write_facts
 
 import coherence
 from coherence import db
-from coherence.db import Client, bulk, facts, versions
+from coherence.db import Client, facts, versions
 from coherence.db.database import Database
 from coherence.db.knowledge import opened
 from coherence.errors import DatabaseError
@@ -137,18 +136,13 @@ def test_an_edit_in_place_is_seen_whatever_we_write_around_it(client, database, 
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("fewest", [1, 100], ids=["bulk", "batches"])
-def test_the_facts_are_read_again_only_after_another_tool_has_written(tmp_path, monkeypatch, caplog, fewest):
+def test_the_facts_are_read_again_only_after_another_tool_has_written(tmp_path, monkeypatch):
     choose_home(monkeypatch, tmp_path / "home")
     monkeypatch.setattr(versions, "SMALL", 0)
-    monkeypatch.setattr(bulk, "FEWEST_FACTS", fewest)
     monkeypatch.setattr(db, "STARTER", write_facts(tmp_path / "a.tsv", ("bees", "make", "honey")))
     reads, read_table = [], versions.read_table
     try:
-        with caplog.at_level(logging.INFO, "coherence"):
-            many = (("Bill Gates", f"founded {i}", "Microsoft") for i in range(20))
-            coherence.ingest_kb(write_facts(tmp_path / "b.tsv", *many))
-        assert ("offline importer" in caplog.text) == (fewest == 1)
+        coherence.ingest_kb(write_facts(tmp_path / "b.tsv", ("Bill Gates", "founded", "Microsoft")))
         monkeypatch.setattr(versions, "read_table", lambda *given: reads.append(1) or read_table(*given))
         for text in GATES, f"{GATES} He left.":
             coherence.score(texts={"a": text}, method="entity-graph")
