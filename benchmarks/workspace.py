@@ -121,11 +121,12 @@ class Workspace:
 
 
 def publish(name: str, header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
-    """Print a table, and put it between its two markers in docs/benchmarks.md."""
+    """Print a table, and put it between its two markers in docs/benchmarks.md, if that has them."""
     lines = [header, ["---"] * len(header), *rows]
     table = "".join(f"| {' | '.join(map(str, line))} |\n" for line in lines)
     print(table, flush=True)
     path = ROOT / "docs" / "benchmarks.md"
     start, end = f"<!-- {name} -->\n", f"<!-- /{name} -->"
-    before, _, rest = path.read_text(encoding="utf-8").partition(start)
-    path.write_text(before + start + table + rest[rest.index(end) :], encoding="utf-8")
+    before, found, rest = path.read_text(encoding="utf-8").partition(start)
+    if found:
+        path.write_text(before + start + table + rest[rest.index(end) :], encoding="utf-8")
