@@ -392,7 +392,7 @@ def evaluate(
     from .evaluation.tasks import Task
 
     check_choice("task", task)
-    asked = Task(task, shuffles, fix_first, block, permutations, seed, rating_field, group_field, exhaustive)
+    asked = Task(task, shuffles, fix_first, block, permutations, seed, rating_field, group_field)
     drawn = Path(plot) if plot else None
     return evaluating.evaluate(
         asked,
@@ -400,6 +400,7 @@ def evaluate(
         listed(method),
         listed(model),
         RunOptions(**options),
+        exhaustive=exhaustive,
         by_length=by_length,
         plot=drawn,
     )

@@ -75,13 +75,6 @@ def check_choice(name: str, value: object) -> None:
 
 
 @dataclass(frozen=True)
-class LinkOptions:
-    knowledge: bool = True
-    match: str = "partial"
-    relatedness: str = "specific"
-
-
-@dataclass(frozen=True)
 class MethodOptions:
     # With no method, the model's is used, and with no model either, the RGCN.
     method: str | None = None
@@ -96,9 +89,12 @@ class MethodOptions:
 
 
 @dataclass(frozen=True)
-class RunOptions(LinkOptions, MethodOptions):
+class RunOptions(MethodOptions):
     """All that a caller chose, checked once. A stage is given only its `part`."""
 
+    knowledge: bool = True
+    match: str = "partial"
+    relatedness: str = "specific"
     text_column: str | None = None
     id_column: str | None = None
     sentence_per_line: bool = False

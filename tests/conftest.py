@@ -111,8 +111,11 @@ def shared():
 
 @pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(items):
-    """The files that start servers come first, so that no worker is left with one of them at the end."""
-    migrating = [item for item in items if item.name.startswith("test_the_database_opens_whole")]
-    for item in migrating:
-        item.add_marker("slow")
+    """Tests that share a server or a browser go to one worker, so that each is started once."""
+    for item in items:
+        shared = [name for name in ("shared_home", "neo4j", "browser") if name in item.fixturenames]
+        item.add_marker(pytest.mark.xdist_group(shared[0] if shared else item.path.stem))
+        if item.name.startswith("test_the_database_opens_whole"):
+            item.add_marker("slow")
+    # Servers first, so that no worker is left with one at the end.
     items.sort(key=lambda item: item.path.parent.name not in ("db", "promises"))

@@ -82,7 +82,7 @@ def train(files: tuple[str, ...], form: str | None, **options: Any) -> None:
     metavar="N",
     help="Shuffles a document.",
 )
-@click.option("--exhaustive", is_flag=True, help="Have a reader model try every shuffle and insertion.")
+@click.option("--exhaustive", is_flag=True, help="Have the default model try every shuffle and insertion.")
 @click.option("--fix-first", is_flag=True, help="Leave the first sentence in place.")
 @click.option(
     "--block", type=click.IntRange(1), default=1, metavar="K", help="Shuffle blocks of K sentences."

@@ -1,6 +1,7 @@
 """The `evaluate` command: put each document to each method, on all cores, and give the rows and the plot."""
 
 import logging
+import math
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
@@ -36,6 +37,7 @@ def evaluate(
     model_names: Sequence[str],
     options: RunOptions,
     *,
+    exhaustive: bool,
     by_length: bool,
     plot: Path | None,
 ) -> list[Accuracy] | list[Correlation] | list[Detection]:
@@ -48,6 +50,8 @@ def evaluate(
     if task.name == "faults":
         return _detect_faults(paths, models, options, task.seed, gpus)
 
+    if not exhaustive:
+        task = replace(task, word_budget=min(model.word_budget for model in models.values()))
     trials, failed = _run_trials(task, paths, models, options, gpus)
     usable = [trial for trial in trials if trial.outcomes or trial.scores]
     if not usable:
@@ -105,8 +109,7 @@ def _run_trials(
     task: Task, paths: Sequence[str], models: Models, options: RunOptions, gpus: Callable[[], list[str]]
 ) -> tuple[list[Trial], int]:
     """A trial for each document or pair, and how many inputs failed."""
-    task = replace(task, exhaustive=task.exhaustive or not any(model.contextual for model in models.values()))
-    if task.name in ("shuffle", "insertion") and not task.exhaustive and not task.permutations:
+    if task.name in ("shuffle", "insertion") and task.word_budget < math.inf and not task.permutations:
         log.info("This model reads each order in full, so long texts get fewer. --exhaustive tries them all.")
     paired = task.name == "pairs"
     items = inputs.read_pairs(paths) if paired else inputs.read(paths, options.part(ReadOptions))

@@ -11,9 +11,6 @@ from ..errors import InputError
 from ..graph import DocumentGraph, GraphWithMeta
 from ..models.base import Method, Order, compare, moved, seeded_rng, shuffles
 
-# Unless a task is exhaustive, a document is tried in as many orders as hold about this many words.
-_WORD_BUDGET = 2_000
-
 
 class Outcome(NamedTuple):
     wins: int
@@ -35,7 +32,7 @@ class Task:
     seed: int = 0
     rating_field: str = "coherence"
     group_field: str = "group"
-    exhaustive: bool = True
+    word_budget: float = math.inf
 
 
 @dataclass(frozen=True)
@@ -92,7 +89,7 @@ def run_trial(built: GraphWithMeta, methods: Sequence[Method], task: Task) -> Tr
         return Trial(size, settings)
     rng = seeded_rng(task.seed, built.id)
     words = sum(len(sentence.text.split()) for sentence in graph.sentences)
-    orders = math.inf if task.exhaustive else _WORD_BUDGET / words
+    orders = task.word_budget / words
     if task.name == "insertion":
         tried = rng.sample(range(size), math.ceil(min(size, orders / size)))
         return Trial(size, settings, [_insertion_test(graph, method, tried) for method in methods])

@@ -1,5 +1,6 @@
 """From options to a model that is loaded on first use, and to the signature of its scores."""
 
+import math
 import os
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
@@ -23,6 +24,8 @@ _DATA = Path(__file__).parent.parent / "data"
 _SHIPPED = {"standard": "careful", "careful": "careful", "fast": "fast"}
 # The method of each architecture that a model file can name. "reader" is the default model's.
 _METHODS = {"grid": "grid", "paper": "rgcn", "edge-aware": "rgcn", "reader": "rgcn"}
+# The default model encodes sentences together, so each order of a text costs it a full pass.
+_WORD_BUDGET = 2_000
 
 
 @dataclass
@@ -33,8 +36,9 @@ class LazyModel:
     settings: dict[str, object]  # what its scores depend on, besides the graph
     options: MethodOptions
     path: Path | None = None
+    architecture: str | None = None
     precision: str | None = None  # the same in every worker, so that the signature is true
-    contextual: bool = False  # It encodes sentences together, so each order of a text costs a full pass.
+    word_budget: float = math.inf  # `evaluate` tries a text in as many orders as hold about this many words.
     method: Lazy[Method] = field(init=False)
 
     def __post_init__(self) -> None:
@@ -68,7 +72,7 @@ def load_model(options: MethodOptions) -> LazyModel:
         )
     settings: dict[str, object] = {"model": digest(path)}
     if architecture != "reader":
-        return LazyModel(method, settings | coreference, options, path.absolute())
+        return LazyModel(method, settings | coreference, options, path.absolute(), architecture)
 
     precision = os.environ.get("COHERENCE_PRECISION") or "auto"
     if precision in ("float32", "bfloat16"):
@@ -79,7 +83,7 @@ def load_model(options: MethodOptions) -> LazyModel:
     else:
         raise UsageError(f"COHERENCE_PRECISION is {precision[:60]!r}. Set it to auto, float32 or bfloat16.")
     options = replace(options, coreference=False)  # Its graph has coreference as a relation of its own.
-    return LazyModel(method, settings, options, path.absolute(), precision, contextual=True)
+    return LazyModel(method, settings, options, path.absolute(), architecture, precision, _WORD_BUDGET)
 
 
 def check_device(options: MethodOptions) -> None:

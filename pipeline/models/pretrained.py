@@ -5,6 +5,7 @@ import os
 from collections.abc import Callable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -110,15 +111,21 @@ class Pretrained:
 
     def tokenizer(self) -> Callable[[str], list[int]]:
         """From a text to its token ids. "[SEP]" or "</s>" in a text means those characters."""
-        tokenizer: Any = Tokenizer.from_file(str(self.file("tokenizer.json")))
-        if not hasattr(tokenizer, "compile"):  # Before tokenizers 1, which transformers does not take.
-            tokenizer.no_padding()
-            tokenizer.no_truncation()
-            tokenizer.encode_special_tokens = True
-            return lambda text: tokenizer.encode(text, add_special_tokens=False).ids
-        tokenizer.padding = tokenizer.truncation = None
-        compiled = tokenizer.compile()
-        return lambda text: compiled.encode(text, add_special_tokens=False, encode_special_tokens=True).ids
+        return _load_tokenizer(self.file("tokenizer.json"))
+
+
+@cache
+def _load_tokenizer(path: Path) -> Callable[[str], list[int]]:
+    """Once in a process, since compiling one takes longer than loading the weights."""
+    tokenizer: Any = Tokenizer.from_file(str(path))
+    if not hasattr(tokenizer, "compile"):  # Before tokenizers 1, which transformers does not take.
+        tokenizer.no_padding()
+        tokenizer.no_truncation()
+        tokenizer.encode_special_tokens = True
+        return lambda text: tokenizer.encode(text, add_special_tokens=False).ids
+    tokenizer.padding = tokenizer.truncation = None
+    compiled = tokenizer.compile()
+    return lambda text: compiled.encode(text, add_special_tokens=False, encode_special_tokens=True).ids
 
 
 MINILM = Pretrained(

@@ -53,9 +53,9 @@ def score_batch(
 ) -> list[ScoreRow]:
     """A row for each document, in order. No row is returned before its document is stored."""
     stored = store.unchanged(batch) if store else {}
-    todo = [item for i, item in enumerate(batch) if i not in stored]
-    graphs = parse_and_link(pipeline, todo)
-    assessments = score_graphs(pipeline, todo, graphs)
+    changed = [item for i, item in enumerate(batch) if i not in stored]
+    graphs = parse_and_link(pipeline, changed)
+    assessments = score_graphs(pipeline, changed, graphs)
     if store:
         store.save(assessments)
     fresh = iter(assessments)

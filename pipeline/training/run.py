@@ -22,7 +22,6 @@ from ..results import Trained
 from ..runtime import process
 from ..runtime.files import check_writable
 from ..scoring import inputs
-from ..scoring.batch import Pipeline
 from ..scoring.scorer import build_graphs, open_pipeline
 from .corruptions import to_graphs
 from .datasets import SHUFFLES, Dataset, load_datasets, rated_groups, read_word2vec
@@ -52,6 +51,15 @@ class TrainOptions:
     group_field: str | None = None
 
 
+class _Job(NamedTuple):
+    start: LazyModel | None  # the model to adapt
+    data: Dataset
+    dev: Dataset
+    asked: TrainOptions
+    options: RunOptions
+    checkpoint: Path
+
+
 class _Fitted(NamedTuple):
     """`before` and `after` are the dev measure of the model that was adapted, and of this one."""
 
@@ -67,17 +75,13 @@ def train(
 ) -> Trained:
     _check(paths, dev_paths, output, asked, options)
     start, checkpoint = _start(asked, options, output), output.with_name(f"{output.name}.checkpoint")
-    # A contextual model learns from corrupted texts that are parsed afresh.
-    reparse = bool(start and start.contextual)
-    with open_pipeline(options, parsing=reparse or inputs.has_texts([*paths, *dev_paths])) as pipeline:
+    with open_pipeline(options, parsing=inputs.has_texts([*paths, *dev_paths])) as pipeline:
         build, reading = partial(build_graphs, pipeline, jobs=options.jobs), options.part(ReadOptions)
         data, dev, failed = load_datasets(
             paths, dev_paths, reading, build, asked.rating_field, asked.group_field, asked.seed
         )
-        fitted = _adapt_standard(start, data, dev, asked, pipeline) if start and reparse else None
-    if asked.method == "grid":
-        fitted = _fit_grid(data, dev, asked)
-    fitted = fitted or _fit_order_model(start, data, dev, asked, options, checkpoint)
+    architecture = start.architecture if start else "grid" if asked.method == "grid" else asked.architecture
+    fitted = _TRAINERS[str(architecture)](_Job(start, data, dev, asked, options, checkpoint))
     if fitted.before is not None and fitted.after <= fitted.before:
         log.warning(
             "On the held-out texts it is no better than %s. Give more, or keep that.", asked.from_model
@@ -151,22 +155,26 @@ def _relations(data: Dataset, asked: TrainOptions) -> list[str]:
     return [name for name in CHOICES["without"] if name not in (*asked.without, *unlinked)]
 
 
-def _adapt_standard(
-    start: LazyModel, data: Dataset, dev: Dataset, asked: TrainOptions, pipeline: Pipeline
-) -> _Fitted:
+def _adapt_standard(job: _Job) -> _Fitted:
     from . import adapt
 
+    start, data, dev, asked, options, _ = job
+    assert start and start.path
     if bool(data.rated) != bool(dev.rated):
         raise UsageError("--dev must hold what the other files do: documents, or rated pairs.")
-    model, file = cast("StandardModel", start.method()), read_model(cast(Path, start.path))
+    model, file = cast("StandardModel", start.method()), read_model(start.path)
     if data.rated:
         before = _measure(model, dev, asked)[1]
         weights, epoch = adapt.to_ratings(model, data.rated), None
         accuracy, after = _measure(model, dev, asked)
     else:
-        parse = partial(to_graphs, parser=pipeline.parser, link=pipeline.link)
         schedule = adapt.SCHEDULE.overridden(asked)
-        weights, epoch, before, after = adapt.to_texts(model, data.documents, dev.documents, parse, schedule)
+        # It learns from corrupted texts, which are parsed afresh.
+        with open_pipeline(options) as pipeline:
+            parse = partial(to_graphs, parser=pipeline.parser, link=pipeline.link)
+            weights, epoch, before, after = adapt.to_texts(
+                model, data.documents, dev.documents, parse, schedule
+            )
         accuracy = after
     arrays = {**file.arrays, **{name: tensor.cpu().numpy() for name, tensor in weights.items()}}
     return _Fitted(ModelFile(file.settings, arrays), epoch, accuracy, before, after)
@@ -187,16 +195,10 @@ def _new_order_model(data: Dataset, asked: TrainOptions) -> "OrderModel":
         return new_paper_model(_relations(data, asked), *vectors)
 
 
-def _fit_order_model(
-    start: LazyModel | None,
-    data: Dataset,
-    dev: Dataset,
-    asked: TrainOptions,
-    options: RunOptions,
-    checkpoint: Path,
-) -> _Fitted:
+def _fit_order_model(job: _Job) -> _Fitted:
     from .order_models import RECIPES, fit
 
+    start, data, dev, asked, options, checkpoint = job
     source = start.path if start else asked.vectors
     if start:
         model = cast("OrderModel", start.method())
@@ -216,8 +218,9 @@ def _fit_order_model(
     return _Fitted(file, epoch, accuracy, before, after)
 
 
-def _fit_grid(data: Dataset, dev: Dataset, asked: TrainOptions) -> _Fitted:
+def _fit_grid(job: _Job) -> _Fitted:
     """The SVM's penalty is chosen on dev, and the smallest wins a tie."""
+    data, dev, asked = job.data, job.dev, job.asked
     knowledge = "knowledge" in _relations(data, asked)
     differences, held_out = (_grid_differences(side, knowledge, asked.seed) for side in (data, dev))
     tried = [_ranking_svm(differences, penalty) for penalty in _SVM_PENALTIES]
@@ -254,3 +257,11 @@ def _ranking_svm(differences: Floats, penalty: float) -> Floats:
     svm = LinearSVC(C=penalty, fit_intercept=False, dual=False)
     svm.fit(differences / scale * signs[:, None], signs)
     return np.asarray(svm.coef_[0] / scale)
+
+
+_TRAINERS = {
+    "grid": _fit_grid,
+    "paper": _fit_order_model,
+    "edge-aware": _fit_order_model,
+    "reader": _adapt_standard,
+}

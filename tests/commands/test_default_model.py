@@ -8,7 +8,7 @@ import torch
 from handmade import BOAT, rows_of, story, write_jsonl, write_stories
 
 import coherence
-from coherence.evaluation import tasks
+from coherence.models import load
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
 WRONG_NAME = EXAMPLES.parent / "docs" / "wrong-name"
@@ -187,7 +187,7 @@ def test_evaluate_faults(run, tmp_path):
 
 @pytest.mark.slow
 def test_the_default_model_is_given_fewer_shuffles_of_a_long_text(tmp_path, monkeypatch):
-    monkeypatch.setattr(tasks, "_WORD_BUDGET", 60)
+    monkeypatch.setattr(load, "_WORD_BUDGET", 60)
     path = write_stories(tmp_path / "s.jsonl", 1, size=5)
 
     def tried(task, **options):

@@ -35,7 +35,8 @@ def disk(tmp_path_factory):
     """A folder, which is a small disk of its own if we have the right to mount one."""
     folder = tmp_path_factory.mktemp("server").resolve()
     if sys.platform == "linux" and not os.geteuid():
-        subprocess.run(["mount", "-t", "tmpfs", "-o", "size=384m", "tmpfs", folder], capture_output=True)
+        # Too small for the importer to preallocate its transaction log, which a full disk would not stop.
+        subprocess.run(["mount", "-t", "tmpfs", "-o", "size=200m", "tmpfs", folder], capture_output=True)
     yield folder
     if os.path.ismount(folder):
         subprocess.run(["umount", "--lazy", folder], check=True)

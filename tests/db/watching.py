@@ -2,6 +2,9 @@
 
 import time
 
+from neo4j import GraphDatabase
+
+from coherence.db import server
 from coherence.db.server import Home, java
 
 
@@ -27,3 +30,13 @@ def eventually(condition, seconds=120):
         assert time.monotonic() < deadline
         time.sleep(0.1)
     return result
+
+
+def run_as(auth, uri, cypher):
+    with GraphDatabase.driver(uri, auth=auth) as driver, driver.session() as session:
+        return session.run(cypher).value()
+
+
+def query(cypher, password=None):
+    connection = server.connection()
+    return run_as((connection.username, password or connection.password), connection.uri, cypher)

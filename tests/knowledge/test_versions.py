@@ -1,4 +1,4 @@
-"""Which version of the facts a Connector gives. Every base here counts as large."""
+"""Which version of the facts a Client gives. Every base here counts as large."""
 
 import gzip
 import multiprocessing
@@ -9,15 +9,12 @@ from contextlib import closing
 
 import psutil
 import pytest
-from db.conftest import choose_home
 from faults.aftermath import posix
-from handmade import GATES, write_facts
+from handmade import write_facts
 
 import coherence
-from coherence import db
 from coherence.db import Client, facts, versions
 from coherence.db.database import Database
-from coherence.db.knowledge import opened
 from coherence.errors import DatabaseError
 
 RENAME = "MATCH (e:Entity)-[:FACT]->() SET e.name = $name"
@@ -133,26 +130,6 @@ def test_an_edit_in_place_is_seen_whatever_we_write_around_it(client, database, 
     database.execute("MATCH ()-[f:FACT]->() SET f.source = 'mine'")
     coherence.ingest_kb(write_facts(tmp_path / "second.tsv", ("Bo", "founded", "Bern")))
     assert [source.source for source in coherence.kb_list()] == ["mine", "second"]
-
-
-@pytest.mark.slow
-def test_the_facts_are_read_again_only_after_another_tool_has_written(tmp_path, monkeypatch):
-    choose_home(monkeypatch, tmp_path / "home")
-    monkeypatch.setattr(versions, "SMALL", 0)
-    monkeypatch.setattr(db, "STARTER", write_facts(tmp_path / "a.tsv", ("bees", "make", "honey")))
-    reads, read_table = [], versions.read_table
-    try:
-        coherence.ingest_kb(write_facts(tmp_path / "b.tsv", ("Bill Gates", "founded", "Microsoft")))
-        monkeypatch.setattr(versions, "read_table", lambda *given: reads.append(1) or read_table(*given))
-        for text in GATES, f"{GATES} He left.":
-            coherence.score(texts={"a": text}, method="entity-graph")
-        coherence.db_stop()
-        assert coherence.kb_list() and not reads
-        with opened() as database:
-            database.execute("CREATE (:Note)")
-        assert coherence.kb_list() == coherence.kb_list() and len(reads) == 1
-    finally:
-        coherence.db_stop()
 
 
 @posix

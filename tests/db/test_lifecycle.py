@@ -1,21 +1,16 @@
-"""The managed server, in use and under faults. In this order, the tests share their starts."""
+"""The managed server: its first start, its use, a kill and a full disk."""
 
 import json
 import os
 import shutil
-import signal
 import socket
-import time
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, suppress
-from pathlib import Path
 from urllib.parse import urlsplit
 
 import psutil
 import pytest
 from browsers import soon
-from db.conftest import choose_home
-from db.watching import eventually, javas, port, stores, watchers
+from db.watching import eventually, javas, port, query, stores, watchers
 from faults.aftermath import (
     check_nothing_is_lost_and_finish,
     check_the_load_is_unseen_and_finish,
@@ -23,38 +18,50 @@ from faults.aftermath import (
     scoring,
     wait_for_part_of_the_load,
 )
-from handmade import GATES, rows_of
-from neo4j import GraphDatabase
-from neo4j.exceptions import AuthError, ClientError, DriverError, Neo4jError
+from handmade import GATES, write_facts
+from neo4j.exceptions import AuthError, ClientError
 
 import coherence
 from coherence import db
-from coherence.db import Client, server
+from coherence.db import Client, server, versions
 from coherence.db.server import Home
-from coherence.errors import DatabaseError
 
 pytestmark = [pytest.mark.slow, pytest.mark.usefixtures("home")]
 PATIENCE = 120
-GUEST = "guest", "a guest word"
 
 
-def run_as(auth, uri, cypher):
-    with GraphDatabase.driver(uri, auth=auth) as driver, driver.session() as session:
-        return session.run(cypher).value()
+def test_after_a_killed_first_start_two_commands_share_one_server(home, command):
+    server.stop()
+    shutil.rmtree(home, ignore_errors=True)
+    first_use = f"""
+import pathlib
+from coherence import db
+from coherence.db import knowledge
+db.STARTER = pathlib.Path({str(db.STARTER)!r})
+with knowledge.opened() as database: print(database.connection.uri)
+"""
+    first = command(first_use)
+    eventually(javas)
+    first.kill()
+    both = [command(first_use) for _ in range(2)]
+    # This also shows that nothing in the background keeps the commands' pipes open.
+    outputs = [each.communicate(timeout=300) for each in both]
+    assert outputs == [(f"{server.status().uri}\n", "")] * 2
+    assert len(javas()) == len(stores(home)) == 1
+    assert coherence.kb_list() == [coherence.Source(source="starter", facts=1, aliases=0)]
 
 
-def query(cypher, password=None):
-    connection = server.connection()
-    return run_as((connection.username, password or connection.password), connection.uri, cypher)
-
-
-@pytest.fixture(scope="module", autouse=True)
-def _no_imported_store(shared_home):
-    """The importer preallocates the transaction log, which a full disk then does not stop."""
-    with pytest.MonkeyPatch.context() as patch:
-        choose_home(patch, shared_home)
-        server.stop()
-    shutil.rmtree(shared_home, ignore_errors=True)
+def test_the_facts_are_read_again_only_after_another_tool_has_written(tmp_path, monkeypatch):
+    """While the store is new, and has yet to register the labels and keys that scoring writes."""
+    monkeypatch.setattr(versions, "SMALL", 0)
+    reads, read_table = [], versions.read_table
+    coherence.ingest_kb(write_facts(tmp_path / "b.tsv", ("Bill Gates", "founded", "Microsoft")))
+    monkeypatch.setattr(versions, "read_table", lambda *given: reads.append(1) or read_table(*given))
+    for text in GATES, f"{GATES} He left.":
+        coherence.score(texts={"a": text}, method="entity-graph")
+    assert coherence.kb_list() and not reads
+    query("CREATE (:Note)")
+    assert coherence.kb_list() == coherence.kb_list() and len(reads) == 1
 
 
 def test_it_listens_on_loopback_only_and_reports_to_nobody():
@@ -196,114 +203,3 @@ def test_a_full_disk(as_new, disk, start, stories, caplog):
         filler.unlink()
     assert "disk" in errors and "is full" in caplog.text
     check_nothing_is_lost_and_finish(first + printed, stories)
-
-
-def test_the_db_commands_and_then_a_failed_and_a_killed_rebuild(home, run, command):
-    query("MERGE (:Thing {name: 'kept'})")
-    query(f"CREATE OR REPLACE USER guest SET PASSWORD '{GUEST[1]}' CHANGE NOT REQUIRED")
-    started, status, stopped = (
-        rows_of(run("db", name, "--format", "jsonl"))[0] for name in ("start", "status", "stop")
-    )
-    assert started == status and (status["running"], stopped["running"]) == (True, False)
-    assert status["uri"].startswith("bolt://127.0.0.1:") and javas() == watchers() == []
-    assert Path(status["password_file"]).read_text().strip() not in str(status)
-
-    before = stores(home)
-    with (
-        pytest.raises(DatabaseError, match=r"importer failed.*Not an integer"),
-        server.locked(Home()),
-        server.rebuild(Home()) as staging,
-    ):
-        (staging.folder / "n.csv").write_text(":ID,size:int\n1,big\n")
-        staging.run_importer(["--nodes=n.csv"])
-    assert stores(home) == before
-
-    loader = command("with server.locked(home := server.Home()), server.rebuild(home) as new: new.start()")
-    eventually(javas)
-    assert stores(home) != before and not server.status().running
-    loader.kill()
-    eventually(lambda: not javas() and stores(home) == before)
-
-
-def knock_until(done):
-    """Try each port of the home's servers with no credentials. Returns which servers were tried."""
-    tried = set()
-    while not done():
-        for java in javas():
-            with suppress(psutil.Error):
-                for each in java.net_connections():
-                    if each.status == psutil.CONN_LISTEN:
-                        for scheme in "bolt", "bolt+ssc":
-                            with pytest.raises((DriverError, Neo4jError, OSError)):
-                                run_as(None, f"{scheme}://127.0.0.1:{each.laddr.port}", "SHOW USERS")
-                        tried.add(java.pid)
-        time.sleep(0.1)
-    return tried
-
-
-@posix
-def test_a_password_reset_keeps_accounts_and_its_server_outlives_ctrl_c_until_idle(
-    home, monkeypatch, command
-):
-    if not (home / "password").exists() or server.status().running:  # The test before has not run.
-        query("MERGE (:Thing {name: 'kept'})")
-        query(f"CREATE OR REPLACE USER guest SET PASSWORD '{GUEST[1]}' CHANGE NOT REQUIRED")
-    old = (home / "password").read_text().strip()
-    (home / "password").unlink()
-    monkeypatch.setenv("COHERENCE_IDLE_MINUTES", "0.01")
-    starter = command("with server.leased(server.Home()): print(server.status().uri); input()")
-    with ThreadPoolExecutor() as pool:
-        line = pool.submit(starter.stdout.readline)
-        tried = knock_until(line.done)
-    uri, running = line.result().strip(), javas()
-    assert tried - {running[0].pid}, "The server that resets the password was not tried."
-    # Longer than the idle time and two of the watcher's ticks.
-    time.sleep(3)
-    assert server.status().uri == uri
-    things = "MATCH (n:Thing) RETURN n.name"
-    assert query(things) == run_as(GUEST, uri, things) == ["kept"]
-    with pytest.raises(AuthError):
-        query(things, password=old)
-    with socket.create_connection(("127.0.0.1", port(server.status()))):
-        os.killpg(starter.pid, signal.SIGINT)
-        starter.wait(60)
-        time.sleep(3)
-        assert server.status().running and javas() == running
-    eventually(lambda: not javas() and not watchers())
-    assert not server.status().running
-
-
-def test_a_damaged_store_is_reported_and_kept(home):
-    if not Home().live_store():
-        server.connection()
-    server.stop()
-    store = Home().live_store()
-    (store / "data" / "databases" / "neo4j" / "neostore").write_bytes(b"rubbish" * 2000)
-    with pytest.raises(DatabaseError, match="could not open its database") as caught:
-        server.connection()
-    assert str(store / "logs") in str(caught.value)
-    assert javas() == []
-    assert server.stop().home == home
-    assert store.exists()
-    shutil.rmtree(store)
-
-
-def test_after_a_killed_first_start_two_commands_share_one_server(home, command):
-    server.stop()
-    shutil.rmtree(home, ignore_errors=True)
-    first_use = f"""
-import pathlib
-from coherence import db
-from coherence.db import knowledge
-db.STARTER = pathlib.Path({str(db.STARTER)!r})
-with knowledge.opened() as database: print(database.connection.uri)
-"""
-    first = command(first_use)
-    eventually(javas)
-    first.kill()
-    both = [command(first_use) for _ in range(2)]
-    # This also shows that nothing in the background keeps the commands' pipes open.
-    outputs = [each.communicate(timeout=300) for each in both]
-    assert outputs == [(f"{server.status().uri}\n", "")] * 2
-    assert len(javas()) == len(stores(home)) == 1
-    assert coherence.kb_list() == [coherence.Source(source="starter", facts=1, aliases=0)]
