@@ -29,11 +29,11 @@ def has_gpu_driver() -> bool:
     return True
 
 
-def has_bfloat16() -> bool:
-    """Whether the processor multiplies in it. Only Linux says so without torch."""
+def cpu_has(flag: bytes) -> bool:
+    """Only Linux says so without torch."""
     try:
         with Path("/proc/cpuinfo").open("rb") as lines:
-            return b"avx512_bf16" in next((line for line in lines if line.startswith(b"flags")), b"")
+            return flag in next((line for line in lines if line.startswith(b"flags")), b"")
     except OSError:
         return False
 

@@ -4,16 +4,18 @@ import copy
 import math
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from functools import cache
 from itertools import accumulate, chain
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import torch
 from torch import Tensor, nn
 
 from ..graph import Break
-from ..runtime import cancellation
+from ..runtime import cancellation, process
 from ..runtime.lazy import Lazy
+from .devices import cpu_has
 from .pretrained import MINILM, ROBERTA, Pretrained
 from .torch_state import SkipInit
 from .verdicts import CLASSES
@@ -34,6 +36,15 @@ def _gelu_of(linear: nn.Module, states: Tensor) -> Tensor:
     return nn.functional.gelu(linear(_pad_rows(states)))[: len(states)]
 
 
+@cache
+def _amx_threads() -> Any:
+    """With AMX, oneDNN divides a sum among its threads, so that their number could change a verdict."""
+    with process.importing_sklearn():
+        from threadpoolctl import ThreadpoolController
+
+    return ThreadpoolController().select(user_api=["openmp"] if cpu_has(b"amx_bf16") else [])
+
+
 class BFloat16Linear(nn.Module):
     """Multiplies in bfloat16, and gives float32.
 
@@ -48,7 +59,8 @@ class BFloat16Linear(nn.Module):
 
     def forward(self, states: Tensor) -> Tensor:
         padded = _pad_rows(states.bfloat16())
-        found = nn.functional.linear(padded, self._weight, self._inner_bias)[: len(states)]
+        with _amx_threads().limit(limits=1):
+            found = nn.functional.linear(padded, self._weight, self._inner_bias)[: len(states)]
         return found.float().add_(self._bias) if self._inner_bias is None else found
 
 

@@ -15,7 +15,7 @@ from ..options import STRICTNESS, MethodOptions
 from ..runtime.lazy import Lazy
 from ..runtime.release import VERSION
 from .base import Method, Score
-from .devices import choose_device, has_bfloat16, has_gpu_driver, require_gpu
+from .devices import choose_device, cpu_has, has_gpu_driver, require_gpu
 from .graph_methods import EntityGraph, Grid, Reachability
 from .model_file import ModelFile, digest, read_model
 
@@ -79,7 +79,7 @@ def load_model(options: MethodOptions) -> LazyModel:
         settings["precision"] = precision
     elif precision == "auto":
         on_cpu = options.device == "cpu" or (options.device == "auto" and not has_gpu_driver())
-        precision = "bfloat16" if on_cpu and has_bfloat16() else "float32"
+        precision = "bfloat16" if on_cpu and cpu_has(b"avx512_bf16") else "float32"
     else:
         raise UsageError(f"COHERENCE_PRECISION is {precision[:60]!r}. Set it to auto, float32 or bfloat16.")
     options = replace(options, coreference=False)  # Its graph has coreference as a relation of its own.

@@ -8,7 +8,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 import torch
-from handmade import BOAT, parser
+from handmade import BOAT, parser, story
 
 import coherence
 from coherence.graph import DocumentGraph
@@ -36,6 +36,20 @@ def test_bfloat16_is_near_float32_in_any_batch_and_leaves_short_texts_alone(grap
     assert 1e-6 < abs(reduced[0].value - full[0].value) < 0.01
     assert reduced[0].value == pytest.approx(alone.value, abs=1e-6)
     assert reduced[1].value == pytest.approx(full[1].value, abs=1e-6)
+
+
+def test_bfloat16_gives_one_score_on_any_number_of_threads(monkeypatch):
+    monkeypatch.setenv("COHERENCE_PRECISION", "bfloat16")
+    [document] = parser.parse([Passage("t", "", " ".join(story(0, 24)))])
+    method, before, strengths = load_model(MethodOptions()).method(), torch.get_num_threads(), []
+    try:
+        for threads in 1, 2:
+            torch.set_num_threads(threads)
+            strengths.append(method.score(DocumentGraph(document)).strengths)
+            assert torch.get_num_threads() == threads
+    finally:
+        torch.set_num_threads(before)
+    assert strengths[0] == pytest.approx(strengths[1], abs=1e-5)
 
 
 @pytest.mark.slow
