@@ -188,7 +188,7 @@ def timed(index: Path, texts: list[Passage]) -> list[str]:
         linked += time.process_time() - start
     links = [link for graph in graphs for link in graph.links]
     return [
-        f"{snapshot.facts:,}",
+        f"{sum(facts for facts, _ in snapshot.sources.values()):,}",
         *(f"{1000 * seconds / len(graphs):.1f} ms" for seconds in (parsing, linked)),
         f"{linked / parsing:.0%}",
         f"{len(links) / len(graphs):.1f}",
