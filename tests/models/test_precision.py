@@ -12,7 +12,7 @@ from handmade import BOAT, parser, story
 
 import coherence
 from coherence.graph import DocumentGraph
-from coherence.models.devices import has_gpu_driver
+from coherence.models.devices import cpu_has, has_gpu_driver
 from coherence.models.load import load_model
 from coherence.models.torch_state import float32
 from coherence.options import MethodOptions
@@ -38,6 +38,7 @@ def test_bfloat16_is_near_float32_in_any_batch_and_leaves_short_texts_alone(grap
     assert reduced[1].value == pytest.approx(full[1].value, abs=1e-6)
 
 
+@pytest.mark.skipif(not cpu_has(b"amx_bf16"), reason="the processor has no AMX")
 def test_bfloat16_gives_one_score_on_any_number_of_threads(monkeypatch):
     monkeypatch.setenv("COHERENCE_PRECISION", "bfloat16")
     [document] = parser.parse([Passage("t", "", " ".join(story(0, 24)))])
