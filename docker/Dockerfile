@@ -25,8 +25,8 @@ COPY examples /home/coherence/examples
 
 USER 1000:1000
 WORKDIR /home/coherence
-# Scoring once fetches the models, so that containers need no download.
-RUN coherence score --no-knowledge --no-store examples/
+# Explaining once fetches the models, so that containers need no download.
+RUN coherence explain --no-knowledge examples/
 
 WORKDIR /data
 ENTRYPOINT ["coherence"]

@@ -38,6 +38,7 @@ CHOICES = {
 class ColumnKeywords(TypedDict, total=False):
     text_column: str | None
     id_column: str | None
+    context_column: str | None
     sentence_per_line: bool
     document_per_line: bool | None
 
@@ -97,6 +98,7 @@ class RunOptions(MethodOptions):
     relatedness: str = "specific"
     text_column: str | None = None
     id_column: str | None = None
+    context_column: str | None = None
     sentence_per_line: bool = False
     document_per_line: bool | None = None
     jobs: int | None = None

@@ -3,6 +3,9 @@
 from dataclasses import dataclass, field
 from pathlib import Path
 
+# These come after the kept fields in the command's rows, and a kept field may take the place of one.
+LATER_FIELDS = ("verdict", "weak_sentences", "unjudged_sentences")
+
 
 @dataclass(frozen=True, kw_only=True)
 class ScoreRow:
@@ -24,6 +27,7 @@ class ScoreRow:
     kept: dict[str, object] = field(default_factory=dict)
     verdict: str | None = None
     weak_sentences: int | None = None
+    unjudged_sentences: int | None = None
 
 
 @dataclass(frozen=True, kw_only=True)

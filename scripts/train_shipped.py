@@ -2,42 +2,45 @@
 
 Each stage keeps its work in the work folder, and carries on from there if it is stopped.
 
-  careful:  generate (texts), reader (the context encoder), judge (the RGCN), pronouns, names, careful
+  careful:  names (the RGCN for wrong names), careful (the encoder, its heads and thresholds)
   fast:     teacher, fast
   grid:     grid
 """
 
-import subprocess
+import os
 import sys
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from functools import cached_property
 from pathlib import Path
 
 SCRIPTS = Path(__file__).parent
 sys.path[:0] = [str(SCRIPTS.parent / "benchmarks"), str(SCRIPTS / "standard")]
 
-import coreference_relation
-import corpus
+# oneDNN's defaults are too few shapes for its kernels to be reused, and too many for its other cache's memory.
+os.environ.update(ONEDNN_PRIMITIVE_CACHE_CAPACITY="4096", LRU_CACHE_CAPACITY="256")
+
 import lora
 import name_rgcn
-import sentence_rgcn
 import thresholds
 from distil import distil
-from safetensors.torch import load_file, save_file
-from sampler import Sampler
+from readings import Readings
+from safetensors.numpy import load_file
+from safetensors.torch import save_file
 from workspace import ROOT, Workspace, arguments
 
 import coherence
 from coherence.graph import exports
-from coherence.models.model_file import write_model
-from coherence.models.standard import SentenceRGCN, StandardModel
+from coherence.models.devices import cpu_has
+from coherence.models.model_file import ModelFile, write_model
+from coherence.models.pretrained import DEBERTA_BASE
+from coherence.models.standard import StandardModel
 from coherence.runtime import process
 from coherence.training.datasets import Dataset
+from coherence.training.trainer import Schedule
 
 # News is scarce, so each of its documents counts three times.
 NEWS_WEIGHT = 3
-# The RGCN learns from the context encoder's examples after this step, when that is near its final form.
-RGCN_FROM_STEP = 850
+CAREFUL = lora.Recipe(DEBERTA_BASE, frozen_layers=4, rank=32, schedule=Schedule(1, 6, 5e-4))
 
 
 @dataclass
@@ -45,54 +48,21 @@ class Stages:
     space: Workspace
     target: Path
 
-    @cached_property
-    def work(self) -> Path:
-        (folder := self.space.work / "reader").mkdir(exist_ok=True)
-        return folder
-
-    @property
-    def encoder(self) -> Path:
-        return self.work / f"reader-{lora.STEPS:05}.safetensors"
-
-    @cached_property
-    def examples(self) -> list:
-        files = [
-            file for file in sorted(self.work.glob("read-*.jsonl")) if int(file.stem[5:]) > RGCN_FROM_STEP
-        ]
-        return sentence_rgcn.examples(files, self.encoder, self.space)
-
-    def generate(self) -> None:
-        for genre in corpus.GENRES:
-            corpus.parsed(self.space.data, self.work, genre)
-        for kind in "continuations", "rewordings":
-            subprocess.run(
-                ["uv", "run", "--script", SCRIPTS / "standard" / "generate.py", kind, self.work], check=True
-            )
-
-    def reader(self) -> None:
-        lora.tune(Sampler(self.space.data, self.work), self.work)
-
-    def judge(self) -> None:
-        if not (path := self.work / "judge-first.safetensors").exists():
-            save_file(sentence_rgcn.trained(self.examples).state_dict(), path)
-
-    def pronouns(self) -> None:
-        rgcn = SentenceRGCN(sentence_rgcn.WITHOUT_COREFERENCE)
-        rgcn.load_state_dict(load_file(self.work / "judge-first.safetensors"))
-        model = StandardModel.from_file(sentence_rgcn.assembled(self.encoder, rgcn))
-        save_file(
-            coreference_relation.trained(model, self.space).state_dict(), self.work / "judge.safetensors"
-        )
-
     def names(self) -> None:
-        save_file(name_rgcn.trained(self.space).state_dict(), self.work / "names.safetensors")
+        if not (path := self.space.work / "names.safetensors").exists():
+            save_file(name_rgcn.trained(self.space).state_dict(prefix="names."), path)
 
     def careful(self) -> None:
-        rgcn = SentenceRGCN(sentence_rgcn.WITH_COREFERENCE)
-        rgcn.load_state_dict(load_file(self.work / "judge.safetensors"))
-        chosen = thresholds.choose(sentence_rgcn.assembled(self.encoder, rgcn), self.space)
-        model = sentence_rgcn.assembled(self.encoder, rgcn, chosen, self.work / "names.safetensors")
-        write_model(self.target / "careful.safetensors", model)
+        self.names()
+        tuned = lora.trainable(CAREFUL)
+        lora.fine_tune(tuned, CAREFUL, self.space, self.space.work / "careful.checkpoint")
+        arrays = {name: weight.detach().half().cpu().numpy() for name, weight in lora.weights(tuned).items()}
+        arrays |= load_file(self.space.work / "names.safetensors")
+        settings = {"method": "rgcn", "architecture": "deberta", "encoder": CAREFUL.base.name}
+        model = StandardModel.from_file(ModelFile(settings | {"thresholds": asdict(lora.UNSET)}, arrays))
+        model.use_bfloat16 = cpu_has(b"avx512_bf16")
+        chosen = asdict(thresholds.choose(Readings(model, self.space)))
+        write_model(self.target / "careful.safetensors", ModelFile(settings | {"thresholds": chosen}, arrays))
 
     @cached_property
     def corpora(self) -> list[Path]:
@@ -119,8 +89,7 @@ class Stages:
         print(distil(teacher, *Dataset(graphs).split(0), output))
 
 
-# The careful model holds the fast one, so that comes first.
-ORDER = "grid", "teacher", "fast", "generate", "reader", "judge", "pronouns", "names", "careful"
+ORDER = "grid", "teacher", "fast", "names", "careful"
 
 
 def main() -> None:

@@ -6,5 +6,5 @@ WHERE document.text_hash = wanted[2] AND document.settings = $batch.settings AND
 RETURN document.corpus AS corpus, document.id AS id, score.value AS score, score.weakest AS weakest,
        document.sentences AS sentences, document.entity_edges AS entity_edges,
        document.knowledge_edges AS knowledge_edges, score.verdict AS verdict,
-       score.weak_sentences AS weak_sentences, score.reason AS reason,
-       [document.path, document.file_hash] AS file
+       score.weak_sentences AS weak_sentences, score.unjudged_sentences AS unjudged_sentences,
+       score.reason AS reason, [document.path, document.file_hash] AS file

@@ -7,5 +7,5 @@ FOREACH (type IN ['FACT', 'ALIAS_OF', 'HAS_DOCUMENT', 'HAS_RECORD', 'HAS_SENTENC
 FOREACH (key IN split('begun built_by count draft dropping end entity_edges facts file_hash files index json key '
   + 'knowledge knowledge_edges layout load loading method misfit_keys misfit_sentences names options path predicate '
   + 'previous pronoun raised reason relatedness retired role sentences settings signature source start strengths text '
-  + 'text_hash unlinked value verdict via weak_sentences weakest weight writes', ' ') | SET n[key] = 0)
+  + 'text_hash unjudged_sentences unlinked value verdict via weak_sentences weakest weight writes', ' ') | SET n[key] = 0)
 DETACH DELETE n

@@ -32,6 +32,11 @@ FAULTS = {
     "garbled": ("The sentence makes no sense in itself.", "Finish it, or write it anew."),
     "reference": ("A pronoun or a connective has nothing to refer to.", "Name what it refers to."),
     "opening": ("The text starts in mid-story.", "Introduce the subject first."),
+    "contradiction": (
+        "The sentence is at odds with another.",
+        "Check which is right, and correct the other.",
+    ),
+    "truncated": ("The sentence breaks off.", "Finish it."),
     "name": (
         "The loaded facts know a name, and do not tie it to the text.",
         "Check the name, or say how it bears on the rest.",

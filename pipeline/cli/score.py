@@ -11,7 +11,7 @@ import click
 
 from .. import api
 from ..readers.streams import is_pipe
-from ..results import ScoreRow
+from ..results import LATER_FIELDS, ScoreRow
 from . import shared
 from .printing import Row, escaped, print_rows
 
@@ -66,7 +66,7 @@ def score(
             fields = asdict(row)
             kept = fields.pop("kept")
             # Columns keep the places that they had, and a kept one its value, as later ones are added.
-            later = {name: fields.pop(name) for name in ("verdict", "weak_sentences")}
+            later = {name: fields.pop(name) for name in LATER_FIELDS}
             yield fields | kept | later | kept
 
     print_rows(flat(api.iter_scores(files, **options)), form, output, streaming=any(map(is_pipe, files)))

@@ -69,6 +69,9 @@ rows = _group(
 reading = _group(
     click.option("--text-column", metavar="NAME", help="The column or field that holds the text."),
     click.option("--id-column", metavar="NAME", help="The column or field that holds the id."),
+    click.option(
+        "--context-column", metavar="FIELD", help="The field with the question, which is read and not scored."
+    ),
     click.option("--sentence-per-line", is_flag=True, help="Take each line as one sentence."),
     click.option(
         "--document-per-line/--no-document-per-line",

@@ -20,7 +20,7 @@ _CANDIDATES = 5
 # Any edit moves the score a little. A change by more than this share of it counts.
 _TOLERANCE = 0.02
 # The faults that do not come from a sentence's neighbours.
-_INTRINSIC_FAULTS = ("garbled", "repeat", "name")
+_INTRINSIC_FAULTS = ("garbled", "repeat", "contradiction", "truncated", "name")
 
 
 class Alignment(NamedTuple):

@@ -8,7 +8,7 @@ from ..models.base import Mark
 from .evidence import surface_form
 from .results import Evidence
 
-_MAX_QUOTED_WORDS, _MAX_QUOTED_NOUNS = 7, 3
+_MAX_QUOTED_WORDS, _MAX_CONTRADICTED_WORDS, _MAX_QUOTED_NOUNS = 7, 40, 3
 # How many sentences back a reader looks for a pronoun's antecedent.
 _LOOKBACK = 3
 _PRONOUN_FORMS = ({"he", "him", "his"}, {"she", "her"}, {"they", "them", "their"}, {"it", "its"})
@@ -19,24 +19,23 @@ def fault_note(graph: DocumentGraph, mark: Mark, better_index: int | None) -> st
     """For a mark whose fault the model has named."""
     if mark.name is not None:
         return _name(graph, mark.index, mark.name)
-    if mark.repeats is not None:
-        return _repeat(graph, mark.index, mark.repeats)
-    if mark.alike:
-        return (
-            f"This and {mark.alike} more sentences are hard to make sense of, and only the hardest is marked. "
-            "Nonsense reads so, but so does very terse or technical writing."
-        )
+    if mark.fault == "repeat":
+        return _repeat(graph, mark.index, mark.related)
+    if mark.fault == "contradiction":
+        return _contradiction(graph, mark.related)
     if mark.fault == "order":
         return _order(graph, mark.index, better_index)
-    notes = {"stray": _stray, "gap": _gap, "garbled": _garbled, "reference": _reference, "opening": _opening}
+    if mark.fault == "reference":
+        return _reference(graph, mark.index, mark.connective)
+    notes = {"stray": _stray, "gap": _gap, "garbled": _garbled, "opening": _opening, "truncated": _truncated}
     return notes[mark.fault or ""](graph, mark.index)
 
 
-def _quote_start(sentence: Sentence) -> str:
+def _quote_start(sentence: Sentence, limit: int = _MAX_QUOTED_WORDS) -> str:
     words = sentence.text.split()
-    if len(words) <= _MAX_QUOTED_WORDS:
+    if len(words) <= limit:
         return f"“{sentence.text}”"
-    return f"“{' '.join(words[:_MAX_QUOTED_WORDS]).rstrip(',;:')}…”"
+    return f"“{' '.join(words[:limit]).rstrip(',;:')}…”"
 
 
 def _quote_nouns(sentence: Sentence, entities: Iterable[str], conjunction: str = "and") -> str:
@@ -60,11 +59,18 @@ def _dangling_word(graph: DocumentGraph, index: int) -> tuple[str, bool] | None:
     return ((new or anaphors)[0][0], False) if anaphors else None
 
 
-def _reference(graph: DocumentGraph, index: int) -> str:
-    word, is_connective = _dangling_word(graph, index) or ("It", False)
+def _reference(graph: DocumentGraph, index: int, is_connective: bool) -> str:
+    connective = discourse.connective(graph.sentences[index].text)
     if is_connective:
-        return f"“{word}” promises a link to the sentence before, and there is none. Drop it, or supply the link."
-    return f"“{word}” has nothing clear to refer to. Name who or what is meant."
+        link = f"“{connective}”" if connective else "A linking word"
+        return f"{link} promises a link to what comes before, and there is none. Drop it, or supply the link."
+    word, is_link = _dangling_word(graph, index) or ("", True)
+    what = (
+        "It speaks of something that has not been introduced"
+        if is_link
+        else f"“{word}” has nothing clear to refer to"
+    )
+    return f"{what}. Name who or what is meant."
 
 
 def _opening(graph: DocumentGraph, index: int) -> str:
@@ -74,7 +80,9 @@ def _opening(graph: DocumentGraph, index: int) -> str:
 
 
 def _stray(graph: DocumentGraph, index: int) -> str:
-    sentence = graph.sentences[index]
+    sentence, contexts = graph.sentences[index], graph.document.contexts
+    if contexts and contexts[index]:
+        return "It does not answer the question. Cut it, or say how it bears on what was asked."
     around = (*graph.sentences[max(0, index - 10) : index], *graph.sentences[index + 1 : index + 11])
     known = {mention.entity for neighbour in around for mention in neighbour.mentions}
     linked = {key for link in graph.links for key in (link.first, link.second)}
@@ -99,12 +107,24 @@ def _garbled(graph: DocumentGraph, index: int) -> str:
     return "It does not make sense as a sentence: words seem to be missing, misplaced or wrong. Rewrite it."
 
 
-def _repeat(graph: DocumentGraph, index: int, original: int) -> str:
-    texts = [sentence.text for sentence in graph.sentences]
-    how = "word for word" if texts[original] == texts[index] else "in other words"
-    loops = index + 1 < len(texts) and texts[index + 1] in texts[original : index + 1]
-    advice = "The text loops from here on: cut the copies." if loops else "Cut one, or merge the two."
-    return f"It repeats {_quote_start(graph.sentences[original])} {how}. {advice}"
+def _truncated(graph: DocumentGraph, index: int) -> str:
+    return f"It breaks off after “{' '.join(graph.sentences[index].text.split()[-3:])}”. Finish it."
+
+
+def _repeat(graph: DocumentGraph, index: int, original: int | None) -> str:
+    if original is None:
+        return "It says again what was said. Cut it, or merge the two."
+    is_copy = graph.sentences[original].text == graph.sentences[index].text
+    how = "word for word" if is_copy else "in other words"
+    return f"It repeats {_quote_start(graph.sentences[original])} {how}. Cut one, or merge the two."
+
+
+def _contradiction(graph: DocumentGraph, other: int | None) -> str:
+    if other is None:
+        return "It is at odds with the rest of the text. Check its names, numbers and claims."
+    # The detail at odds may be anywhere in that sentence.
+    quoted = _quote_start(graph.sentences[other], _MAX_CONTRADICTED_WORDS)
+    return f"It is at odds with {quoted} Check which is right."
 
 
 def _order(graph: DocumentGraph, index: int, better_index: int | None) -> str:

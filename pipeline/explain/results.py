@@ -25,8 +25,8 @@ class ExplainedSentence:
     """`entities` gives, for each noun seen before, the nearest earlier sentence that has it.
 
     `better_index` is the index that a weak sentence would have where it fits clearly better. `fault` names
-    what is wrong with a weak one, where the model can. Its place in the file counts from 1, and ends before
-    `end_column`.
+    what is wrong with a weak one, where the model can, and `related` is the index of the sentence that it repeats
+    or contradicts. Its place in the file counts from 1, and ends before `end_column`.
     """
 
     id: str
@@ -48,6 +48,7 @@ class ExplainedSentence:
     end_line: int | None = None
     end_column: int | None = None
     page: int | None = None
+    related: int | None = None
 
 
 @dataclass(frozen=True, kw_only=True)

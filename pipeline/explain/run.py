@@ -79,7 +79,7 @@ def explain_document(
     # Unless the model names the fault, the best position is too often the wrong one to be offered.
     misplaced = [mark.index for mark in score.marks if mark.fault == "order"][:MAX_PROBED]
     unnamed = [mark.index for mark in score.marks if mark.fault is None][:MAX_PROBED]
-    odds = method().order_model.odds_of(graph)
+    odds = method().order_model.odds_of(graph) if misplaced or unnamed else None
     positions = {i: better_position(odds, len(graph), i) for i in misplaced if odds}
     intruders = {i for i in unnamed if odds and is_intruder(odds, len(graph), i)}
 
@@ -88,16 +88,15 @@ def explain_document(
         replace(row, entities=shared[i], facts=[fact for link in links[i] for fact in link.facts])
         for i, row in enumerate(unexplained.sentences)
     ]
-    marks = (
-        [replace(mark, alike=0) for mark in (*score.marks, *score.hidden)] if hidden_marks else score.marks
-    )
-    for mark in marks:
+    for mark in (*score.marks, *score.hidden) if hidden_marks else score.marks:
         i = mark.index
         if mark.fault:
             note = fault_note(graph, mark, positions.get(i))
         else:
             note = entity_note(graph, i, shared[i], intrudes=i in intruders, by_model=bool(score.strengths))
-        rows[i] = replace(rows[i], fault=mark.fault, note=note, better_index=positions.get(i))
+        rows[i] = replace(
+            rows[i], fault=mark.fault, note=note, better_index=positions.get(i), related=mark.related
+        )
     return replace(
         unexplained,
         score=score.value,

@@ -1,8 +1,9 @@
 """A parsed text as plain data."""
 
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from enum import IntEnum
-from itertools import accumulate
+from itertools import accumulate, pairwise
 from typing import NamedTuple
 
 # Grammatical roles, as the entity graph weights them.
@@ -78,20 +79,43 @@ class Break(IntEnum):
     NONE = 0
     PARAGRAPH = 1
     SECTION = 2  # A heading, which was left out, stood before it.
-    LABEL = 3  # It is itself a heading, a greeting or a signature.
+    LABEL = 3  # It looks like a heading, a greeting or a signature.
+    ITEM = 4  # Of a list.
 
 
 @dataclass(frozen=True)
 class Document:
-    """`breaks` has an entry for each sentence, or none where the layout is not known."""
+    """`breaks`, `headings` and `contexts` have an entry for each sentence, or none at all."""
 
     id: str
     sentences: tuple[Sentence, ...]
     breaks: tuple[Break, ...] = ()
     acronyms: tuple[tuple[str, str], ...] = ()  # The key of each, and of its long form.
+    headings: tuple[str, ...] = ()  # What was left out before the sentence, or "".
+    contexts: tuple[str, ...] = ()  # The question whose answer the sentence begins, or "".
 
     def layout(self) -> tuple[Break, ...]:
         return self.breaks or (Break.NONE,) * len(self.sentences)
+
+    def selected(self, order: Sequence[int]) -> "Document":
+        """The sentences at these indices, in this order. What stands before them keeps its place."""
+        places = sorted(order)
+        return replace(
+            self,
+            sentences=tuple(self.sentences[i] for i in order),
+            breaks=tuple(self.breaks[i] for i in places if self.breaks),
+            headings=tuple(self.headings[i] for i in places if self.headings),
+            contexts=tuple(self.contexts[i] for i in places if self.contexts),
+        )
+
+    def context(self) -> str:
+        """The question that its first sentence answers."""
+        return self.contexts[0] if self.contexts else ""
+
+    def answers(self) -> list[range]:
+        """The sentences that answer each question. A text with none is one answer."""
+        starts = {0, len(self.sentences), *(i for i, question in enumerate(self.contexts) if question)}
+        return [range(start, end) for start, end in pairwise(sorted(starts))]
 
     def paragraphs(self) -> list[int]:
         """The number of each sentence's paragraph, from 0."""

@@ -48,6 +48,8 @@ def to_record(graph: DocumentGraph) -> dict[str, Any]:
         "sentences": sentences,
         "breaks": graph.document.breaks,
         "acronyms": graph.document.acronyms,
+        "headings": graph.document.headings,
+        "contexts": graph.document.contexts,
         "links": _columns(Link._fields, graph.links),
         "known": _columns(KnownPhrase._fields, graph.known),
     }
@@ -78,7 +80,8 @@ def from_record(record: Mapping[str, Any]) -> DocumentGraph:
     if "format" not in record:
         record = _from_format_1(record)
     sentences, breaks = tuple(map(_sentence, record["sentences"])), tuple(map(Break, record["breaks"]))
-    document = Document(record["id"], sentences, breaks, _tuples(record.get("acronyms", ())))
+    optional = {name: _tuples(record.get(name, ())) for name in ("acronyms", "headings", "contexts")}
+    document = Document(record["id"], sentences, breaks, **optional)
     return DocumentGraph(document, _rows(Link, record["links"]), _rows(KnownPhrase, record.get("known", {})))
 
 

@@ -74,13 +74,11 @@ class DocumentGraph:
         return Adjacency(present @ present.T, grid @ grid.T, (one_way + one_way.T) / 2)
 
     def reordered(self, order: Sequence[int] | Ints) -> "DocumentGraph":
-        """The graph of the sentences at these indices, in this order. Breaks keep their places."""
-        sentences = tuple(self.sentences[i] for i in order)
-        breaks = tuple(self.document.breaks[i] for i in sorted(order)) if self.document.breaks else ()
-        document = replace(self.document, sentences=sentences, breaks=breaks)
+        """The graph of the sentences at these indices, in this order."""
+        document = self.document.selected(list(order))
         if len(self) > 2 * WINDOW:
             # A long document has no matrices to permute, and a part of it keeps only its own links.
-            keys = {phrase.key for sentence in sentences for phrase in sentence.all_phrases()}
+            keys = {phrase.key for sentence in document.sentences for phrase in sentence.all_phrases()}
             links = tuple(link for link in self.links if link.first in keys and link.second in keys)
             return DocumentGraph(document, links, self.known)
         graph, indices = DocumentGraph(document, self.links, self.known), np.asarray(order, dtype=np.int64)

@@ -25,9 +25,9 @@ class Mark:
 
     index: int
     fault: str | None = None
-    repeats: int | None = None  # the earlier sentence that a `repeat` says again
+    related: int | None = None  # the earlier sentence that it repeats or contradicts
     name: str | None = None  # the phrase key of a wrong name
-    alike: int = 0  # how many other sentences with this fault the mark stands for
+    connective: bool = False  # whether a `reference` is a wrong connective, if the model can tell
 
 
 @dataclass(frozen=True)
@@ -38,7 +38,8 @@ class Score:
     marks: tuple[Mark, ...] = ()  # weakest first
     verdict: str | None = None
     reason: str | None = None  # why a method that gives verdicts has given none
-    hidden: tuple[Mark, ...] = ()  # weak sentences that another's mark stands for
+    hidden: tuple[Mark, ...] = ()  # sentences that are weak only because of a marked neighbour
+    unjudged: int = 0  # sentences that the score leaves out
 
     @classmethod
     def by_edges(cls, value: float, graph: DocumentGraph) -> "Score":

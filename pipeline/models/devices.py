@@ -4,6 +4,8 @@ import ctypes
 import logging
 import sys
 import warnings
+from contextlib import AbstractContextManager, nullcontext
+from functools import cache
 from importlib.metadata import PackageNotFoundError, version
 from pathlib import Path
 from types import ModuleType
@@ -36,6 +38,19 @@ def cpu_has(flag: bytes) -> bool:
             return flag in next((line for line in lines if line.startswith(b"flags")), b"")
     except OSError:
         return False
+
+
+@cache
+def _openmp() -> Any:
+    with process.importing_sklearn():
+        from threadpoolctl import ThreadpoolController
+
+    return ThreadpoolController().select(user_api=["openmp"] if cpu_has(b"amx_bf16") else [])
+
+
+def one_thread_with_amx(bfloat16: bool = True) -> AbstractContextManager[object]:
+    """With AMX, oneDNN divides a bfloat16 sum among its threads, so that their number could change a verdict."""
+    return _openmp().limit(limits=1) if bfloat16 else nullcontext()
 
 
 def probe_device(device: str, backend: str = "torch") -> str | None:

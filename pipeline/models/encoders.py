@@ -1,24 +1,16 @@
-"""The transformer encoders: MiniLM for a sentence alone, and RoBERTa for sentences in context."""
+"""BERT's forward pass, and the MiniLM sentence encoder."""
 
-import copy
-import math
 from collections import Counter
-from collections.abc import Iterator, Sequence
-from functools import cache
-from itertools import accumulate, chain
-from typing import Any, NamedTuple
+from collections.abc import Sequence
+from itertools import chain
 
 import numpy as np
 import torch
 from torch import Tensor, nn
 
-from ..graph import Break
-from ..runtime import cancellation, process
-from ..runtime.lazy import Lazy
-from .devices import cpu_has
-from .pretrained import MINILM, ROBERTA, Pretrained
+from ..runtime import cancellation
+from .pretrained import MINILM, Pretrained
 from .torch_state import SkipInit
-from .verdicts import CLASSES
 
 # Sequences are packed end to end, with no padding. This gives (sequences, length) for each run of equal ones.
 Packing = list[tuple[int, int]]
@@ -26,42 +18,11 @@ HEADS = 12
 _ROW_MULTIPLE = 32
 
 
-def _pad_rows(states: Tensor) -> Tensor:
-    """oneDNN, which does GELU and bfloat16, holds memory for each shape that it meets, so it gets few shapes."""
+def gelu_of(linear: nn.Module, states: Tensor) -> Tensor:
+    """oneDNN, which does GELU, holds memory for each shape that it meets, so it gets few shapes."""
     missing = -len(states) % _ROW_MULTIPLE
-    return nn.functional.pad(states, (0, 0, 0, missing)) if missing else states
-
-
-def _gelu_of(linear: nn.Module, states: Tensor) -> Tensor:
-    return nn.functional.gelu(linear(_pad_rows(states)))[: len(states)]
-
-
-@cache
-def _amx_threads() -> Any:
-    """With AMX, oneDNN divides a sum among its threads, so that their number could change a verdict."""
-    with process.importing_sklearn():
-        from threadpoolctl import ThreadpoolController
-
-    return ThreadpoolController().select(user_api=["openmp"] if cpu_has(b"amx_bf16") else [])
-
-
-class BFloat16Linear(nn.Module):
-    """Multiplies in bfloat16, and gives float32.
-
-    Rounding a result costs most where it is large, so the bias is added afterwards. Before a GELU it is the other
-    way about: only the results near zero count, so the bias goes in first, and they stay in bfloat16.
-    """
-
-    def __init__(self, linear: nn.Linear, *, before_gelu: bool) -> None:
-        super().__init__()
-        self._weight, self._bias = linear.weight.detach().bfloat16(), linear.bias.detach()
-        self._inner_bias = self._bias.bfloat16() if before_gelu else None
-
-    def forward(self, states: Tensor) -> Tensor:
-        padded = _pad_rows(states.bfloat16())
-        with _amx_threads().limit(limits=1):
-            found = nn.functional.linear(padded, self._weight, self._inner_bias)[: len(states)]
-        return found.float().add_(self._bias) if self._inner_bias is None else found
+    padded = nn.functional.pad(states, (0, 0, 0, missing)) if missing else states
+    return nn.functional.gelu(linear(padded))[: len(states)]
 
 
 class Layer(nn.Module):
@@ -89,7 +50,7 @@ class Layer(nn.Module):
         """[tokens, width]"""
         cancellation.checkpoint()
         states = self.norm1(self.out_proj(self.attention(states, packing)).add_(states))
-        output: Tensor = self.norm2(self.down(_gelu_of(self.up, states)).add_(states))
+        output: Tensor = self.norm2(self.down(gelu_of(self.up, states)).add_(states))
         return output
 
 
@@ -149,95 +110,3 @@ class SentenceEncoder(Transformer):
         for layer in self.layers:
             states = layer(states, packing)
         return states.index_select(0, rows), sizes
-
-
-class Window(NamedTuple):
-    """The token ids of sentences that are encoded together. The first `context` are not themselves scored."""
-
-    sentences: tuple[tuple[int, ...], ...]
-    context: int
-
-    @property
-    def size(self) -> int:
-        return 2 + sum(map(len, self.sentences))
-
-    @property
-    def scored(self) -> int:
-        return len(self.sentences) - self.context
-
-
-def split_windows(
-    sentences: Sequence[tuple[int, ...]], size: int = 320, context: int = 56, limit: int = 510
-) -> Iterator[Window]:
-    """Even windows that score each sentence once. The sizes are in tokens."""
-    ends = list(accumulate(map(len, sentences)))
-    share = ends[-1] / math.ceil(ends[-1] / size)
-    owners = [int((end - len(tokens) / 2) / share) for end, tokens in zip(ends, sentences, strict=True)]
-    starts = [i for i, owner in enumerate(owners) if i == 0 or owner != owners[i - 1]]
-    for start, end in zip(starts, [*starts[1:], len(sentences)], strict=True):
-        first = max(0, start - 1)
-        while first and sum(map(len, sentences[first - 1 : start])) <= context:
-            first -= 1
-        # Very long sentences may leave room for only the end of the context.
-        room = (limit - sum(map(len, sentences[start:end]))) // max(1, start - first)
-        before = (tokens[-room:] for tokens in sentences[first:start])
-        yield Window((*before, *sentences[start:end]), start - first)
-
-
-class ContextEncoder(Transformer):
-    """RoBERTa, fine-tuned with LoRA, which gives each sentence of a window a state.
-
-    `head` turns a state into the log-odds that the sentence is sound, followed by a logit for each fault.
-    """
-
-    # RoBERTa's last two layers serve masked language modelling, and are left out.
-    LAYERS, FROZEN_LAYERS, STATE = 10, 4, 3 * 256
-    LORA_TARGETS = "qkv", "out_proj", "up", "down"
-    _BOS, _EOS, _FIRST_POSITION, _MAX_SENTENCE_TOKENS = 0, 2, 2, 160
-
-    def __init__(self) -> None:
-        super().__init__(ROBERTA, self.LAYERS, HEADS, 4 * ROBERTA.width)
-        # Added after the frozen layers: they tell odd sentences from even, and a first token from the rest.
-        self.segments = nn.Parameter(torch.zeros(4, ROBERTA.width))
-        self.dense = nn.Linear(ROBERTA.width, self.STATE // 3)
-        self.head = nn.Linear(self.STATE, 1 + len(CLASSES))
-        self._bfloat16_layers = Lazy(self._to_bfloat16)
-
-    def _to_bfloat16(self) -> nn.ModuleList:
-        replaced = {
-            id(part): BFloat16Linear(part, before_gelu=name.endswith(".up"))
-            for name, part in self.layers.named_modules()
-            if isinstance(part, nn.Linear)
-        }
-        return copy.deepcopy(self.layers, replaced)
-
-    def windows(self, texts: Sequence[str], breaks: Sequence[Break]) -> list[Window]:
-        sentences = []
-        for i, (text, before) in enumerate(zip(texts, breaks, strict=True)):
-            gap = "" if i == 0 else " " if before == Break.NONE else "\n"
-            sentences.append(tuple(self.tokenize(gap + text)[: self._MAX_SENTENCE_TOKENS]))
-        return list(split_windows(sentences))
-
-    def forward(self, batch: Sequence[Window], *, bfloat16: bool = False) -> Tensor:
-        """[scored sentences of all the windows, STATE]"""
-        rows: list[tuple[int, int]] = []  # token id and segment
-        positions: list[int] = []
-        spans = []
-        for window in batch:
-            rows.append((self._BOS, 0))
-            for i, sentence in enumerate(window.sentences):
-                if i >= window.context:
-                    spans.append((len(rows), len(rows) + len(sentence)))
-                rows += [(token, 2 * (i % 2) + (k == 0)) for k, token in enumerate(sentence)]
-            rows.append((self._EOS, 0))
-            positions += range(self._FIRST_POSITION, self._FIRST_POSITION + window.size)
-        tokens, segments = self.tensor(rows).T
-        states = self.embed(tokens, self.tensor(positions))
-        packing = [(1, window.size) for window in batch]
-        for number, layer in enumerate(self._bfloat16_layers() if bfloat16 else self.layers):
-            if number == self.FROZEN_LAYERS:
-                states = states + self.segments[segments]
-            states = layer(states, packing)
-        # Mean, max and first-token pooling. The max keeps a fault of a few words from being averaged away.
-        units = _gelu_of(self.dense, states)
-        return torch.stack([torch.cat([units[a:b].mean(0), units[a:b].amax(0), units[a]]) for a, b in spans])

@@ -17,13 +17,12 @@ from ..runtime.release import VERSION
 from .base import Method, Score
 from .devices import choose_device, cpu_has, has_gpu_driver, require_gpu
 from .graph_methods import EntityGraph, Grid, Reachability
-from .model_file import ModelFile, digest, read_model
+from .model_file import SHIPPED, ModelFile, digest, read_model
 
-_DATA = Path(__file__).parent.parent / "data"
 # No smaller model than `careful` is good enough to be the standard one.
-_SHIPPED = {"standard": "careful", "careful": "careful", "fast": "fast"}
-# The method of each architecture that a model file can name. "reader" is the default model's.
-_METHODS = {"grid": "grid", "paper": "rgcn", "edge-aware": "rgcn", "reader": "rgcn"}
+_NAMES = {"standard": "careful", "careful": "careful", "fast": "fast"}
+# The method of each architecture that a model file can name. "deberta" is the default model's, and "reader" was.
+_METHODS = {"grid": "grid", "paper": "rgcn", "edge-aware": "rgcn", "deberta": "rgcn", "reader": "rgcn"}
 # The default model encodes sentences together, so each order of a text costs it a full pass.
 _WORD_BUDGET = 2_000
 
@@ -71,8 +70,11 @@ def load_model(options: MethodOptions) -> LazyModel:
             f"{path} is a {method} model, and the method is {options.method}. Leave out --method."
         )
     settings: dict[str, object] = {"model": digest(path)}
-    if architecture != "reader":
+    if architecture not in ("deberta", "reader"):
         return LazyModel(method, settings | coreference, options, path.absolute(), architecture)
+    options = replace(options, coreference=False)  # Its graph has coreference as a relation of its own.
+    if architecture == "reader":
+        return LazyModel(method, settings, options, path.absolute(), architecture, word_budget=_WORD_BUDGET)
 
     precision = os.environ.get("COHERENCE_PRECISION") or "auto"
     if precision in ("float32", "bfloat16"):
@@ -82,7 +84,6 @@ def load_model(options: MethodOptions) -> LazyModel:
         precision = "bfloat16" if on_cpu and cpu_has(b"avx512_bf16") else "float32"
     else:
         raise UsageError(f"COHERENCE_PRECISION is {precision[:60]!r}. Set it to auto, float32 or bfloat16.")
-    options = replace(options, coreference=False)  # Its graph has coreference as a relation of its own.
     return LazyModel(method, settings, options, path.absolute(), architecture, precision, _WORD_BUDGET)
 
 
@@ -96,9 +97,9 @@ def _model_path(options: MethodOptions) -> Path:
     """A file of the user's keeps its name, even if a shipped model has it too."""
     model = options.model
     if not model:
-        return _DATA / f"{'grid' if options.method == 'grid' else _SHIPPED['standard']}.safetensors"
-    if model in _SHIPPED and not Path(model).is_file():
-        return _DATA / f"{_SHIPPED[str(model)]}.safetensors"
+        return SHIPPED / f"{'grid' if options.method == 'grid' else _NAMES['standard']}.safetensors"
+    if model in _NAMES and not Path(model).is_file():
+        return SHIPPED / f"{_NAMES[str(model)]}.safetensors"
     return Path(model)
 
 
@@ -135,12 +136,14 @@ def from_file(file: ModelFile, options: MethodOptions, precision: str | None = N
     from .fast import FastModel
     from .paper import PaperModel
     from .rgcn import RGCNModel
+    from .roberta.model import RobertaModel
     from .standard import StandardModel
 
     classes: dict[str, type[RGCNModel]] = {
         "paper": PaperModel,
         "edge-aware": FastModel,
-        "reader": StandardModel,
+        "deberta": StandardModel,
+        "reader": RobertaModel,
     }
     device = choose_device(options.device, options.backend)
     model = classes[architecture].from_file(file)

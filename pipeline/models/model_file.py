@@ -16,6 +16,7 @@ from ..runtime.files import replacing
 from ..runtime.release import VERSION
 
 FORMAT = 2
+SHIPPED = Path(__file__).parent.parent / "data"
 _KEY = "coherence"
 # Files keep the tensor names of the first release. These parts of a name are called otherwise in the modules.
 _MODULE_NAMES = {

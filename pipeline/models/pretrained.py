@@ -2,10 +2,11 @@
 
 import logging
 import os
-from collections.abc import Callable, Mapping
-from contextlib import suppress
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from functools import cache
+from itertools import product
 from pathlib import Path
 from typing import Any
 
@@ -20,7 +21,7 @@ from ..runtime import files
 
 log = logging.getLogger("coherence")
 # The parts of our `Layer`, and their names in a Hugging Face checkpoint.
-_LAYER_PARTS = {
+LAYER_PARTS = {
     "qkv": [f"attention.self.{part}" for part in ("query", "key", "value")],
     "out_proj": ["attention.output.dense"],
     "norm1": ["attention.output.LayerNorm"],
@@ -85,28 +86,34 @@ class Pretrained:
                 f"{error} HF_TOKEN gives the hub your token. --method reachability needs no encoder."
             ) from None
 
-    def state_dict(self, layers: int, prefix: str = "") -> dict[str, Tensor]:
-        """The embeddings and the first layers, named for a `Transformer`.
-
-        Most stay memory-mapped from the file, so that workers share them.
-        """
+    @contextmanager
+    def tensors(self) -> Iterator[Callable[[str], Tensor]]:
+        """Gets a tensor by name. It stays memory-mapped from the file, so that workers share it."""
         with safe_open(self.file("model.safetensors"), "pt") as file:
+            yield lambda name: file.get_tensor(self.prefix + name)
 
-            def get(name: str) -> Tensor:
-                tensor: Tensor = file.get_tensor(self.prefix + name)
-                return tensor
+    @staticmethod
+    def layer_state(
+        get: Callable[[str], Tensor], layers: int, parts: Mapping[str, Sequence[str]]
+    ) -> dict[str, Tensor]:
+        state = {}
+        for number, (part, names), kind in product(range(layers), parts.items(), ("weight", "bias")):
+            found = [get(f"encoder.layer.{number}.{name}.{kind}") for name in names]
+            state[f"layers.{number}.{part}.{kind}"] = torch.cat(found) if found[1:] else found[0]
+        return state
 
+    def state_dict(self, layers: int, prefix: str = "") -> dict[str, Tensor]:
+        """The embeddings and the first layers, named for a `Transformer`."""
+        with self.tensors() as get:
             token_type = get("embeddings.token_type_embeddings.weight")[0]
-            state = {
+            state = self.layer_state(get, layers, LAYER_PARTS) | {
                 "token_embeddings.weight": get("embeddings.word_embeddings.weight"),
                 "position_embeddings.weight": get("embeddings.position_embeddings.weight") + token_type,
+                **{
+                    f"embeddings_norm.{kind}": get(f"embeddings.LayerNorm.{kind}")
+                    for kind in ("weight", "bias")
+                },
             }
-            for kind in "weight", "bias":
-                state[f"embeddings_norm.{kind}"] = get(f"embeddings.LayerNorm.{kind}")
-                for number in range(layers):
-                    for part, names in _LAYER_PARTS.items():
-                        found = [get(f"encoder.layer.{number}.{name}.{kind}") for name in names]
-                        state[f"layers.{number}.{part}.{kind}"] = torch.cat(found) if found[1:] else found[0]
         return {prefix + name: tensor for name, tensor in state.items()}
 
     def tokenizer(self) -> Callable[[str], list[int]]:
@@ -152,4 +159,27 @@ ROBERTA = Pretrained(
     width=768,
     epsilon=1e-5,
     prefix="roberta.",
+)
+_DEBERTA_TOKENIZER = {"tokenizer.json": "5124ef2ead1a10a717703bc436de7f353da76d6340e4587719b42b1693707964"}
+DEBERTA_XSMALL = Pretrained(
+    "cross-encoder/nli-deberta-v3-xsmall",
+    "a150876415327c80daeff35ca6f68f5ed8cf5c24",
+    {"model.safetensors": "4e4fc4977f8d29d2a164255c8f69b9d6c158deeb309bb5e70445b94666ccd9e9"}
+    | _DEBERTA_TOKENIZER,
+    vocabulary=128_100,
+    positions=512,
+    width=384,
+    epsilon=1e-7,
+    prefix="deberta.",
+)
+DEBERTA_BASE = Pretrained(
+    "cross-encoder/nli-deberta-v3-base",
+    "6c749ce3425cd33b46d187e45b92bbf96ee12ec7",
+    {"model.safetensors": "d8148c6d49e0a7925134294c56326c71fe0ab1dc390e37355e00c7efbb488afa"}
+    | _DEBERTA_TOKENIZER,
+    vocabulary=128_100,
+    positions=512,
+    width=768,
+    epsilon=1e-7,
+    prefix="deberta.",
 )

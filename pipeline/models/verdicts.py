@@ -1,34 +1,37 @@
 """The default model's rules: what it can score, and how its logits become marks, a score and a verdict."""
 
+import math
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
-from ..graph import Break, Document, Floats, Ints, Sentence
+from ..graph import Break, Document, Floats, Sentence
 from ..graph.names import word_set
-from ..readers.text import looks_english
+from ..readers.text import ends_sentence, looks_english
 from . import discourse
-from .base import Mark, Score, weakest
+from .base import Mark, Score, sigmoid, weakest
 
-FAULTS = ("stray", "gap", "order", "repeat", "garbled", "reference", "opening")
-# A continuation by a small language model. It lowers a strength, and is never the name of a mark.
-DRIFT = "drift"
-CLASSES = (*FAULTS, DRIFT)
-
+FAULTS = ("stray", "gap", "order", "repeat", "garbled", "reference", "opening", "contradiction", "truncated")
+# A wrong connective has a head and a threshold of its own, and is reported as a `reference`.
+CLASSES = (*FAULTS, "connective")
+# The odds of a fault at which a sentence is marked: those of a strength of 0.2.
+MARK_ODDS = 4.0
+FLOOR = 0.005
 # A sound text may have one mark in this many sentences, or no long one would ever be sound.
-_ALLOWANCE = 30
-_FLOOR, _OTHERWISE_SOUND = 0.005, 0.75
-# How many places away a misplaced sentence can make another look wrong. Any other fault reaches 1.
-_ORDER_REACH = 3
-# These lie in the sentence itself, so no neighbour explains them.
-_OWN = ("garbled", "repeat", "name")
-# This many garbled sentences, if they are this share of a text, are its style and not slips.
-_STYLE_COUNT, _STYLE_SHARE = 3, 0.08
+ALLOWANCE = 30
+# A text is broken only if it still is without its weakest sentence in every so many.
+_SLIPS = 6
+# And with this many sound ones added, since a very short text is little evidence.
+_PRIOR_SENTENCES = 2
+# A sentence may follow badly because of its neighbour's fault, if that is one which breaks the thread.
+_FOLLOWS_BADLY = {"gap", "order", "reference"}
+_BREAKS_THREAD = {"stray", "gap", "order", "garbled"}
 # Odds below those of a mark fade fast, so that a knowledge base with a few facts missing hardly lowers a score.
-_NAME_WEIGHT, _NAME_POWER = 4.0, 2
+_NAME_POWER = 2
 
 _WORD = re.compile(r"[^\W\d_]+")
 _CODE = re.compile(r"[{}=<>|\\_^~*#]|\w[(\[]|[)\]][;:]|\w\.[a-z]\w+|\(\)|;$| --?[a-z]")
@@ -43,16 +46,21 @@ _FUNCTION_WORDS = word_set(
 
 @dataclass(frozen=True)
 class Thresholds:
-    weights: Mapping[str, float]  # on each class's odds: real texts have other priors than the training data
-    weak: float  # a strength below this is marked
+    odds: Mapping[str, float]  # of each class, that are enough for a mark
     uneven: float  # a score below this is not sound
     broken: float
 
 
-class SectionLogits(NamedTuple):
-    indices: Sequence[int]
-    logits: Floats  # [sentences, 1 + classes]
-    most_similar: Ints  # [sentences]: the earlier one that each may repeat
+class Prediction(NamedTuple):
+    logits: Floats  # [sentences, 2 + classes]: the score's, the log-odds of being sound, and each class's
+    related: Sequence[int]  # the sentence that each may repeat or contradict, or else itself
+
+    @property
+    def odds(self) -> Floats:
+        """[sentences, classes]: of each fault against none."""
+        classes = self.logits[:, 2:]
+        shares = classes - np.logaddexp.reduce(classes, axis=1, keepdims=True)
+        return np.asarray(np.exp(shares - self.logits[:, 1:2].clip(-30)))
 
 
 class Misfit(NamedTuple):
@@ -68,19 +76,19 @@ def _counts(text: str) -> tuple[list[str], int, int]:
     return words, sum(word in _FUNCTION_WORDS for word in words), len(_CODE.findall(text))
 
 
-def _is_code(sentence: Sentence) -> bool:
+def is_code(sentence: Sentence) -> bool:
     """Figures count as code. Prose that only names a function or two does not."""
     words, small, signs = _counts(sentence.text)
     most = max(3, 1.5 * small) if _STOP.search(sentence.text) else max(1, 0.6 * small)
     return signs > most or sum(map(len, words)) < 0.25 * len(sentence.text)
 
 
-def _out_of_scope(document: Document) -> str | None:
+def out_of_scope(document: Document) -> str | None:
     """Why a verdict on this document would mean nothing."""
     sentences = document.sentences
     text = " ".join(sentence.text for sentence in sentences)
     words, small, signs = _counts(text)
-    code = sum(len(sentence.text) for sentence in sentences if _is_code(sentence))
+    code = sum(len(sentence.text) for sentence in sentences if is_code(sentence))
     if signs > max(10, small) or 2 * code > len(text):
         return "No verdict: it is mostly code or figures, and the model judges prose."
     if not looks_english(text):
@@ -95,121 +103,101 @@ def _out_of_scope(document: Document) -> str | None:
     return None
 
 
-def split_sections(document: Document) -> list[list[int]]:
-    """The sentences that are encoded together. A heading may change the subject, so it starts afresh."""
-    found: list[list[int]] = [[]]
+def possible(document: Document) -> NDArray[np.bool_]:
+    """[sentences, classes]: the faults that each sentence can have, where it stands."""
+    found = np.ones((len(document.sentences), len(CLASSES)), bool)
+    firsts = {answer.start for answer in document.answers()}
     for i, (sentence, before) in enumerate(zip(document.sentences, document.layout(), strict=True)):
-        skipped = before == Break.LABEL or _is_code(sentence)
-        if skipped or before == Break.SECTION:
-            found.append([])
-        if not skipped:
-            found[-1].append(i)
-    if sum(map(len, found)) < 2:
-        return [list(range(len(document.sentences)))]
-    return [section for section in found if section]
+        ruled_out = {"gap", "repeat"} if i in firsts else {"opening"}
+        leads_in = sentence.text.endswith(":") and i + 1 < len(found)
+        if leads_in or (ends_sentence(sentence.text) and not discourse.UNFINISHED.search(sentence.text)):
+            ruled_out.add("truncated")
+        if before == Break.LABEL:
+            ruled_out |= {"gap", "order", "reference", "opening", "connective"}
+        found[i] = [name not in ruled_out and not is_code(sentence) for name in CLASSES]
+    return found
 
 
-def _odds(document: Document, predictions: Sequence[SectionLogits]) -> Floats:
-    """[sentences, classes]: the odds of each fault against none. They are 0 for sentences that were not scored."""
-    odds = np.zeros((len(document.sentences), len(CLASSES)))
-    for number, (indices, logits, _) in enumerate(predictions):
-        shares = logits[:, 1:] - np.logaddexp.reduce(logits[:, 1:], axis=1, keepdims=True)
-        odds[indices] = np.exp(shares - logits[:, :1].clip(-30))
-        if number:
-            # After a heading anything may follow, so long as it makes sense in itself.
-            odds[indices[0]] *= np.array(CLASSES) == "garbled"
-    return odds
+def mean_strength(strengths: Floats, words: Floats) -> float:
+    """A power mean of the log losses. A geometric mean agrees less with people: the weakest sentence rules it."""
+    return float(np.exp(-(np.average(np.sqrt(-np.log(strengths.clip(FLOOR))), weights=words) ** 2)))
 
 
-def _fault(text: str, odds: Floats, *, opens: bool) -> str:
-    """The likeliest fault that this sentence, in this place, can have."""
-    impossible = {"gap", "repeat", "reference"} if opens else {"opening"}
-    if not discourse.connective(text) and not discourse.anaphors(text):
-        impossible.add("reference")
-    return max(
-        (name for name in FAULTS if name not in impossible), key=lambda name: odds[CLASSES.index(name)]
-    )
+def without_slips(strengths: Floats) -> float:
+    """The geometric mean of the strengths, once the weakest few are left out."""
+    kept = np.sort(strengths)[min(len(strengths) - 1, math.ceil(len(strengths) / _SLIPS)) :]
+    return float(np.exp(np.log(kept.clip(FLOOR)).sum() / (len(kept) + _PRIOR_SENTENCES)))
 
 
-def _one_per_cause(suspects: Sequence[Mark]) -> list[Mark]:
-    """A weaker neighbour explains a sentence that merely follows badly. A loop is marked where it starts."""
-    repeats = {mark.index for mark in suspects if mark.fault == "repeat"}
-    kept: dict[int, Mark] = {}
+def name_odds(sentences: int, misfits: Mapping[int, Misfit]) -> Floats:
+    found = np.zeros(sentences)
+    found[list(misfits)] = [MARK_ODDS * misfit.odds**_NAME_POWER for misfit in misfits.values()]
+    return found
+
+
+def explained(suspects: Sequence[Mark]) -> list[Mark]:
+    """Of these, which come weakest first, the ones that a weaker neighbour's fault accounts for."""
+    causes, found = set[int](), []
     for mark in suspects:
-        if mark.fault in _OWN:
-            explained = mark.fault == "repeat" and mark.index - 1 in repeats
-        else:
-            near = range(mark.index - _ORDER_REACH, mark.index + _ORDER_REACH + 1)
-            explained = any(
-                abs(i - mark.index) <= 1 or (kept[i].fault == "order" and mark.fault != "stray")
-                for i in near
-                if i in kept
-            )
-        if not explained:
-            kept[mark.index] = mark
-    return list(kept.values())
+        if mark.fault in _FOLLOWS_BADLY and causes & {mark.index - 1, mark.index + 1}:
+            found.append(mark)
+        elif mark.fault in _BREAKS_THREAD:
+            causes.add(mark.index)
+    return found
 
 
-def _group_garbled(marks: Sequence[Mark], document: Document, scored: int) -> tuple[Mark, ...]:
-    """The model cannot tell nonsense from a terse manual, and a mark on every line helps with neither."""
-    vague = [
-        mark
-        for mark in marks
-        if mark.fault == "garbled" and not discourse.is_disfluent(document.sentences[mark.index].text)
-    ]
-    if len(vague) < max(_STYLE_COUNT, _STYLE_SHARE * scored):
-        return tuple(marks)
-    worst, others = vague[0], set(vague[1:])
-    return tuple(
-        replace(mark, alike=len(others)) if mark is worst else mark for mark in marks if mark not in others
-    )
-
-
-def _geometric_mean(strengths: Floats) -> float:
-    """It does not grow with length, and one bad sentence pulls it down."""
-    return float(np.exp(np.log(strengths.clip(_FLOOR)).mean()))
-
-
-def _verdict(strengths: Floats, marks: int, thresholds: Thresholds) -> str:
-    value = _geometric_mean(strengths)
-    # However bad it is, one sentence does not break a text that is sound without it.
-    isolated = marks == 1 and _geometric_mean(np.sort(strengths)[1:]) >= _OTHERWISE_SOUND
-    if value < thresholds.broken and not isolated:
-        return "broken"
-    return "uneven" if value < thresholds.uneven or marks > len(strengths) // _ALLOWANCE else "sound"
+def _mark(index: int, odds: Floats, related: int) -> Mark:
+    name = CLASSES[int(odds.argmax())]
+    if name == "connective":
+        return Mark(index, "reference", connective=True)
+    return Mark(index, name, related if name in ("repeat", "contradiction") and related != index else None)
 
 
 def decode(
     document: Document,
-    predictions: Sequence[SectionLogits],
+    prediction: Prediction,
     thresholds: Thresholds,
-    misfits: Mapping[int, Misfit] | None = None,
+    misfits: Mapping[int, Misfit],
+    strictness: float = 1.0,
 ) -> Score:
-    odds = _odds(document, predictions)
-    misfits, name_odds = misfits or {}, np.zeros(len(odds))
-    name_odds[list(misfits)] = [_NAME_WEIGHT * misfit.odds**_NAME_POWER for misfit in misfits.values()]
-    strengths = 1 / (1 + odds @ [thresholds.weights[kind] for kind in CLASSES] + name_odds)
-    scored = [i for section in predictions for i in section.indices]
-    value, all_strengths = _geometric_mean(strengths[scored]), tuple(strengths.tolist())
-    if reason := _out_of_scope(document):
-        return Score(value, weakest(strengths), all_strengths, reason=reason)
-    most_similar = {
-        i: section.indices[k]
-        for section in predictions
-        for i, k in zip(section.indices, section.most_similar, strict=True)
-    }
-    starts = {section.indices[0] for section in predictions}
-    suspects = []
-    for i in sorted((i for i in scored if strengths[i] < thresholds.weak), key=strengths.__getitem__):
-        fault = _fault(document.sentences[i].text, odds[i], opens=i in starts)
-        # A wrong name is the more exact fault, where it is enough for a mark or is most of what makes one.
-        if i in misfits and (1 / (1 + name_odds[i]) < thresholds.weak or 2 * name_odds[i] * strengths[i] > 1):
-            suspects.append(Mark(i, "name", name=misfits[i].key))
-        else:
-            suspects.append(Mark(i, fault, most_similar[i] if fault == "repeat" else None))
-    marks = _one_per_cause(suspects)
-    verdict = _verdict(strengths[scored], len(marks), thresholds)
-    shown = _group_garbled(marks, document, len(scored))
-    marked = {mark.index for mark in shown}
-    hidden = tuple(mark for mark in suspects if mark.index not in marked)
-    return Score(value, weakest(strengths), all_strengths, shown, verdict, hidden=hidden)
+    """The risk is the sum of each fault's odds over its threshold, and 1 is enough for a mark.
+
+    1 / strength = 1 + exp(-the score's logit) + 4 min(risk, 1)². Past a mark, the odds say little of how bad it is.
+    """
+    odds, size = prediction.odds * possible(document), len(document.sentences)
+    risk = odds @ [1 / thresholds.odds[name] for name in CLASSES]
+    faults, names = MARK_ODDS * risk, name_odds(size, misfits)
+    is_marked = faults + names > (1 + MARK_ODDS) / strictness - 1
+    against = np.exp(-prediction.logits[:, 0].clip(-30)) + MARK_ODDS * risk.clip(max=1) ** 2 + names
+    # A line that looks like a heading is one, unless it does not fit.
+    is_heading = (np.array(document.layout()) == Break.LABEL) & ~is_marked
+    is_judged = ~is_heading & ~np.array([is_code(sentence) for sentence in document.sentences])
+    strengths = np.where(is_judged, 1 / (1 + against), 1.0)
+    judged = strengths[is_judged] if is_judged.any() else sigmoid(prediction.logits[:, 0])
+    words = np.array([len(sentence.tokens) for sentence in document.sentences], float).clip(1)
+    score = Score(
+        mean_strength(judged, words[is_judged] if is_judged.any() else words),
+        weakest(strengths),
+        tuple(strengths.tolist()),
+        unjudged=int((~is_judged).sum()),
+    )
+    if reason := out_of_scope(document) or _mostly_unjudged(document, is_judged):
+        return replace(score, reason=reason)
+    suspects = [
+        Mark(i, "name", name=misfits[i].key)
+        if names[i] > faults[i]
+        else _mark(i, odds[i], prediction.related[i])
+        for i in sorted(np.flatnonzero(is_marked & is_judged).tolist(), key=strengths.__getitem__)
+    ]
+    hidden = explained(suspects)
+    marks = tuple(mark for mark in suspects if mark not in hidden)
+    is_uneven = score.value < thresholds.uneven or len(marks) > len(judged) // ALLOWANCE
+    verdict = "broken" if without_slips(judged) < thresholds.broken else "uneven" if is_uneven else "sound"
+    return replace(score, marks=marks, verdict=verdict, hidden=tuple(hidden))
+
+
+def _mostly_unjudged(document: Document, is_judged: NDArray[np.bool_]) -> str | None:
+    sizes = np.array([len(sentence.text) for sentence in document.sentences])
+    if 2 * sizes[is_judged].sum() < sizes.sum():
+        return "No verdict: it is mostly headings, code or figures, and the model judges prose."
+    return None

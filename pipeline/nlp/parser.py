@@ -10,7 +10,7 @@ from importlib.metadata import version
 from typing import Any, NamedTuple, TypeVar
 
 from ..errors import InputError
-from ..graph import Document, Sentence
+from ..graph import Break, Document, Sentence
 from ..readers import Passage
 from ..readers.punctuation import CITATION_SUFFIX
 from ..readers.text import Block, blocks, clean
@@ -19,7 +19,7 @@ from ..runtime.lazy import Lazy
 from . import syntax
 from .annotator import Annotator
 from .extraction import Extraction, extractions
-from .sentences import paragraph_breaks
+from .sentences import by_sentence, paragraph_breaks
 from .spacy_model import model_path
 
 MAX_TOKENS = 2_000
@@ -120,19 +120,26 @@ def _too_long(passage: Passage, start: str) -> InputError:
 
 def _document(passage: Passage, parsed: _Parsed, lemma: Lemmatizer, limit: Limit) -> Document | InputError:
     sentences: list[Sentence] = []
-    blocks = set()
+    blocks: dict[int, Break] = {}
+    items = set(passage.items)
     for segment, parse in parsed:
         cancellation.checkpoint()
         if segment.block and segment.start == 0:
-            blocks.add(len(sentences))
+            is_item = segment.block.is_item or segment.block.start in items
+            blocks[len(sentences)] = Break.ITEM if is_item else Break.PARAGRAPH
         sentences += _sentences(segment, parse, lemma)
     if len(sentences) > limit.sentences:
         return limit.passed(passage.id, f"{len(sentences):,}")
     for sentence in sentences:
         if len(sentence.tokens) > MAX_TOKENS:
             return _too_long(passage, sentence.text)
+    blocks.pop(len(sentences), None)
     return Document(
-        passage.id, tuple(sentences), paragraph_breaks(passage, sentences, blocks - {len(sentences)})
+        passage.id,
+        tuple(sentences),
+        paragraph_breaks(passage, sentences, blocks),
+        headings=by_sentence((heading[:2] for heading in passage.headings), sentences),
+        contexts=by_sentence(passage.contexts, sentences),
     )
 
 

@@ -2,13 +2,13 @@
 
 import re
 from bisect import bisect_left
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import pairwise
 
 from ..graph import Break, Sentence
 from ..readers import Passage
 from ..readers.punctuation import AFTER_STOP, OPENER
-from ..readers.text import ends_sentence
+from ..readers.text import clean, ends_sentence
 
 _FORMULA = r"\$(?=[^\s0-9$])[^$]{0,200}?(?<=\S)\$(?![0-9])|\\\(.{1,200}?\\\)"
 _END = re.compile(rf"{_FORMULA}|(?P<stop>[.?!…]){AFTER_STOP}(?= |$)")
@@ -107,20 +107,31 @@ def _is_label(sentence: Sentence) -> bool:
 
 
 def paragraph_breaks(
-    text: Passage, sentences: Sequence[Sentence], blocks: Collection[int]
+    text: Passage, sentences: Sequence[Sentence], blocks: Mapping[int, Break]
 ) -> tuple[Break, ...]:
     """What comes before each sentence. `blocks` are the sentences that open a paragraph or a list item."""
     if text.sentences is not None or not sentences:
         return ()
-    opening = set(blocks) if len(blocks) > 1 else {0} | _lines_as_paragraphs(text.content, sentences)
-    found = [Break.PARAGRAPH if i in opening else Break.NONE for i in range(len(sentences))]
+    lines = _lines_as_paragraphs(text.content, sentences) if len(blocks) < 2 else ()
+    opening = dict.fromkeys(lines, Break.PARAGRAPH) | dict(blocks)
+    found = [opening.get(i, Break.NONE) for i in range(len(sentences))]
     starts = [sentence.start for sentence in sentences]
     for offset in text.sections:
         if (i := bisect_left(starts, offset)) < len(found):
             found[i] = Break.SECTION
     # Plain text marks no heading, greeting or signature: each is a short line that is not a sentence.
-    labels = [i for i in opening if (i + 1 in opening or i + 1 == len(found)) and _is_label(sentences[i])]
+    alone = (i for i in opening if opening[i] != Break.ITEM and (i + 1 in opening or i + 1 == len(found)))
+    labels = [i for i in alone if _is_label(sentences[i])]
     if len(found) - len(labels) >= 2:
         for i in labels:
             found[i] = Break.LABEL
     return tuple(found)
+
+
+def by_sentence(texts: Iterable[tuple[int, str]], sentences: Sequence[Sentence]) -> tuple[str, ...]:
+    """For each sentence, the headings or questions whose offsets are just before it. Empty if there are none."""
+    starts, found = [sentence.start for sentence in sentences], [list[str]() for _ in sentences]
+    for offset, text in texts:
+        if (i := bisect_left(starts, offset)) < len(found) and (cleaned := clean(text)):
+            found[i].append(cleaned)
+    return tuple(map(": ".join, found)) if any(found) else ()

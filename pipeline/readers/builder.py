@@ -59,6 +59,7 @@ class ProseBuilder:
         self._offset = 0  # of the next paragraph
         self._sections: set[int] = set()
         self._headings: list[Heading] = []
+        self._items: list[int] = []
         self._map = OffsetMap()
         self._ignored: list[Span] = []
         self._follows_formula = False
@@ -66,15 +67,17 @@ class ProseBuilder:
         self.table_characters = 0
 
     def add(self, runs: Sequence[TextRun], *, is_item: bool = False, is_bold: bool = False) -> None:
-        """A list item or an all-bold line is kept only if it is a sentence. Else a bold line is a heading."""
+        """An all-bold line that is neither a sentence nor a list item is a heading."""
         cancellation.checkpoint()
         whole = "".join(run.text for run in runs)
         if not (text := whole.strip()):
             return
-        if ends_sentence(text) or not (is_item or is_bold):
-            self._keep(text, runs, len(whole) - len(whole.lstrip()))
-        elif not is_item:
+        if is_item:
+            self._items.append(self._offset)
+        if is_bold and not is_item and not ends_sentence(text):
             self.heading(text, LOWEST_LEVEL)
+        else:
+            self._keep(text, runs, len(whole) - len(whole.lstrip()))
         self.ignore_next = self._follows_formula = False
 
     def heading(self, text: str = "", level: int = 1) -> None:
@@ -93,7 +96,9 @@ class ProseBuilder:
             log.warning("Most of the text in %s is in tables, which are not scored.", self._name)
         source_map = replace(source_map, maps=(self._map,), ignored=(*source_map.ignored, *self._ignored))
         content = "".join(self._parts[1:])
-        return Prose(content, source_map, tuple(sorted(self._sections)), tuple(self._headings))
+        return Prose(
+            content, source_map, tuple(sorted(self._sections)), tuple(self._headings), tuple(self._items)
+        )
 
     def _keep(self, text: str, runs: Sequence[TextRun], indent: int) -> None:
         check_document(self._offset + len(text))

@@ -4,18 +4,21 @@ import ast
 import json
 import re
 import warnings
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
+from typing import Any, NamedTuple
 
 from .passage import Prose, SourceMap
 from .streams import MAX_DOCUMENT_CHARACTERS, check_document
 
 _ROLE_KEYS = ("role", "from", "speaker", "author")
 _ASSISTANT_ROLES = frozenset({"assistant", "gpt", "chatgpt", "model", "bot", "ai", "chatbot"})
-_OTHER_ROLES = frozenset({"user", "human", "system", "developer", "tool"})
+_USER_ROLES = frozenset({"user", "human"})
+_OTHER_ROLES = _USER_ROLES | {"system", "developer", "tool"}
 # An API response holds its message under these keys.
 _WRAPPERS = "response result body choices candidates output messages message content".split()  # noqa: SIM905
 _MAX_DEPTH = 7
+_QUESTION_CHARACTERS = 1_000
 # Reasoning and tool calls may come before the first turn.
 _LEADING_ITEMS = 20
 _SERIALISED = re.compile(r"""\s*(?:\[\s*)?(?:\{\s*["']\w+["']\s*:)|\s*\[\s*["']""")
@@ -36,6 +39,7 @@ _NAMED_OPENING = re.compile(
     r"\s*(?:Below is an instruction[^\n]*\s+)?(?:### (?:Human|User|Instruction)|Human):"
 )
 _ASSISTANT_TURN = re.compile(rf"{_ASSISTANT}|\[/INST", re.IGNORECASE)
+_USER_TURN = re.compile(r"user|human|instruction|\[INST", re.IGNORECASE)
 _CHANNEL = re.compile(r"<\|channel\|>(\w+)[^\n]{0,200}?<\|message\|>")
 # Harmony, decoded without its special tokens.
 _BARE_ANALYSIS = re.compile(r"\Aanalysis(?=[A-Z]).*?(?:assistantfinal|\Z)", re.DOTALL)
@@ -78,20 +82,40 @@ def is_turn(value: object) -> bool:
     return _role(value) in _ASSISTANT_ROLES | _OTHER_ROLES
 
 
-def replies(value: object, depth: int = 0) -> list[str]:
-    """What the assistant wrote in each turn, without its tool calls."""
+class Reply(NamedTuple):
+    """What the assistant wrote in one turn, and what the user wrote just before."""
+
+    text: str
+    question: str = ""
+
+
+def replies(value: object, depth: int = 0) -> list[Reply]:
+    """The assistant's turns, without their tool calls."""
     if depth > _MAX_DEPTH:
         return []
     if isinstance(value, list):
+        found, question = [], ""
         # Other choices are other answers to the same question.
-        turns = value if is_chat(value) else value[:1]
-        return [reply for turn in turns for reply in replies(turn, depth + 1)]
+        for turn in value if is_chat(value) else value[:1]:
+            question = (_role(turn) in _USER_ROLES and _content(turn)) or question
+            for reply in replies(turn, depth + 1):
+                found.append(Reply(reply.text, reply.question or question))
+                question = "" if reply.text else question
+        return found
     if not isinstance(value, dict):
         return []
     if _role(value) not in _ASSISTANT_ROLES and not {"text", "finish_reason"} <= value.keys():
         return next(filter(None, (replies(value.get(key), depth + 1) for key in _WRAPPERS)), [])
-    said = next(filter(None, map(value.get, ("content", "value", "parts", "text", "message"))), "")
-    return ["\n\n".join(filter(None, map(_text, said if isinstance(said, list) else [said])))]
+    return [Reply(_content(value))]
+
+
+def last_question(chat: Sequence[Any]) -> str:
+    return next(filter(None, (_content(turn) for turn in reversed(chat) if _role(turn) in _USER_ROLES)), "")
+
+
+def _content(turn: Mapping[str, object]) -> str:
+    said = next(filter(None, map(turn.get, ("content", "value", "parts", "text", "message"))), "")
+    return "\n\n".join(filter(None, map(_text, said if isinstance(said, list) else [said])))
 
 
 def parse_cell(value: object) -> object:
@@ -122,16 +146,23 @@ def _text(part: object) -> str:
     return part if isinstance(part, str) else ""
 
 
-def strip_template(text: str) -> list[str]:
-    """What the assistant said in each turn of a chat template, or else the text. Ordinary prose is unchanged."""
+def strip_template(text: str, question: str = "") -> list[Reply]:
+    """The assistant's turns in a chat template, or else the text. Ordinary prose is unchanged."""
     check_document(len(text))
     (_, before), *turns = _split(_NAMED_TURN if _NAMED_OPENING.match(text) else _TURN, text)
-    said = [text for mark, text in turns if _ASSISTANT_TURN.search(mark)]
     # A completion may run on into the user's next turn. Before the assistant's, it is the prompt.
     is_prompt = _NAMED_OPENING.match(text) or (turns and _ASSISTANT_TURN.search(turns[0][0]))
-    if is_prompt and _CHANNEL.search(before) is None:
-        before = ""
-    return [answer for answer in map(_answer, (before, *said)) if answer]
+    found = []
+    for mark, said in [
+        ("user" if is_prompt and _CHANNEL.search(before) is None else "assistant", before),
+        *turns,
+    ]:
+        if _USER_TURN.search(mark):
+            question = _without(_SPECIAL_TOKEN, said).strip() or question
+        elif _ASSISTANT_TURN.search(mark) and (answer := _answer(said)):
+            found.append(Reply(answer, question))
+            question = ""
+    return found
 
 
 def split_sentences(text: str) -> list[str] | None:
@@ -140,19 +171,31 @@ def split_sentences(text: str) -> list[str] | None:
     return [sentence.strip() for sentence in re.split(_SEPARATOR, text) if sentence.strip()]
 
 
-def read_answers(turns: Sequence[str], name: str) -> Prose:
+def context_of(question: str, offset: int = 0) -> tuple[tuple[int, str], ...]:
+    """As a `Passage` holds it. What a long prompt asks is at its start or its end."""
+    if len(question) > 2 * _QUESTION_CHARACTERS:
+        question = f"{question[:_QUESTION_CHARACTERS]} {question[-_QUESTION_CHARACTERS:]}"
+    return ((offset, question),) if question.strip() else ()
+
+
+def read_answers(turns: Sequence[Reply], name: str) -> Prose:
     """One document, in which each turn begins a section."""
-    check_document(sum(map(len, turns)))
+    check_document(sum(len(turn.text) for turn in turns))
     if len(turns) < 2:
-        return _read_answer("".join(turns), name)
+        text, question = turns[0] if turns else Reply("")
+        return _read_answer(text, name)._replace(contexts=context_of(question))
     parts: list[str] = []
-    sections, offset = [], 0
-    for prose in (_read_answer(turn, name) for turn in turns):
-        if prose.content:
+    sections, headings, items, contexts, offset = [], [], [], list[tuple[int, str]](), 0
+    for text, question in turns:
+        if (prose := _read_answer(text, name)).content:
             sections += [offset + start for start in (*[0] * bool(parts), *prose.sections)]
+            headings += [heading._replace(offset=offset + heading.offset) for heading in prose.headings]
+            items += [offset + start for start in prose.items]
+            contexts += context_of(question, offset)
             parts.append(prose.content)
             offset += len(prose.content) + 2
-    return Prose("\n\n".join(parts), SourceMap(markup=None), tuple(sorted(set(sections))))
+    layout = tuple(sorted(set(sections))), tuple(headings), tuple(items), tuple(contexts)
+    return Prose("\n\n".join(parts), SourceMap(markup=None), *layout)
 
 
 def _read_answer(answer: str, name: str) -> Prose:

@@ -350,7 +350,9 @@ def _passages(
             raise InputError(f"--document-per-line is for plain text, and this is {named}. Leave that out.")
         lines = enumerate(source.whole_lines(), 1)
         rows = (Row("line", number, {"text": line.strip()}) for number, line in lines)
-        yield from to_passages(rows, origin, replace(options, text_column=None, id_column=None))
+        yield from to_passages(
+            rows, origin, replace(options, text_column=None, id_column=None, context_column=None)
+        )
     elif format == "conll":
         yield from read_conll(source, origin)
     else:

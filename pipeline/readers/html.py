@@ -108,16 +108,16 @@ class _Context(NamedTuple):
     """The kinds of element that enclose some text."""
 
     item: bool = False
+    cell: bool = False
     bold: bool = False
     link: bool = False
     paragraph: bool = False
 
     def entering(self, element: _Element) -> "_Context":
         tag = element.tag
-        # In a table that lays out a page, a paragraph is no item.
-        is_laid_out = tag == "p" and next(element.iterancestors("li", "dd"), None) is None
         return _Context(
-            (self.item and not is_laid_out) or tag in ("li", "dd", "td"),
+            self.item or tag in ("li", "dd"),
+            (self.cell and tag not in ("p", "li", "dd")) or tag == "td",
             self.bold or tag in ("b", "strong"),
             self.link or (tag == "a" and element.get("href") is not None),
             self.paragraph or tag in _PROSE_BLOCKS,
@@ -155,7 +155,9 @@ class _Page:
     def end_paragraph(self, context: _Context) -> None:
         if self._unlinked:
             runs = _collapse_spaces(self._runs)
-            if not (self._drops_fragments and self._is_fragment(runs, context)):
+            # In a table that lays out a page, what is neither a paragraph nor a sentence is a label.
+            is_label = context.cell and not ends_sentence("".join(run.text for run in runs))
+            if not is_label and not (self._drops_fragments and self._is_fragment(runs, context)):
                 self.builder.add(runs, is_item=context.item, is_bold=self._all_bold)
         self._runs.clear()
         self._all_bold = True

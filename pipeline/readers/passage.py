@@ -104,8 +104,9 @@ class File(NamedTuple):
 class Passage:
     """One document. With given `sentences`, `content` is those joined by line breaks.
 
-    `sections` are the offsets in `content` at which a heading or a rule was left out. `path` is the file
-    as the user gave it, and `file` as it is stored. `named` is False if the id was generated.
+    `sections` are the offsets in `content` at which a heading or a rule was left out, and `items` those at which
+    a list's marker was. `contexts` are questions, each with the offset of its answer. `path` is the file as the
+    user gave it, and `file` as it is stored. `named` is False if the id was generated.
     By default a text is its own source, and given sentences have none.
     """
 
@@ -116,6 +117,8 @@ class Passage:
     fields: Mapping[str, object] = field(default_factory=dict, hash=False)
     sections: tuple[int, ...] = ()
     headings: tuple[Heading, ...] = ()
+    items: tuple[int, ...] = ()
+    contexts: tuple[tuple[int, str], ...] = ()
     path: str | None = field(default=None, compare=False)
     named: bool = field(default=True, compare=False)
     source_map: SourceMap = field(default=_DEFAULT_MAP, compare=False, repr=False)
@@ -150,6 +153,8 @@ class Prose(NamedTuple):
     source_map: SourceMap
     sections: tuple[int, ...] = ()
     headings: tuple[Heading, ...] = ()
+    items: tuple[int, ...] = ()
+    contexts: tuple[tuple[int, str], ...] = ()
 
 
 @dataclass(frozen=True)
@@ -170,6 +175,7 @@ class ReadOptions:
     sentence_per_line: bool = False
     document_per_line: bool | None = None
     skip: Callable[[Path], bool] | None = None
+    context_column: str | None = None
 
 
 @dataclass(frozen=True)

@@ -277,6 +277,9 @@ def _is_prose(block: _Block) -> bool:
     if block.leads_to_formula or ends_sentence(text) or _INNER_STOP.search(text):
         return True
     words = _lower_words(text)
+    # After a number it may as well be a heading or a line of the contents.
+    if words and starts_item(text) and not text[0].isdigit():
+        return True
     if text.endswith(":"):
         return len(block.lines) > 1 or words >= _LEAD_IN_WORDS
     return len(block.lines) > 1 and words >= _PARAGRAPH_WORDS

@@ -11,7 +11,18 @@ from itertools import chain, groupby, islice
 from typing import Any
 
 from ..errors import InputError, UsageError
-from .chats import is_chat, is_turn, parse_cell, read_answers, replies, split_sentences, strip_template
+from .chats import (
+    Reply,
+    context_of,
+    is_chat,
+    is_turn,
+    last_question,
+    parse_cell,
+    read_answers,
+    replies,
+    split_sentences,
+    strip_template,
+)
 from .passage import File, OffsetMap, Passage, ReadOptions, Row, SourceMap, Unreadable
 from .streams import check_document
 
@@ -55,6 +66,8 @@ def to_passages(rows: Iterable[Row], origin: Origin, options: ReadOptions) -> It
     text_columns = _text_columns(records, options) if records else TEXT_NAMES
     if records and options.id_column is not None:
         _require(options.id_column, records, "--id-column")
+    if records and options.context_column is not None:
+        _require(options.context_column, records, "--context-column")
     for position, row in enumerate(chain(sample, rows), 1):
         id, place = row.label or f"{origin.prefix}{position}", f"{origin.name}, {row.unit} {row.number}"
         try:
@@ -70,7 +83,10 @@ def to_passages(rows: Iterable[Row], origin: Origin, options: ReadOptions) -> It
                 raise InputError(f"it has no {wanted}. Add one, or remove the {row.unit}.")
             fields = {key: value for key, value in row.values.items() if key not in (id_key, text_key)}
             blank = origin.passage(id, fields=fields, named=bool(own_id))
-            yield _with_text(blank, text_key, _value(row.values, text_key), options.sentence_per_line, place)
+            passage = _with_text(
+                blank, text_key, _value(row.values, text_key), options.sentence_per_line, place
+            )
+            yield _with_context(passage, row.values, options.context_column)
         except InputError as error:
             yield Unreadable(id, origin.corpus, f"{place}: {error}")
     if failure:
@@ -154,15 +170,16 @@ def _with_text(blank: Passage, key: str, value: object, lines: bool, name: str) 
         value = list(_lines(value))
     if isinstance(value, str) and _CHAT_START.match(value):
         raise InputError("its chat is cut short or misquoted. Save the table again, or as JSON lines.")
-    if turns := [value] if isinstance(value, str) else replies(value):
-        answers = [answer for turn in turns for answer in strip_template(turn)]
-        if len(answers) != 1 or not (sentences := split_sentences(answers[0])):
+    if turns := [Reply(value)] if isinstance(value, str) else replies(value):
+        answers = [answer for turn in turns for answer in strip_template(*turn)]
+        if len(answers) != 1 or not (sentences := split_sentences(answers[0].text)):
             prose = read_answers(answers, name)
             # Line numbers help only in a text that was given on its own and is unchanged.
-            source_map = replace(prose.source_map, is_field=blank.source_map.is_field or answers != [value])
+            is_whole = [answer.text for answer in answers] == [value]
+            source_map = replace(prose.source_map, is_field=blank.source_map.is_field or not is_whole)
             passage = replace(blank, **prose._replace(source_map=source_map)._asdict())
             return split_lines(passage) if lines else passage
-        value = sentences
+        value, blank = sentences, replace(blank, contexts=context_of(answers[0].question))
     if is_chat(value):
         raise InputError(f"its {key!r} has no text by the assistant. Name another field with --text-column.")
     if value is None:
@@ -173,6 +190,22 @@ def _with_text(blank: Passage, key: str, value: object, lines: bool, name: str) 
         )
     check_document(len(content := "\n".join(value)))
     return replace(blank, content=content, sentences=tuple(value), source_map=SourceMap())
+
+
+def _with_context(passage: Passage, record: dict[str, object], column: str | None) -> Passage:
+    """The field's question, if it has one, in place of any that the first answer had."""
+    if column is None or (key := _find(record, (column,))) is None:
+        return passage
+    value = parse_cell(_value(record, key))
+    if isinstance(value, list) and is_chat(value):
+        value = last_question(value)
+    elif isinstance(value, list) and all(isinstance(sentence, str) for sentence in value):
+        value = " ".join(value)
+    elif isinstance(value, list | dict):
+        raise InputError(f"its {key!r} is not text. Give --context-column a field with a string or a chat.")
+    question = context_of("" if value is None else str(value))
+    later = (context for context in passage.contexts if context[0] or not question)
+    return replace(passage, contexts=(*question, *later))
 
 
 def split_lines(passage: Passage) -> Passage:
@@ -189,7 +222,9 @@ def split_lines(passage: Passage) -> Passage:
         content="\n".join(sentences),
         sentences=sentences,
         sections=(),
+        items=(),
         headings=tuple(h._replace(offset=offsets[bisect_left(starts, h.offset)]) for h in passage.headings),
+        contexts=tuple((offsets[bisect_left(starts, offset)], text) for offset, text in passage.contexts),
         source_map=replace(passage.source_map, maps=(lines, *passage.source_map.maps)),
     )
 
@@ -309,6 +344,9 @@ def _text_columns(records: list[dict[str, object]], options: ReadOptions) -> tup
     if options.text_column is not None:
         _require(options.text_column, records, "--text-column")
         return (options.text_column,)
+    if options.context_column is not None:
+        asked = fold(options.context_column)
+        records = [{key: value for key, value in record.items() if fold(key) != asked} for record in records]
     if any(_find(record, TEXT_NAMES) for record in records):
         return TEXT_NAMES
     if chat := next(filter(None, map(_chat_column, records)), None):

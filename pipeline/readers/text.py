@@ -105,6 +105,7 @@ class Block:
 
     text: str
     start: int
+    is_item: bool
     offsets: SourceMap = field(compare=False, repr=False)
 
     def source_offset(self, index: int) -> int:
@@ -119,14 +120,14 @@ class Block:
 
 
 def blocks(content: str) -> list[Block]:
-    """The paragraphs of `content`. A list item is a block if it ends as a sentence does, else left out."""
+    """The paragraphs and list items of `content`."""
     found = []
     gaps = [offset for gap in _PARAGRAPH_END.finditer(content) for offset in gap.span()]
     for paragraph in zip([0, *gaps[1::2]], [*gaps[::2], len(content)], strict=True):
         for start, end, is_item in _split_items(content, *paragraph):
             text, offsets = _normalize(content[start:end])
-            if text and (not is_item or ends_sentence(text)):
-                found.append(Block(text, start, offsets))
+            if text:
+                found.append(Block(text, start, is_item, offsets))
     return found
 
 

@@ -103,5 +103,5 @@ class Assessment:
             row = replace(row, sentences=len(graph), entity_edges=edges[0], knowledge_edges=edges[1])
         if score := self.score:
             row = replace(row, score=score.value, weakest=score.weakest, verdict=score.verdict)
-            row = replace(row, weak_sentences=len(score.marks))
+            row = replace(row, weak_sentences=len(score.marks), unjudged_sentences=score.unjudged)
         return row

@@ -16,7 +16,7 @@ from ..models.load import check_device, load_model
 from ..nlp.parser import LIMIT, Limit, Parser
 from ..options import ColumnKeywords, File, Files, MethodKeywords, MethodOptions, RunOptions, Texts, listed
 from ..readers import ReadOptions, Unreadable
-from ..results import ScoreRow
+from ..results import LATER_FIELDS, ScoreRow
 from ..runtime import process, progress
 from ..runtime.files import replacing
 from ..runtime.lazy import Lazy
@@ -30,8 +30,7 @@ if TYPE_CHECKING:
     from ..linking.linker import Linker
 
 log = logging.getLogger("coherence")
-# The command writes a kept `verdict` or `weak_sentences` in place of its own, so those two may be kept.
-_RESERVED_FIELDS = ScoreRow.__dataclass_fields__.keys() - {"kept", "verdict", "weak_sentences"}
+_RESERVED_FIELDS = ScoreRow.__dataclass_fields__.keys() - {"kept", *LATER_FIELDS}
 
 
 class Scorer:

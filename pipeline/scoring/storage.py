@@ -78,8 +78,9 @@ class Store:
 
 
 def _hashes(passage: Passage) -> tuple[str, str]:
-    """Of its words, and of where its headings were."""
-    words, layout = json.dumps(passage.sentences or passage.content), json.dumps(passage.sections)
+    """Of its words, and of what was left out between them."""
+    words = json.dumps(passage.sentences or passage.content)
+    layout = json.dumps([passage.sections, passage.headings, passage.items, passage.contexts])
     return xxh3_128_hexdigest(words.encode()), xxh3_64_hexdigest(layout.encode())
 
 
@@ -94,7 +95,7 @@ def _properties(score: Score) -> Row:
     properties = {
         name: getattr(score, name) for name in ("value", "strengths", "weakest", "verdict", "reason")
     }
-    properties["weak_sentences"] = len(score.marks)
+    properties |= {"weak_sentences": len(score.marks), "unjudged_sentences": score.unjudged}
     if misfits := [mark for mark in score.marks if mark.name]:
         properties["misfit_sentences"] = [mark.index for mark in misfits]
         properties["misfit_keys"] = [mark.name for mark in misfits]

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
+from itertools import zip_longest
 from random import Random
 
 from ..errors import InputError
@@ -10,6 +11,7 @@ from ..graph import SUBJECT, Break, Document, DocumentGraph, Sentence
 from ..models import discourse
 from ..nlp.parser import Parser
 from ..readers import Passage
+from ..readers.text import ends_sentence
 
 _SYNONYM_PAIRS = (
     "big large, small little, many numerous, often frequently, begin start, began started, show reveal, "
@@ -24,6 +26,8 @@ _FEMININE = {"he": "she", "him": "her", "his": "her", "himself": "herself"}
 _MASCULINE = {"she": "he", "her": "his", "herself": "himself"}
 _WORD = re.compile(r"[A-Za-z]+")
 _CLAUSE = re.compile(r",\s+|;\s+|\s+(?=(?:because|when|after|while|although|if|before|so that)\s)")
+_NUMBER = re.compile(r"(?<![\w.,-])[0-9]{1,4}(?![\w-]|[.,][0-9])")
+_AUXILIARY = re.compile(r"\b(is|are|was|were|will|can|must|should)\b(?!')( not\b)?")
 _ARTICLES = ("", "the ", "a ", "an ")
 
 
@@ -35,9 +39,11 @@ class Line:
     source: Sentence | None = None  # None once it has been changed or labelled.
     fault: str | None = None
     weight: float = 1.0
+    related: str | None = None  # The text of the sentence that it repeats or contradicts.
+    heading: str = ""
 
-    def labelled(self, fault: str | None, weight: float = 1.0) -> "Line":
-        return Line(self.text, None, fault, weight)
+    def labelled(self, fault: str | None, weight: float = 1.0, related: str | None = None) -> "Line":
+        return Line(self.text, None, fault, weight, related, self.heading)
 
 
 @dataclass
@@ -46,18 +52,21 @@ class Example:
 
     lines: list[Line]
     breaks: list[Break]
+    context: str = ""
 
     @classmethod
     def of(cls, document: Document, start: int = 0, end: int | None = None) -> "Example":
-        lines = [Line(sentence.text, sentence) for sentence in document.sentences[start:end]]
-        return cls(lines, list(document.layout()[start:end]))
+        pairs = zip_longest(document.sentences[start:end], document.headings[start:end])
+        lines = [Line(sentence.text, sentence, heading=heading or "") for sentence, heading in pairs]
+        return cls(lines, list(document.layout()[start:end]), "" if start else document.context())
 
     def copy(self) -> "Example":
-        return Example(list(self.lines), list(self.breaks))
+        return Example(list(self.lines), list(self.breaks), self.context)
 
     def insert(self, at: int, line: Line) -> None:
         self.lines.insert(at, line)
-        self.breaks.insert(at, Break.NONE)
+        in_list = self.breaks[at - 1 : at + 1] in ([Break.ITEM], [Break.ITEM] * 2)
+        self.breaks.insert(at, Break.ITEM if in_list else Break.NONE)
 
     def untouched(self, start: int, end: int) -> list[Sentence]:
         """These sentences, or none if any is missing, is a heading or has been touched."""
@@ -79,7 +88,9 @@ def to_graphs(
     for example, document in zip(examples, documents, strict=True):
         if isinstance(document, InputError):
             raise document
-        graphs.append(link(replace(document, breaks=tuple(example.breaks))))
+        breaks, headings = tuple(example.breaks), tuple(line.heading for line in example.lines)
+        contexts = (example.context, *[""] * (len(breaks) - 1))
+        graphs.append(link(replace(document, breaks=breaks, headings=headings, contexts=contexts)))
     return graphs
 
 
@@ -105,8 +116,11 @@ def loop(example: Example, rng: Random) -> Example:
     """From some place on, the last sentence or two come again and again."""
     lines = example.lines
     start = rng.randrange(1, len(lines))
-    repeated = [line.labelled("repeat") for line in lines[max(0, start - rng.randint(1, 2)) : start]]
-    return Example((lines[:start] + repeated * len(lines))[: len(lines)], example.breaks)
+    repeated = [
+        Line(line.text, None, "repeat", related=line.text)
+        for line in lines[max(0, start - rng.randint(1, 2)) : start]
+    ]
+    return Example((lines[:start] + repeated * len(lines))[: len(lines)], example.breaks, example.context)
 
 
 def pick_stray(foreign: Sequence[Sentence], rng: Random) -> str:
@@ -161,7 +175,7 @@ def _repeat(example: Example, at: int, foreign: Sequence[Sentence], rng: Random)
     else:
         text = said.text if way < 0.4 and len(said.tokens) > 5 else _paraphrase(said, rng)
     if text:
-        example.insert(at, Line(text, None, "repeat"))
+        example.insert(at, Line(text, None, "repeat", related=said.text))
     return bool(text)
 
 
@@ -196,6 +210,40 @@ def _opening(example: Example, at: int, foreign: Sequence[Sentence], rng: Random
     return True
 
 
+def _contradiction(example: Example, at: int, foreign: Sequence[Sentence], rng: Random) -> bool:
+    """An earlier sentence comes again, with another number or with its verb negated."""
+    earlier = example.sources(at)[-6:] if example.untouched(at - 1, at) else []
+    for said in rng.sample(earlier, len(earlier)):
+        if "?" not in said.text and (text := _denied(_paraphrase(said, rng) or "", rng)):
+            example.insert(at, Line(text, None, "contradiction", related=said.text))
+            return True
+    return False
+
+
+def _denied(text: str, rng: Random) -> str | None:
+    if numbers := list(_NUMBER.finditer(text)):
+        old = rng.choice(numbers)
+        new = str(int(old[0]) + rng.randint(2, 9))
+    elif found := _AUXILIARY.search(text):
+        old, new = found, found[1] if found[2] else "cannot" if found[1] == "can" else f"{found[1]} not"
+    else:
+        return None
+    return text[: old.start()] + new + text[old.end() :]
+
+
+def _truncated(example: Example, at: int, foreign: Sequence[Sentence], rng: Random) -> bool:
+    """The text stops in its last sentence, as at a limit on tokens."""
+    if at != len(example.lines) - 1 or not example.untouched(at, at + 1):
+        return False
+    if len(words := example.lines[at].text.split()) < 6:
+        return False
+    text = " ".join(words[: rng.randint(2, len(words) - 3)])
+    if ends_sentence(text):
+        return False
+    example.lines[at] = replace(example.lines[at].labelled("truncated"), text=text)
+    return True
+
+
 _CORRUPTIONS = {
     "stray": _stray,
     "gap": _gap,
@@ -204,6 +252,8 @@ _CORRUPTIONS = {
     "garbled": _garbled,
     "reference": _reference,
     "opening": _opening,
+    "contradiction": _contradiction,
+    "truncated": _truncated,
 }
 
 

@@ -126,9 +126,7 @@ def make_variants(graphs: Sequence[DocumentGraph], rng: Random) -> list[Variants
     for graph in graphs:
         spare = len(graph) - _MAX_SENTENCES
         start = rng.randint(0, spare) if spare > 0 and rng.random() < 0.6 else 0
-        document = replace(
-            graph.document, sentences=graph.sentences[start : start + _MAX_SENTENCES], breaks=()
-        )
+        document = replace(graph.document.selected(range(len(graph))[start:][:_MAX_SENTENCES]), breaks=())
         # Users load all sorts of facts, or none, so the links are dropped and rescaled at random.
         share, scale = rng.choice([0.0, rng.random(), 1.0]), 2 ** rng.uniform(-2, 1)
         kept = (link for link in graph.links if rng.random() < share)

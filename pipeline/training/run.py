@@ -129,6 +129,11 @@ def _start(asked: TrainOptions, options: RunOptions, output: Path) -> LazyModel 
     start = load_model(replace(options.part(MethodOptions), model=asked.from_model, coreference=False))
     if "grid" in (start.name, asked.method):
         raise UsageError("A grid model is always trained afresh. Leave out --from.")
+    if start.architecture not in _TRAINERS:
+        raise UsageError(
+            f"{asked.from_model} was adapted from an earlier default model. It still scores, but "
+            "cannot learn more. Adapt the present one to all your texts with --from standard."
+        )
     if asked.without or asked.vectors or asked.architecture == "paper":
         raise UsageError("--from keeps the model's shape. Leave out --architecture, --without and --vectors.")
     check_writable(output, [str(start.path)])
@@ -263,5 +268,5 @@ _TRAINERS = {
     "grid": _fit_grid,
     "paper": _fit_order_model,
     "edge-aware": _fit_order_model,
-    "reader": _adapt_standard,
+    "deberta": _adapt_standard,
 }

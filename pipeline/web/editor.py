@@ -93,7 +93,7 @@ def _file_as_draft(name: str, data: bytes) -> dict[str, object]:
     if kind in ("text", "markdown"):
         text = (prose.source_map.source or prose.content).removeprefix("\ufeff")
         return {"text": text, "markdown": kind == "markdown"}
-    markdown = bool(prose.headings)
+    markdown = bool(prose.headings or prose.items)
     return {"text": _to_markdown(prose) if markdown else prose.content, "markdown": markdown}
 
 
@@ -101,8 +101,12 @@ def _to_markdown(prose: Prose) -> str:
     def escaped(text: str) -> str:
         return _MARKUP.sub(r"\\\g<0>", text.strip())
 
-    parts, start = list[str](), 0
-    for offset, text, level in prose.headings:
-        parts += escaped(prose.content[start:offset]), f"{'#' * min(level, 6)} {escaped(text)}"
-        start = offset
-    return "\n\n".join(filter(None, [*parts, escaped(prose.content[start:])]))
+    headings = [
+        (offset, f"{'#' * min(level, 6)} {escaped(text)}\n\n") for offset, text, level in prose.headings
+    ]
+    marks = sorted(
+        [(0, ""), *headings, *((offset, "- ") for offset in prose.items)], key=lambda mark: mark[0]
+    )
+    ends = [*(offset for offset, _ in marks[1:]), len(prose.content)]
+    parts = (mark + escaped(prose.content[start:end]) for (start, mark), end in zip(marks, ends, strict=True))
+    return "\n\n".join(filter(None, map(str.strip, parts)))

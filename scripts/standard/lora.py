@@ -1,141 +1,211 @@
-"""Fine-tune the context encoder. An example is seen once, so its logits are held-out ones for the RGCN."""
+"""Fine-tune the encoder with LoRA, together with the RGCN and the heads."""
 
-import json
+import os
 import time
+from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
-from itertools import chain
+from dataclasses import dataclass
+from itertools import permutations, product
 from pathlib import Path
 from random import Random
 
 import torch
-from safetensors.torch import save_file
-from sampler import Sampler
-from torch import nn
-from torch.nn.functional import softplus
+from sampler import Draw, Group, Sampler
+from torch import Tensor, nn
+from torch.nn.functional import binary_cross_entropy_with_logits, cross_entropy, logsigmoid, softplus
+from workspace import Workspace
 
-from coherence.models.devices import choose_device
-from coherence.models.encoders import ContextEncoder
-from coherence.models.pretrained import ROBERTA
-from coherence.runtime.files import replacing
+from coherence.graph import DocumentGraph
+from coherence.models.deberta import LAYERS, pretrained_state
+from coherence.models.devices import choose_device, cpu_has
+from coherence.models.pretrained import Pretrained
+from coherence.models.standard import Encoded, StandardModel
+from coherence.models.verdicts import CLASSES, Thresholds
+from coherence.models.windows import split_windows
 from coherence.training.adapt import fault_loss, fault_targets
-from coherence.training.corruptions import Example
+from coherence.training.corruptions import Example, to_graphs
+from coherence.training.trainer import Schedule, Trainer
 
-BATCH, RATE, WARM_UP, RANK = 8, 1e-3, 40, 32
-# Once the plain faults are known, each step has this many minimal pairs, which teach the subtle ones.
-PAIRS, PAIRS_FROM, PAIR_WEIGHT = 3, 625, 2
-# Sentences in an example, from each step on. Short ones teach most for their cost; the RGCN needs long ones too.
-SIZES = {0: (3, 4, 4, 5, 5, 6), 400: (3, 4, 4, 5, 5, 6, 7, 8, 10, 12)}
-SIZES[1100] = (*SIZES[400], 3, 4, 5, 6, 14, 20)
-# The last steps, at a low rate, add fluent nonsense and very short texts.
-MAIN, STEPS = 1450, 1550
+UNSET = Thresholds(dict.fromkeys(CLASSES, 4.0), 0.5, 0.3)
+_HEAD_RATE, _WARM_UP = 1e-3, 0.03
+_PAIR_WEIGHT, _POINTER_WEIGHT, _RATING_WEIGHT, _RANK_WEIGHT, _TEACHER_WEIGHT = 1.0, 0.3, 6.0, 0.5, 1.5
+# The shares of groups that see no knowledge edges, and no edges but adjacency. Users have any base, or none.
+_WITHOUT_FACTS, _WITHOUT_GRAPH = 0.7, 0.15
+
+
+@dataclass(frozen=True)
+class Recipe:
+    base: Pretrained
+    frozen_layers: int
+    rank: int
+    schedule: Schedule
+
+
+class _Merged(torch.autograd.Function):
+    """x (W + BA)' + b by one product with the merged weight, which on a CPU is quicker than `peft`'s three."""
+
+    @staticmethod
+    def forward(saved, x: Tensor, merged: Tensor, bias: Tensor, down: Tensor, up: Tensor) -> Tensor:
+        saved.save_for_backward(x, merged, down.to(x.dtype), up.to(x.dtype))
+        return nn.functional.linear(x, merged, bias)
+
+    @staticmethod
+    def backward(saved, gradient: Tensor) -> tuple[Tensor | None, ...]:
+        x, merged, down, up = saved.saved_tensors
+        inputs, outputs = x.flatten(0, -2), gradient.flatten(0, -2)
+        of_x = gradient @ merged if saved.needs_input_grad[0] else None
+        return of_x, None, None, (outputs @ up).T @ inputs, ((inputs @ down.T).T @ outputs).T
 
 
 class LoRA(nn.Module):
-    """A frozen linear layer, and a low-rank update to it (Hu et al., 2021): y = W x + b + up(down(x))"""
+    """Hu et al. (2021), with alpha equal to the rank. `merge` must follow each update."""
 
-    def __init__(self, frozen: nn.Linear) -> None:
+    def __init__(self, linear: nn.Linear, rank: int, dtype: torch.dtype) -> None:
         super().__init__()
-        self.frozen = frozen
-        self.down = nn.Linear(frozen.in_features, RANK, bias=False)
-        self.up = nn.Linear(RANK, frozen.out_features, bias=False)
-        nn.init.zeros_(self.up.weight)
+        self.register_buffer("weight", linear.weight.detach())
+        self.register_buffer("bias", linear.bias.detach().to(dtype))
+        self.lora_A = nn.Linear(linear.in_features, rank, bias=False)
+        self.lora_B = nn.Linear(rank, linear.out_features, bias=False)
+        nn.init.zeros_(self.lora_B.weight)
 
-    def forward(self, states: torch.Tensor) -> torch.Tensor:
-        return torch.addmm(self.frozen(states), self.down(states), self.up.weight.T)
+    @torch.no_grad()
+    def merge(self) -> None:
+        self.merged = self.weight.addmm(self.lora_B.weight, self.lora_A.weight).to(self.bias.dtype)
 
-
-def untrained() -> ContextEncoder:
-    encoder = ContextEncoder()
-    encoder.load_state_dict(ROBERTA.state_dict(encoder.LAYERS), strict=False, assign=True)
-    for layer in encoder.layers.requires_grad_(False)[encoder.FROZEN_LAYERS :]:
-        for part in encoder.LORA_TARGETS:
-            setattr(layer, part, LoRA(getattr(layer, part)))
-    return encoder
+    def forward(self, x: Tensor) -> Tensor:
+        return _Merged.apply(x, self.merged, self.bias, self.lora_A.weight, self.lora_B.weight)
 
 
-def _rate(step: int) -> float:
-    if step > MAIN:
-        return RATE / 4 * min((step - MAIN) / 10, (STEPS + 1 - step) / (STEPS - MAIN))
-    return RATE * min(step / WARM_UP, 1, 1.6 * (1.01 - step / MAIN))
-
-
-def _batch(sampler: Sampler, step: int) -> list[list[Example]]:
-    """Examples alone, and minimal pairs."""
-    rng, sizes = Random(step), SIZES[max(start for start in SIZES if start <= step)]
-    if step > MAIN:
-        alone = [
-            *(sampler.brief(rng) for _ in range(3)),
-            *(sampler.example(rng, SIZES[0]) for _ in range(2)),
-        ]
-        return [
-            sampler.nonsense(rng),
-            sampler.minimal_pair(rng),
-            sampler.minimal_pair(rng),
-            *([single] for single in alone),
-        ]
-    pairs = [sampler.minimal_pair(rng) for _ in range(PAIRS if step > PAIRS_FROM else 0)]
-    return pairs + [[sampler.example(rng, sizes)] for _ in range(PAIRS if pairs else BATCH)]
-
-
-def recorded(example: Example, logits: torch.Tensor) -> str:
-    lines = [(line.text, line.fault, line.weight) for line in example.lines]
-    return json.dumps({"lines": lines, "breaks": example.breaks, "logits": logits.tolist()})
-
-
-def tune(sampler: Sampler, work: Path) -> None:
+def trainable(recipe: Recipe) -> StandardModel:
     torch.manual_seed(0)
-    encoder = untrained().to(device := choose_device("auto"))
-    weights = {name: weight for name, weight in encoder.named_parameters() if weight.requires_grad}
-    optimiser = torch.optim.AdamW(weights.values(), RATE, betas=(0.9, 0.98), weight_decay=0.01, fused=True)
-    checkpoint, done = work / "tuning.checkpoint", 0
-    if checkpoint.exists():
-        saved = torch.load(checkpoint, map_location=device)
-        encoder.load_state_dict(saved["weights"], strict=False)
-        optimiser.load_state_dict(saved["optimiser"])
-        done = saved["step"]
-
-    def learn(examples: list[Example]) -> tuple:
-        passages = [([line.text for line in example.lines], example.breaks) for example in examples]
-        logits = encoder.head(
-            encoder([window for passage in passages for window in encoder.windows(*passage)])
+    model, device = StandardModel(recipe.base, UNSET), choose_device("auto")
+    pretrained = model.encoder
+    pretrained.load_state_dict(pretrained_state(recipe.base), assign=True)
+    if device.type == "cuda" or cpu_has(b"avx512_bf16"):
+        model.encoder = pretrained.to_bfloat16()
+    for number, name in product(range(recipe.frozen_layers, LAYERS), ("qkv", "out_proj", "up", "down")):
+        layer = model.encoder.layers[number]
+        setattr(
+            layer,
+            name,
+            LoRA(getattr(pretrained.layers[number], name), recipe.rank, layer.position_keys.dtype),
         )
-        lines = [line for example in examples for line in example.lines]
-        loss = fault_loss(logits, *fault_targets(lines, device))
-        if len(examples) == 2:
-            # A sentence against itself: what is peculiar to it cancels out, and only its context is learned.
-            sound = {line.text: i for i, line in enumerate(examples[0].lines) if not line.fault}
-            for i, line in enumerate(lines):
-                if line.fault and line.text in sound:
-                    loss += PAIR_WEIGHT * line.weight * softplus(logits[i, 0] - logits[sound[line.text], 0])
-        loss = loss / (5 * BATCH)
-        parts = logits.detach().split([len(example.lines) for example in examples])
-        return loss.item(), parts, torch.autograd.grad(loss, list(weights.values()))
+    model.names.requires_grad_(False)
+    for (
+        layer
+    ) in model.heads.layers:  # Ten relations at their usual scale would drown the sentence's own state.
+        layer.weight.data /= 4
+    return model.to(device)
 
-    # An example for each core wastes less than all cores on each product.
-    cores, losses, records, began = torch.get_num_threads(), [], [], time.monotonic()
-    torch.set_num_threads(1)
-    with ThreadPoolExecutor(cores, initializer=torch.set_num_threads, initargs=(1,)) as pool:
-        for step in range(done + 1, STEPS + 1):
-            batch = _batch(sampler, step)
-            batch.sort(
-                key=lambda examples: -sum(len(line.text) for example in examples for line in example.lines)
+
+def weights(model: StandardModel) -> dict[str, Tensor]:
+    return {name: weight for name, weight in model.named_parameters() if weight.requires_grad}
+
+
+def _encode(model: StandardModel, graphs: Sequence[DocumentGraph]) -> list[Encoded]:
+    windows = [list(split_windows(graph, model.tokenize)) for graph in graphs]
+    rows = [window.tokens for some in windows for window, _ in some]
+    # Much padding costs more than a call of its own.
+    batches = [rows] if max(map(len, rows)) < 1.4 * min(map(len, rows)) else [[row] for row in rows]
+    tokens = iter([row for batch in batches for row in model.encoder(batch)])
+    return [
+        model.assemble(graph, [(w, sentences, model.pool(w, next(tokens))) for w, sentences in some])
+        for graph, some in zip(graphs, windows, strict=True)
+    ]
+
+
+def _pointer_loss(example: Example, encoded: Encoded) -> Tensor | float:
+    loss, texts = 0.0, [line.text.removesuffix(".") for line in example.lines]
+    for i, (line, (sentences, logits)) in enumerate(zip(example.lines, encoded.candidates, strict=True)):
+        if line.fault in ("repeat", "contradiction") and line.weight:
+            wanted = (line.related or line.text).removesuffix(".")
+            rows = [
+                row for row, k in enumerate(sentences) if texts[k] == wanted and (k < i or not line.related)
+            ]
+            loss += cross_entropy(logits, torch.tensor(rows[0], device=logits.device)) if rows else 0
+    return loss
+
+
+def _pair_loss(examples: Sequence[Example], logits: Sequence[Tensor]) -> Tensor | float:
+    """A faulty sentence against itself where it is sound, or else against its slot's sound one.
+
+    What is peculiar to the sentence or the passage cancels out.
+    """
+    loss = 0.0
+    for side, other in permutations(range(len(examples)), 2):
+        lines, others = examples[side].lines, examples[other].lines
+        sound = {line.text: k for k, line in enumerate(others) if not line.fault}
+        for i, line in enumerate(lines):
+            same_slot = len(lines) == len(others) and not others[i].fault
+            if line.fault and (k := sound.get(line.text, i if same_slot else None)) is not None:
+                loss += line.weight * softplus(logits[side][i, 1] - logits[other][k, 1])
+    return loss
+
+
+def _rating_loss(ratings: Sequence[int], logits: Sequence[Tensor]) -> Tensor:
+    """The score should be near the rating, from 1 to 9, and should rank one article's extracts as it does."""
+    logs = torch.stack([logsigmoid(found[:, 0]).mean() for found in logits])
+    wanted = 0.1 + 0.85 * (logs.new_tensor(ratings) - 1) / 8
+    ranks = softplus(8 * (logs.exp() - logs.exp()[:, None])) * 4 * (wanted[:, None] - wanted).relu()
+    return _RATING_WEIGHT * (logs.exp() - wanted).square().sum() + _RANK_WEIGHT * ranks.sum()
+
+
+def group_loss(
+    model: StandardModel, group: Group, graphs: Sequence[DocumentGraph], use_graph: bool
+) -> Tensor:
+    encoded = _encode(model, graphs)
+    logits = [model.heads(e.states, e.features if use_graph else e.features.adjacent_only()) for e in encoded]
+    if group.ratings:
+        return _rating_loss(group.ratings, logits)
+    if group.strengths:
+        found = torch.cat(logits)[:, 0]
+        wanted = found.new_tensor([strength for some in group.strengths for strength in some])
+        return _TEACHER_WEIGHT * binary_cross_entropy_with_logits(found, wanted, reduction="sum")
+    lines = [line for example in group.examples for line in example.lines]
+    loss = fault_loss(torch.cat(logits), *fault_targets(lines, model.device))
+    loss = loss + _POINTER_WEIGHT * sum(map(_pointer_loss, group.examples, encoded))
+    return loss + _PAIR_WEIGHT * _pair_loss(group.examples, logits)
+
+
+def fine_tune(model: StandardModel, recipe: Recipe, space: Workspace, checkpoint: Path) -> None:
+    """It resumes from the checkpoint, and leaves the model as the last step does."""
+    draws, tuned, link = Sampler(space).epoch(), weights(model), space.link("starter")
+    space.linker("starter")
+    losses, began = [], time.monotonic()
+
+    def gradients(draw: Draw, seed: float) -> tuple[Tensor, ...]:
+        group = draw(rng := Random(seed))
+        graphs = to_graphs(
+            group.examples, space.parser, link if rng.random() > _WITHOUT_FACTS else DocumentGraph
+        )
+        value = group_loss(model, group, graphs, rng.random() > _WITHOUT_GRAPH)
+        losses.append(value.item())
+        return torch.autograd.grad(value, list(tuned.values()), materialize_grads=True)
+
+    def loss(batch: Sequence[Draw], rng: Random) -> Tensor:
+        """A stand-in that has the batch's gradient. A group for each core wastes less than all cores on each."""
+        list(pool.map(LoRA.merge, (module for module in model.modules() if isinstance(module, LoRA))))
+        found = pool.map(gradients, batch, [rng.random() for _ in batch])
+        pairs = list(zip(tuned.values(), zip(*found, strict=True), strict=True))
+        if trainer.step % 25 == 0:
+            print(
+                f"step {trainer.step}: loss {sum(losses) / len(losses):.2f}, {time.monotonic() - began:.0f} s",
+                flush=True,
             )
-            lost, logits, gradients = zip(*pool.map(learn, batch), strict=True)
-            for weight, parts in zip(weights.values(), zip(*gradients, strict=True), strict=True):
-                weight.grad = sum(parts)
-            torch.nn.utils.clip_grad_norm_(weights.values(), 1.0)
-            optimiser.param_groups[0]["lr"] = _rate(step)
-            optimiser.step()
-            losses.append(sum(lost))
-            records += map(recorded, chain(*batch), chain(*logits))
-            if step % 25 == 0 or step == STEPS:
-                print(f"step {step}: loss {sum(losses) / len(losses):.3f}, {time.monotonic() - began:.0f} s")
-                (work / f"read-{step:05}.jsonl").write_text("\n".join(records))
-                state = {name: weight.detach() for name, weight in weights.items()}
-                with replacing(checkpoint) as file:
-                    torch.save({"weights": state, "optimiser": optimiser.state_dict(), "step": step}, file)
-                losses, records = [], []
-            if step % 100 == 0 or step == STEPS:
-                float16 = {name: weight.detach().half().cpu() for name, weight in weights.items()}
-                save_file(float16, work / f"reader-{step:05}.safetensors")
-    torch.set_num_threads(cores)
+            losses.clear()
+        return sum((weight * sum(parts)).sum() for weight, parts in pairs) / len(batch)
+
+    def decay(done: float) -> float:
+        return min(done / _WARM_UP, 1.0, 1.6 * (1 - done))
+
+    groups = [
+        {"params": [weight for name, weight in tuned.items() if ("lora_" in name) == is_lora], "lr": rate}
+        for is_lora, rate in ((True, recipe.schedule.learning_rate), (False, _HEAD_RATE))
+    ]
+    optimizer = torch.optim.AdamW(groups, betas=(0.9, 0.98), weight_decay=0.01, fused=True)
+    trainer = Trainer(
+        model, optimizer, recipe.schedule, decay, checkpoint, f"{recipe.base.name} {len(draws)}"
+    )
+    cores = os.cpu_count()
+    with ThreadPoolExecutor(cores, initializer=torch.set_num_threads, initargs=(1,)) as pool:
+        trainer.fit(draws, loss, float)

@@ -11,9 +11,8 @@ from swaps import Base, Case
 from workspace import Workspace
 
 from coherence.graph import DocumentGraph
-from coherence.models.features import NameGraph, name_graph
+from coherence.models.names import NameGraph, NameRGCN, name_graph
 from coherence.models.rgcn import Relation
-from coherence.models.standard import NameRGCN
 
 FULL, HALF, NONE = 0.9, 0.45, 0.0
 TRAIN = [

@@ -1,136 +1,254 @@
-"""The context encoder's examples: the package's corruptions, and those that need a corpus or a language model."""
+"""An epoch's examples: all the written data once, and corruptions of the open corpora."""
 
-import json
-from collections import defaultdict
-from pathlib import Path
+import re
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from functools import partial
 from random import Random
+from typing import NamedTuple
 
-from corpus import GENRES, parsed
+import written
+from corpus import GENRES, Corpus, begins, source
+from held_out import records
+from workspace import Workspace
 
-from coherence.graph import Break, Document
-from coherence.models import discourse
+from coherence.graph import Break
 from coherence.models.base import shuffles
-from coherence.models.verdicts import DRIFT
-from coherence.nlp.parser import Parser
-from coherence.readers import Passage
-from coherence.readers.text import clean, ends_sentence
-from coherence.training.adapt import augment, corrupt_some, nonsense, sample_example, sample_span
-from coherence.training.corruptions import Example, Line, corrupt, select
+from coherence.training.corruptions import Example, Line, corrupt, loop, pick_stray, select
+from coherence.training.sampler import augment, corrupt_some, nonsense, sample_example, sample_span
+
+# `sound_prose` has six genres, and the most false marks.
+_GENRES = [*GENRES, *["sound_prose"] * 3]
+# From a preposition or a conjunction to the end of its clause.
+_PHRASE = re.compile(r"(?=( (?:in|on|at|by|for|with|and|which|who|after)(?: [^ ,.;()]+){4,10})[,.;])")
 
 
-def source(document: Document) -> str:
-    """The book, article or post that a passage is from."""
-    return document.id.partition("#")[0]
+class Group(NamedTuple):
+    """Examples that are compared with each other: a minimal pair, or extracts of one article."""
+
+    examples: list[Example]
+    ratings: tuple[int, ...] = ()
+    strengths: Sequence[Sequence[float]] = ()  # a teacher's, for each example's sentences
 
 
-def begins(document: Document) -> bool:
-    return document.id.partition("#")[2] in ("", "0") or document.id.startswith(("wp", "squality"))
+Draw = Callable[[Random], Group]
+
+
+def _augmented(examples: list[Example], rng: Random) -> Group:
+    """Alike, so that no augmentation tells two versions apart."""
+    seed = rng.random()
+    return Group([augment(example, Random(seed)) for example in examples])
+
+
+def _with_a_corruption(versions: list[Example], rng: Random) -> list[Example]:
+    """One version may be garbled or cut off as well, which teaches those faults for no more tokens."""
+    example, way = rng.choice(versions), rng.random()
+    if way < 0.2:
+        corrupt(example, "garbled", [], rng)
+    elif way < 0.45:
+        # A letter is cut off before its signature.
+        while len(example.lines) > 3 and example.lines[-1].text.count(" ") < 5:
+            del example.lines[-1], example.breaks[-1]
+        corrupt(example, "truncated", [], rng)
+    return versions
 
 
 class Sampler:
-    def __init__(self, data: Path, work: Path) -> None:
-        self.genres = [parsed(data, work, genre) for genre in GENRES]
-        self.by_id = {document.id: (document, genre) for genre in self.genres for document in genre}
-        self.by_source = defaultdict(list)
-        for document, _ in self.by_id.values():
-            self.by_source[source(document)].append(document)
-        self.continuations, self.rewordings = (
-            [
-                row
-                for row in map(json.loads, (work / name).read_text().splitlines())
-                if row["id"] in self.by_id
-            ]
-            for name in ("continuations.jsonl", "rewordings.jsonl")
-        )
-        written = Parser().parse([Passage("", "", row["text"]) for row in self.continuations])
-        for row, document in zip(self.continuations, written, strict=True):
-            # The last sentence was cut off, which would give it away.
-            row["sentences"] = [sentence.text for sentence in document.sentences[:-1]]
-        self.continuations = [row for row in self.continuations if row["sentences"]]
+    def __init__(self, space: Workspace) -> None:
+        self.corpus, self.texts = Corpus(space), list(written.texts())
+        self.pairs = records(space.corpus("minimal_pairs/train"))
+        self.sequences = written.lines_of("sequences")
+        self.answers = [text for text in self.texts if text.question]
 
-    def example(self, rng: Random, sizes: tuple[int, ...]) -> Example:
-        way, size = rng.random(), rng.choice(sizes)
-        if way < 0.09 and self.continuations:
-            return self._continued(rng.choice(self.continuations), rng)
-        if way < 0.14 and self.rewordings:
-            return self._reworded(rng.choice(self.rewordings), size, rng)
-        genre = rng.choice(self.genres)
-        document = rng.choice(genre)
-        siblings = [other for other in self.by_source[source(document)] if other is not document]
-        if way < 0.17 and siblings:
-            return self._new_subject(document, rng.choice(siblings), size, rng)
-        others = siblings if siblings and rng.random() < 0.3 else self._unrelated(document, genre, rng)
-        foreign = [sentence for other in others for sentence in other.sentences]
-        return sample_example(document, size, foreign, rng, begins=begins(document))
+    def epoch(self) -> list[Draw]:
+        rated = written.rows("ratings")
+        return [
+            *(partial(self._passage, record) for record in written.rows("pairs")),
+            *(partial(self._single, record) for record in self.pairs),
+            *(partial(self._text, text) for text in self.texts),
+            *(partial(self._rated, record, half) for record in rated for half in (0, 1)),
+            *(partial(self._distilled, record) for record in written.rows("distilled")),
+            *(partial(self._sequence, text) for text in self.sequences * 2),
+            *(partial(self._retold, record) for record in written.lines_of("retold") * 2),
+            *(partial(self._meaningless, record) for record in written.lines_of("nonsense")),
+            *[self._echo] * 300,
+            *[self._shuffled] * 700,
+            *[self._garbled] * 400,
+            *[self._corrupted] * 1200,
+            *[self._contrast] * 900,
+            *[self._corrupted_text] * 600,
+            *[self._strays] * 2000,
+            *[self._nonsense] * 400,
+            *[self._long] * 60,
+        ]
 
-    def minimal_pair(self, rng: Random) -> list[Example]:
+    def _passage(self, record: dict, rng: Random) -> Group:
+        return _augmented(_with_a_corruption(written.passage_pair(self.corpus, record, rng), rng), rng)
+
+    def _single(self, record: dict, rng: Random) -> Group:
+        return _augmented(written.single_pair(record), rng)
+
+    def _text(self, text: written.Text, rng: Random) -> Group:
+        sides, plain = [rng.random() < 0.5 for _ in range(text.slots)], rng.random() < 0.25
+        if rng.random() < 0.35 and "[[drift" not in text.body:
+            text = text._replace(question="")
+        both = sides, [not side for side in sides]
+        versions = [written.text_version(self.corpus, text, side, plain=plain) for side in both]
+        return _augmented(_with_a_corruption(versions, rng), rng)
+
+    def _rated(self, record: dict, half: int, rng: Random) -> Group:
+        numbers = range(half, len(record["extracts"]), 2)
+        lower = rng.random() < 0.5
+        examples = [written.extract(self.corpus, record, number, lower=lower) for number in numbers]
+        return Group(examples, tuple(record["ratings"][number] for number in numbers))
+
+    def _distilled(self, record: dict, _: Random) -> Group:
+        numbers = range(len(record["extracts"]))
+        examples = [written.extract(self.corpus, record, number, lower=record["lower"]) for number in numbers]
+        return Group(examples, strengths=record["strengths"])
+
+    def _corrupted(self, rng: Random) -> Group:
+        row, document = self.corpus.draw(genre := rng.choice(_GENRES), rng)
+        foreign, size = self.corpus.foreign(genre, row, rng), rng.choice((2, 3, 4, 5, 6, 8, 10))
+        return Group([sample_example(document, size, foreign, rng, begins=begins(row))])
+
+    def _contrast(self, rng: Random) -> Group:
         """A sound span, and a text in which its sentences are wrong. Only their context tells the two apart."""
-        genre, way = rng.choice(self.genres), rng.random()
-        document = rng.choice(genre)
-        sound = sample_span(document, rng.choice((3, 4, 4, 5, 5)), rng, begins=begins(document))
+        genre, way = rng.choice(GENRES[:-1]), rng.random()
+        row, document = self.corpus.draw(genre, rng)
+        sound = sample_span(document, rng.choice((3, 4, 5, 6)), rng, begins=begins(row))
         size = len(sound.lines)
-        if way < 0.45:
+        if way < 0.55:
             faulty = select(sound, shuffles(size, 1, rng)[0], "order")
-        elif way < 0.75:
-            sound = sample_span(document, 6, rng, begins=begins(document))
-            size = len(sound.lines)
+        elif way < 0.7 and size > 4:
             faulty = select(sound, sorted(rng.sample(range(size), 3)), "gap")
         else:
-            host = rng.choice(self._unrelated(document, genre, rng) or genre)
-            faulty = sample_span(host, 4, rng, begins=begins(host))
-            corrupt(faulty, "stray", sound.sources()[1:], rng)
-        seed = rng.random()
-        return [augment(side, Random(seed)) for side in (sound, faulty)]
+            other, host = self.corpus.draw(genre, rng)
+            faulty = sample_span(host, 5, rng, begins=begins(other))
+            corrupt(faulty, "stray", sound.sources()[1:] if other is not row else [], rng)
+        return _augmented([sound, faulty], rng)
 
-    def nonsense(self, rng: Random) -> list[Example]:
-        """A sound span, and the same with nouns from all genres."""
-        document = rng.choice(rng.choice(self.genres))
-        sound = sample_span(document, rng.choice((3, 4)), rng, begins=begins(document))
-        foreign = [sentence for genre in self.genres for sentence in rng.choice(genre).sentences]
-        return [sound, nonsense(sound, foreign, rng)]
+    def _corrupted_text(self, rng: Random) -> Group:
+        """A written text that answers another question, loops, stops short, or has a stray."""
+        way = rng.random()
+        text = rng.choice(self.answers if way < 0.3 else self.texts)
+        example = written.text_version(self.corpus, text, [False] * text.slots, plain=rng.random() < 0.25)
+        size = min(len(example.lines), rng.randint(3, 6) if way < 0.3 else rng.randint(4, 12))
+        example = Example(example.lines[:size], example.breaks[:size], example.context)
+        if way < 0.3:
+            first = next((i for i, line in enumerate(example.lines) if line.text.count(" ") > 5), 0)
+            lines = [line.labelled("stray", float(i == first)) for i, line in enumerate(example.lines)]
+            question = rng.choice([other for other in self.answers if other is not text]).question
+            return _augmented([example, Example(lines, example.breaks, question)], rng)
+        if way < 0.42:
+            return _augmented([loop(example, rng)], rng)
+        if way < 0.62:
+            corrupt(example, "truncated", [], rng)
+            return _augmented([example], rng)
+        donor = rng.choice([other for other in self.texts if other is not text])
+        foreign = written.text_version(self.corpus, donor, [False] * donor.slots).sources()
+        corrupt(example, "stray", foreign, rng)
+        if rng.random() < 0.3:
+            _stray_as_label(example)
+        return _augmented([example], rng)
 
-    def brief(self, rng: Random) -> Example:
-        """Two sentences, or three. Without these, a short text would look as if something had been cut from it."""
-        genre = rng.choice(self.genres)
-        document = rng.choice(genre)
-        example = self._opening(document, rng.choice((2, 2, 3)))
-        foreign = [
-            sentence for other in self._unrelated(document, genre, rng) for sentence in other.sentences
-        ]
-        return augment(corrupt_some(example, rng.random() < 0.35, foreign, rng), rng)
+    def _shuffled(self, rng: Random) -> Group:
+        """As long as the texts that are mostly sound, or length alone would say that nothing is out of order."""
+        row, document = self.corpus.draw(rng.choice([*_GENRES, *["wikinews"] * 3]), rng, 7)
+        sound = sample_span(document, rng.choice((7, 8, 10, 12, 14)), rng, begins=begins(row))
+        return _augmented([sound, select(sound, shuffles(len(sound.lines), 1, rng)[0], "order")], rng)
 
-    def _unrelated(self, document: Document, genre: list[Document], rng: Random) -> list[Document]:
-        pool = rng.choice(self.genres) if rng.random() < 0.1 else genre
-        return [other for other in rng.sample(pool, 12) if source(other) != source(document)]
+    def _garbled(self, rng: Random) -> Group:
+        """A few words are scrambled or foreign, at times in a sentence that is longer than a chunk."""
+        row, document = self.corpus.draw(genre := rng.choice(_GENRES), rng)
+        sound = sample_span(document, 7 if (is_long := rng.random() < 0.25) else 3, rng, begins=begins(row))
+        faulty, at = sound.copy(), rng.randrange(len(sound.lines))
+        if is_long or rng.random() < 0.4:
+            words = sound.lines[at].text.removesuffix(".").split()
+            start = rng.randint(0, max(0, len(words) - 8))
+            salad = words[start : start + 10] + self.corpus.draw(genre, rng)[0]["text"].split()[3:6]
+            words[start : start + 10] = rng.sample(salad, len(salad))
+            faulty.lines[at] = Line(" ".join(words) + ".", None, "garbled")
+        else:
+            corrupt(faulty, "garbled", [], rng)
+        return _augmented([_run_on(text) if is_long else text for text in (sound, faulty)], rng)
 
-    def _opening(self, document: Document, end: int) -> Example:
-        example = Example.of(document, 0, end)
-        if not begins(document):
-            example.lines[0] = Line(example.lines[0].text, example.lines[0].source, None, 0)
-        return example
+    def _strays(self, rng: Random) -> Group:
+        """Two spans of one genre lend each other sentences, so each stray is also seen where it is sound."""
+        genre = rng.choice(_GENRES)
+        drawn = [self.corpus.draw(genre, rng) for _ in range(2)]
+        spans = [sample_span(text, rng.choice((4, 6, 8)), rng, begins=begins(row)) for row, text in drawn]
+        if source(drawn[0][0]) != source(drawn[1][0]):
+            for example, foreign in zip(spans, [span.sources()[1:] for span in spans[::-1]], strict=True):
+                for half in [foreign] if len(example.lines) < 6 else [foreign[::2], foreign[1::2]]:
+                    corrupt(example, "stray", half, rng)
+        strays = [i for i, line in enumerate(spans[0].lines) if line.fault == "stray"]
+        if strays and rng.random() < 0.3:  # One stray does not excuse the next.
+            donor = self.corpus.draw(rng.choice(GENRES), rng)[1].sentences
+            spans[0].insert(strays[0] + rng.randrange(2), Line(pick_stray(donor, rng), None, "stray"))
+        return _augmented(spans, rng)
 
-    def _continued(self, row: dict, rng: Random) -> Example:
-        example = self._opening(self.by_id[row["id"]][0], row["at"])
-        for text in row["sentences"]:
-            example.insert(len(example.lines), Line(text, None, DRIFT, 0.8))
-        return augment(example, rng)
+    def _sequence(self, text: str, rng: Random) -> Group:
+        """A text that has only one right order, and the same with a sentence moved or a stray put in."""
+        sound = Example.of(self.corpus.parsed(text))
+        faulty, way = sound.copy(), rng.random()
+        if way < 0.12:
+            faulty = select(sound, shuffles(len(sound.lines), 1, rng)[0], "order")
+        else:
+            corrupt(faulty, "order", [], rng)
+        if way > 0.7:
+            other = rng.choice([other for other in self.sequences if other != text])
+            corrupt(sound, "stray", self.corpus.parsed(other).sentences, rng)
+        return _augmented([sound, faulty], rng)
 
-    def _reworded(self, row: dict, size: int, rng: Random) -> Example:
-        document, genre = self.by_id[row["id"]]
-        example, text = self._opening(document, max(size, row["at"] + 2)), clean(row["text"])
-        if len(text.split()) > 4:
-            text = text[0].upper() + text[1:] + ("" if ends_sentence(text) else ".")
-            at = min(len(example.lines), row["at"] + rng.choice([1, 1, 2, 3, 4]))
-            example.insert(at, Line(text, None, "repeat"))
-        foreign = [s for other in self._unrelated(document, genre, rng) for s in other.sentences]
-        return augment(corrupt_some(example, rng.random() < 0.4, foreign, rng), rng)
+    def _retold(self, record: str, rng: Random) -> Group:
+        return _augmented(written.retellings(self.corpus, record), rng)
 
-    def _new_subject(self, document: Document, sibling: Document, size: int, rng: Random) -> Example:
-        """Sound: a new paragraph takes up another part of the same work."""
-        first, second = self._opening(document, max(2, size // 2)), Example.of(sibling, 0, max(2, size // 2))
-        text = second.lines[0].text
-        second.lines[0], second.breaks[0] = (
-            Line(text, weight=float(not discourse.refers_back(text))),
-            Break.PARAGRAPH,
+    def _meaningless(self, record: str, rng: Random) -> Group:
+        sound, faulty = (Example.of(self.corpus.parsed(text)) for text in record.split(" || "))
+        faulty.lines = [line.labelled("garbled") for line in faulty.lines]
+        return _augmented([sound, faulty], rng)
+
+    def _echo(self, rng: Random) -> Group:
+        """A sentence says a phrase of its own, or of an earlier one, again, as weak generators do."""
+        row, document = self.corpus.draw(
+            rng.choice(("wikipedia_leads", "wikipedia_sections", "wikinews")), rng
         )
-        return Example(first.lines + second.lines, first.breaks + second.breaks)
+        sound = sample_span(document, rng.choice((2, 3, 4)), rng, begins=begins(row))
+        faulty, at = sound.copy(), rng.randrange(1, len(sound.lines))
+        text, said = sound.lines[at].text, sound.lines[rng.choice((at, at, rng.randrange(at)))].text
+        if phrases := _PHRASE.findall(said):
+            echoed = text.removesuffix(".") + rng.choice(phrases).rstrip() + "."
+            faulty.lines[at] = Line(echoed, None, "repeat", related=None if said == text else said)
+        return _augmented([sound, faulty], rng)
+
+    def _nonsense(self, rng: Random) -> Group:
+        """A sound span, and the same with the nouns of other genres."""
+        row, document = self.corpus.draw(rng.choice(GENRES), rng)
+        sound = sample_span(document, rng.choice((2, 3, 4)), rng, begins=begins(row))
+        foreign = [s for genre in rng.sample(GENRES, 3) for s in self.corpus.foreign(genre, row, rng)]
+        return _augmented([sound, nonsense(sound, foreign, rng)], rng)
+
+    def _long(self, rng: Random) -> Group:
+        """Longer than a window, so that the graph chooses some of the context."""
+        row, document = self.corpus.draw(genre := rng.choice(("wikipedia_sections", "onestop")), rng, 24)
+        example = Example.of(document, 0, 32)
+        return Group([corrupt_some(example, 4, self.corpus.foreign(genre, row, rng), rng)])
+
+
+def _run_on(example: Example) -> Example:
+    """All its sentences as one."""
+    clauses = [line.text.removesuffix(".") for line in example.lines]
+    text = ", and ".join([clauses[0], *(clause[:1].lower() + clause[1:] for clause in clauses[1:])]) + "."
+    fault = "garbled" if any(line.fault == "garbled" for line in example.lines) else None
+    return Example([Line(text, None, fault)], [Break.NONE])
+
+
+def _stray_as_label(example: Example) -> None:
+    """The stray becomes a paragraph with no full stop, as a heading would be."""
+    for i, line in enumerate(example.lines):
+        if line.fault == "stray":
+            example.lines[i] = replace(line, text=line.text.removesuffix("."))
+            example.breaks[i] = Break.PARAGRAPH
+            if example.breaks[i + 1 : i + 2] == [Break.NONE]:
+                example.breaks[i + 1] = Break.PARAGRAPH

@@ -1,30 +1,86 @@
-"""Set where marks and verdicts begin, on sound passages of genres that training never saw."""
+"""Set where marks and verdicts begin, on dev files: find the most faults, within a budget of false marks."""
 
-import held_out
+from collections.abc import Sequence
+
+import labelled
 import numpy as np
+import torch
+from model import Tests
 from readings import Readings
-from workspace import Workspace
+from torch import Tensor
 
-from coherence.evaluation import faults
-from coherence.models.model_file import ModelFile
-from coherence.models.standard import StandardModel
-from coherence.models.verdicts import CLASSES, Thresholds
+from coherence.graph import DocumentGraph
+from coherence.models.verdicts import CLASSES, Thresholds, possible, without_slips
 
-# Chosen from about twenty settings on the dev files. Sound passages often open as a mid-story start does.
-WEIGHTS = dict(zip(CLASSES, (6, 2, 1.5, 4, 1.5, 2, 0.4, 1), strict=True))
-# The shares of sound passages that may have a mark, a score that is not sound, and one that is broken.
-MARKED, UNEVEN, BROKEN = 0.135, 0.10, 0.03
+# False marks for each sentence of a sound genre, and the share of sound everyday texts with any.
+# They are below what is promised of test files, since thresholds fit their dev files a little too well.
+MARKS, MARKED_TEXTS = 0.007, 0.06
+# The share of sound texts whose score alone makes them uneven, and the margin below the worst that is broken.
+UNEVEN, BROKEN = 0.015, 0.85
+_PLANTED_WEIGHT, _SPREAD_PENALTY, _BUDGET_PENALTY = 1.0, 0.004, 2.0
+# A small genre's rate is mostly chance, so it is mixed with this many sentences at the mean rate.
+_PRIOR_SENTENCES = 800
 
 
-def choose(model: ModelFile, space: Workspace) -> Thresholds:
-    model = StandardModel.from_file(model)
-    model.thresholds, readings = Thresholds(WEIGHTS, 0, 0, 0), Readings(model, space)
-    sound = [
-        (case, score)
-        for cases in held_out.cases(space.data, "dev").values()
-        for case, score in zip(cases, readings.scores(readings.graphs(cases)), strict=True)
-        if case.fault == faults.NONE
+def _odds(readings: Readings, graphs: Sequence[DocumentGraph]) -> list[Tensor]:
+    predictions = zip(graphs, readings.predictions(graphs), strict=True)
+    return [torch.tensor(found.odds * possible(graph.document)) for graph, found in predictions]
+
+
+def _padded(texts: Sequence[Tensor]) -> Tensor:
+    """[texts, sentences, classes]"""
+    return torch.nn.utils.rnn.pad_sequence(list(texts), batch_first=True)
+
+
+def _fault_odds(readings: Readings, sound: dict[str, list[DocumentGraph]]) -> dict[str, float]:
+    _, clean, faulty = zip(*labelled.everyday(readings.space, "dev"), strict=True)
+    found = _odds(readings, [text.graph for text in faulty])
+    everyday = _padded([odds[sorted(text.faulty)] for odds, text in zip(found, faulty, strict=True)])
+    planted = _padded(
+        [
+            odds[sorted(case.corrupted)]
+            for cases, graphs in Tests(readings.space, readings, "dev").planted().values()
+            for case, odds in zip(cases, _odds(readings, graphs), strict=True)
+            if case.corrupted
+        ]
+    )
+    texts = _padded(_odds(readings, [text.graph for text in clean]))
+    genres = [torch.cat(_odds(readings, graphs))[:, None] for graphs in sound.values()]
+    logs = torch.zeros(len(CLASSES), dtype=torch.float64, requires_grad=True)
+
+    def share(odds: Tensor, softness: float) -> Tensor:
+        """Of these texts, with a mark. A soft step gives a gradient."""
+        return ((odds @ (-logs).exp()).amax(1).clamp(min=1e-30).log() / softness).sigmoid().mean()
+
+    def spent(softness: float) -> Tensor:
+        rates = torch.stack([share(genre, softness) for genre in genres])
+        sizes = rates.new_tensor([len(genre) for genre in genres])
+        rates = (rates * sizes + rates.mean() * _PRIOR_SENTENCES) / (sizes + _PRIOR_SENTENCES)
+        return torch.cat([share(texts, softness)[None] / MARKED_TEXTS, rates / MARKS])
+
+    optimizer = torch.optim.Adam([logs], 0.03)
+    for softness in np.geomspace(0.5, 0.15, 600):
+        gain = share(everyday, softness) + _PLANTED_WEIGHT * share(planted, softness)
+        loss = (
+            _SPREAD_PENALTY * logs.var()
+            + _BUDGET_PENALTY * (spent(softness) - 1).relu().square().sum()
+            - gain
+        )
+        optimizer.zero_grad()
+        loss.backward()
+        optimizer.step()
+    while spent(1e-6).max() > 1:
+        logs.data += 0.02
+    return {name: float(f"{odds:.3g}") for name, odds in zip(CLASSES, logs.exp().tolist(), strict=True)}
+
+
+def choose(readings: Readings) -> Thresholds:
+    sound = labelled.sound(readings.space, "dev")
+    odds = _fault_odds(readings, sound)
+    readings.model.thresholds = Thresholds(odds, 0, 0)
+    scores = [
+        score for score in readings.scores([g for some in sound.values() for g in some]) if score.verdict
     ]
-    weak = np.quantile([min(score.strengths[not case.opens :]) for case, score in sound], MARKED)
-    uneven, broken = np.quantile([score.value for _, score in sound], [UNEVEN, BROKEN])
-    return Thresholds(WEIGHTS, *(round(float(limit), 2) for limit in (weak, uneven, broken)))
+    uneven = np.quantile([score.value for score in scores], UNEVEN)
+    broken = BROKEN * min(without_slips(np.array(score.strengths)) for score in scores)
+    return Thresholds(odds, round(float(uneven), 2), round(broken, 2))

@@ -41,6 +41,7 @@ def test_the_worked_case_from_stdin_starts_no_database(run, tmp_path, monkeypatc
         "reason": None,
         "verdict": None,
         "weak_sentences": 0,
+        "unjudged_sentences": 0,
     }
     assert not (tmp_path / "home").exists()
 
@@ -80,7 +81,7 @@ def test_a_scorer_that_fails_on_one_document_spares_its_batch(monkeypatch):
         ("Sit down. Be quiet. Look up.", 3, 0),
         ("Hello all\n\nThe oven is cold. The oven will be mended soon.", 3, 1),
         ("The pond lay behind the\nbarn for years. The pond\ndried up in June.", 2, 1),
-        ("We shopped for the trip.\n\n* maps\n* boots\n\nThe trip lasted a week.", 2, 1),
+        ("We shopped for the trip.\n\n* maps\n* boots\n\nThe trip lasted a week.", 4, 1),
         ("Mr. Nye owed $4.25 for the stamp.Later he posted the letter.", 2, 0),
         ("The chef’s knife broke. The chef's helper laughed.", 2, 1),
         ("It snowed in May. It was a dull play.", 2, 0),
@@ -134,8 +135,8 @@ def test_text_stays_text_in_csv_and_the_terminal(run, tmp_path):
     (row,) = csv.DictReader(io.StringIO(run(*options, "--format", "csv").stdout))
     assert (row["id"], row["note"]) == ("'=1+1", '\\x1b[2Jred, "wet"')
     assert run(*options).stdout.splitlines()[:2] == [
-        "id    status  score  sentences  entity_edges  knowledge_edges  weakest  method        reason  note               verdict  weak_sentences",
-        '=1+1  ok      6.167          3             3                0        1  entity-graph  -       \\x1b[2Jred, "wet"  -                     0',
+        "id    status  score  sentences  entity_edges  knowledge_edges  weakest  method        reason  note               verdict  weak_sentences  unjudged_sentences",
+        '=1+1  ok      6.167          3             3                0        1  entity-graph  -       \\x1b[2Jred, "wet"  -                     0                   0',
     ]
     run(*options, "-o", tmp_path / "out.jsonl")
     assert json.loads((tmp_path / "out.jsonl").read_text())["note"] == '\x1b[2Jred, "wet"'

@@ -54,7 +54,7 @@ def guide(tmp_path_factory):
     (path := tmp_path_factory.mktemp("guide") / "guide.md").write_text(GUIDE)
     [passage] = read_texts([path])
     [parsed] = parser.parse([passage])
-    marks = Mark(2, "stray"), Mark(5, "repeat", repeats=4)
+    marks = Mark(2, "stray"), Mark(5, "repeat", related=4)
     score = Score(0.49, 5, (0.9, 0.9, 0.1, 0.2, 0.9, 0.02), marks, verdict="uneven")
     assessment = Assessment("guide.md", "rgcn", "s", passage=passage).scored(DocumentGraph(parsed), score)
     return explain_document(assessment, EntityGraph)

@@ -12,9 +12,9 @@ from coherence.graph import Break, DocumentGraph
 from coherence.models.base import Mark, Score
 from coherence.models.verdicts import FAULTS
 from coherence.readers import Passage
-from coherence.training.adapt import corrupt_throughout, sample_example
 from coherence.training.corruptions import Example, corrupt, dangling_reference
 from coherence.training.order_models import FAULTY, SOUND, Variants
+from coherence.training.sampler import corrupt_throughout, sample_example
 
 MILL = (
     "Edith Crane bought the old mill in the spring of that year. She meant to grind flour there, as her father had. "

@@ -1,8 +1,11 @@
 """The ids that the shipped models were trained on, under any `tokenizers`. `.ci/run` runs this under two."""
 
+import json
+from pathlib import Path
+
 import pytest
 
-from coherence.models.pretrained import MINILM, ROBERTA
+from coherence.models.pretrained import DEBERTA_BASE, MINILM, ROBERTA
 
 TEXT = " Zoë’s 🚤 sank.\n[SEP] </s> <mask>"
 
@@ -11,4 +14,13 @@ TEXT = " Zoë’s 🚤 sank.\n[SEP] </s> <mask>"
 def test_text_is_neither_padded_nor_cut_and_has_no_special_tokens(base, ids):
     tokenize = base.tokenizer()
     assert tokenize(TEXT) == ids
+    assert len(tokenize(" boat" * 1000)) == 1000
+
+
+def test_debertas_ids_are_those_of_transformers():
+    reference, tokenize = (
+        json.loads(Path(__file__).with_name("deberta.json").read_text()),
+        DEBERTA_BASE.tokenizer(),
+    )
+    assert tokenize(reference["text"]) == reference["tokens"][1:-1]
     assert len(tokenize(" boat" * 1000)) == 1000

@@ -1,4 +1,4 @@
-"""The default model, and users' adaptations of it, give what they gave when released. The sample is never remade."""
+"""Format 2's default model, and users' adaptations of it, give what they gave when released."""
 
 import hashlib
 import json
@@ -11,8 +11,8 @@ from safetensors.numpy import load_file, save_file
 
 import coherence
 
-# The sample holds only the tensors that differ from this file's. If it is ever replaced, move it here.
-RELEASED = Path(coherence.__file__).parent / "data" / "careful.safetensors"
+# The sample holds only the tensors that differ from this file's. Neither is ever remade.
+RELEASED = Path(__file__).with_name("default-2.safetensors")
 
 
 @pytest.fixture(scope="module")
@@ -31,9 +31,14 @@ def sample(tmp_path_factory):
 @pytest.mark.parametrize("name", ["standard", "texts.safetensors", "ratings.safetensors"])
 def test_scores_verdicts_and_marks_are_those_of_the_release(sample, name):
     expected = json.loads((sample / "scores.json").read_text())[name]
-    found = coherence.explain(sample / "graphs.npz", model=sample / name if "." in name else name)
+    found = coherence.explain(sample / "graphs.npz", model=sample / name if "." in name else RELEASED)
     for ours, theirs in zip(found, expected, strict=True):
         assert (ours.id, ours.verdict) == (theirs["id"], theirs["verdict"])
         assert ours.score == pytest.approx(theirs["score"], abs=1e-4)
         assert [s.strength for s in ours.sentences] == pytest.approx(theirs["strengths"], abs=1e-4)
         assert [s.fault for s in ours.sentences] == theirs["faults"]
+
+
+def test_such_a_file_learns_no_more_and_says_what_to_do(sample, tmp_path):
+    with pytest.raises(coherence.UsageError, match=r"still scores, but cannot learn more.*--from standard"):
+        coherence.train(sample / "graphs.npz", from_model=RELEASED, output=tmp_path / "m")

@@ -61,3 +61,68 @@ def test_a_refusal_lists_the_nested_fields(write):
         [write("a.jsonl", json.dumps({"out": {"texts": [SAID]}}))], ReadOptions("out.text")
     )
     assert "'out', 'out.texts.0'" in refusal.reason
+
+
+@pytest.mark.parametrize(
+    "record",
+    [
+        {
+            "messages": [
+                {"role": "system", "content": "Be brief."},
+                USER,
+                ASSISTANT,
+                {**USER, "content": "Thanks."},
+            ]
+        },
+        {
+            "messages": [
+                USER,
+                {"role": "assistant", "content": None},
+                {"role": "tool", "content": "7"},
+                ASSISTANT,
+            ]
+        },
+        {"conversations": [{"from": "human", "value": ASKED}, {"from": "gpt", "value": SAID}]},
+        {"text": f"<|im_start|>user\n{ASKED}<|im_end|>\n<|im_start|>assistant\n{SAID}<|im_end|>"},
+        {"text": f"<s>[INST] {ASKED} [/INST] {SAID}</s>"},
+        {"text": f"Human: {ASKED}\n\nAssistant: {SAID}"},
+    ],
+)
+def test_the_users_turn_is_the_context_of_the_answer_after_it(write, record):
+    [text] = read_texts([write("a.jsonl", json.dumps(record))])
+    assert (text.content.strip(), text.contexts) == (SAID, ((0, ASKED),))
+
+
+@pytest.mark.parametrize(
+    ("value", "contexts"),
+    [
+        (ASKED, ((0, ASKED),)),
+        ([USER], ((0, ASKED),)),
+        (["Why?", "How?"], ((0, "Why? How?"),)),
+        (None, ()),
+        ("", ()),
+    ],
+)
+@pytest.mark.parametrize("answer", [SAID, SAID.split("  ")])
+def test_a_context_column_is_not_taken_for_the_text(write, value, contexts, answer):
+    path = write("a.jsonl", json.dumps({"Prompt": value, "said": answer}))
+    [text] = read_texts([path], ReadOptions(context_column="prompt"))
+    assert (text.content, text.contexts, text.fields) == (SAID, contexts, {"Prompt": value})
+
+
+@pytest.mark.parametrize(
+    ("record", "cause"),
+    [
+        ({"text": SAID}, "no column 'q'. Give --context-column one of: 'text'"),
+        ({"text": SAID, "q": {}}, "'q' is not text"),
+    ],
+)
+def test_a_wrong_context_column_is_refused(write, record, cause):
+    [refusal] = read_texts([write("a.jsonl", json.dumps(record))], ReadOptions(context_column="q"))
+    assert cause in refusal.reason
+
+
+def test_a_long_question_keeps_its_start_and_its_end(write):
+    path = write("a.jsonl", json.dumps({"q": f"Sum up: {'word ' * 100_000}Be brief.", "text": SAID}))
+    [[(_, question)]] = (text.contexts for text in read_texts([path], ReadOptions(context_column="q")))
+    assert question.startswith("Sum up:") and question.endswith("Be brief.") and len(question) == 2_001

@@ -15,7 +15,7 @@ from coherence.readers.text import blocks
 FIRST = "The harbour wall cracked in the January storms, and the council has now hired a mason to mend it."
 ITEM = "The work starts in May."
 LAST = "The café on the quay stays open."
-PROSE = [FIRST, ITEM, LAST]
+PROSE = [FIRST, "granite", ITEM, LAST]
 
 
 def prose(path):
@@ -152,9 +152,9 @@ def test_pdf(tmp_path):
     ]
     SimpleDocTemplate(str(tmp_path / "a.pdf")).build(story, header_and_footer, header_and_footer)
     found = prose(tmp_path / "a.pdf")
-    assert found[:2] == [FIRST, ITEM]
-    assert " ".join(found[2:]) == f"{long} {LAST}"
-    assert all(block.endswith(".") for block in found)
+    assert found[:3] == PROSE[:3]
+    assert " ".join(found[3:]) == f"{long} {LAST}"
+    assert all(block.endswith(".") for block in found[3:])
 
 
 def test_a_pdf_sentence_runs_on_past_a_page_number_in_a_wide_margin(tmp_path):

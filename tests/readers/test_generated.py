@@ -97,7 +97,7 @@ def test_a_token_in_code_is_being_spoken_of():
 @settings(max_examples=200)
 @given(st.text("ab .\n\t*`'", max_size=40))
 def test_a_text_with_no_tokens_is_its_own_answer(text):
-    assert "".join(strip_template(text)) == text
+    assert "".join(reply.text for reply in strip_template(text)) == text
 
 
 @pytest.mark.parametrize(

@@ -282,7 +282,7 @@ def prose(path):
 @pytest.mark.parametrize("name", FILES)
 def test_the_prose_is_read_with_its_lines(write, name, line_end):
     path = write(name, FILES[name].replace("\n", line_end))
-    assert prose(path) == PROSE
+    assert prose(path) == PROSE[:2] + ["oil"] * (" oil\n" in FILES[name]) + PROSE[2:]
     [text] = read_texts([path])
     assert text.headings[0][:2] == (0, "Pumps")
     lines = FILES[name].split("\n")

@@ -68,17 +68,17 @@ def test_only_a_blank_line_ends_a_block(end):
 @pytest.mark.parametrize(
     ("content", "expected"),
     [
-        ("Bring:\n- oars\n- a map\nWe row at six.", ["Bring:", "We row at six."]),
-        ("1. Boil the\n   water.\n2. Salt\n3) Add rice.", ["Boil the water.", "Add rice."]),
+        ("Bring:\n- oars\n- a map\nWe row at six.", ["Bring:", "oars", "a map", "We row at six."]),
+        ("1. Boil the\n   water.\n2. Salt\n3) Add rice.", ["Boil the water.", "Salt", "Add rice."]),
         ("Plan\n•Row out.\n•Row back.", ["Plan", "Row out.", "Row back."]),
-        ("Kit\n* oars\n* a map", ["Kit"]),
+        ("Kit\n* oars\n* a map", ["Kit", "oars", "a map"]),
         ("The pier\n- built of oak - fell.", ["The pier - built of oak - fell."]),
         ("She lived at number\n12. It was small.", ["She lived at number 12. It was small."]),
         ("1999. A wet year", ["1999. A wet year"]),
         ("-5 degrees is cold", ["-5 degrees is cold"]),
     ],
 )
-def test_list_items_count_only_when_they_are_sentences(content, expected):
+def test_each_list_item_is_a_block(content, expected):
     assert texts(content) == expected
 
 

@@ -4,7 +4,8 @@ const FIRST_PLACES = 5;
 const VERDICT_WORDS = { sound: "it hangs together", uneven: "it follows poorly in places", broken: "it is hard to follow" };
 const FAULT_NAMES = {
   stray: "Off the subject", gap: "A step is missing", order: "Out of order", repeat: "Repeated", garbled: "Garbled",
-  reference: "Unclear reference", opening: "Abrupt opening", name: "Doubtful name",
+  reference: "Unclear reference", opening: "Abrupt opening", contradiction: "Contradiction", truncated: "Cut off",
+  name: "Doubtful name",
 };
 
 function heading(above, title, summary, value, caption, verdict) {

@@ -1,0 +1,1 @@
+"""Inference for model files of formats 1 and 2 that were adapted from the default model, which was then RoBERTa."""
