@@ -5,8 +5,9 @@ import sys
 from importlib import import_module
 
 BENCHMARKS = {
-    "model": "the default model on ratings, faults and shuffles",
-    "everyday": "the default model on everyday texts",
+    "model": "the default model on ratings, planted faults and shuffles",
+    "faults": "the default model on everyday texts, sound prose, and faults that people marked",
+    "ablation": "what the sentence graph adds to the default model",
     "systems": "how `compare` ranks systems",
     "places": "the better places that `explain` offers",
     "explanations": "finding a stray sentence, and restoring an order",

@@ -2,7 +2,6 @@
 
 import gzip
 import json
-from dataclasses import replace
 from pathlib import Path
 
 from coherence.evaluation import faults
@@ -32,7 +31,7 @@ def parsed(rows: list[dict]) -> list[Document]:
 
 
 def _start(document: Document, size: int) -> Document:
-    return replace(document, sentences=document.sentences[:size], breaks=document.breaks[:size])
+    return document.selected(range(min(size, len(document.sentences))))
 
 
 def genres(data: Path, part: str) -> dict[str, list[Document]]:

@@ -22,6 +22,9 @@ from coherence.runtime import process
 
 Scores = Callable[[Sequence[DocumentGraph]], list[Score]]
 RATED = {"SummEval": "summeval", "HANNA": "hanna", "LMvLM": "lmvlm"}
+# Sets that no choice was made on, and how many texts of a group are read.
+REPORTED = {"The Next Chapter": "next_chapter", "BooookScore": "booookscore", "ELLIPSE": "ellipse"}
+_GROUP_SIZES = {"ellipse": 10}
 # The files, how many of their documents are drawn, and how many shuffles each gets.
 SHUFFLED = {
     "Wikipedia sections": (["wikipedia_sections/test"], 150, 1),
@@ -49,9 +52,10 @@ class Tests:
 
     def _rated(self, name: str) -> list:
         if name != "summeval":
-            return [
-                text for text in self.space.read(f"{name}/{self.part}", self.knowledge) if len(text.graph) > 1
-            ]
+            groups = defaultdict(list)
+            for text in self.space.read(f"{name}/{self.part}", self.knowledge):
+                groups[text.fields["group"]] += [text] if len(text.graph) > 1 else []
+            return [text for group in groups.values() for text in group[: _GROUP_SIZES.get(name)]]
         built = list(self.space.read("summeval/ratings", self.knowledge))
         chosen = built[:SUMMEVAL_DEV] if self.part == "dev" else built[SUMMEVAL_DEV:]
         return [text for text in chosen if len(text.graph) > 1]
@@ -113,10 +117,12 @@ def shown(value: float | None, digits: int = 0) -> str:
 
 def ratings(tests: Tests, fast: Scores) -> None:
     rows = []
-    for label, name in RATED.items():
+    for label, name in (RATED | REPORTED).items():
         graphs = [built.graph for built in tests.rated(name)]
         words = [sum(len(s.text.split()) for s in graph.sentences) for graph in graphs]
-        length = [-len(graph) for graph in graphs] if name == "summeval" else words
+        fewer = [-count for count in words]
+        by_sentences = [-len(graph) for graph in graphs]
+        length = {"summeval": by_sentences, "next_chapter": fewer, "booookscore": fewer}.get(name, words)
         found = [tests.ratings(name, scores) for scores in (tests.readings.scores, fast)]
         cells = [
             interval(values, percent=name == "lmvlm") for values in (*found, tests.agreement(name, length))
