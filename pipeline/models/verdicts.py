@@ -169,8 +169,8 @@ def decode(
     faults, names = MARK_ODDS * risk, name_odds(size, misfits)
     is_marked = faults + names > (1 + MARK_ODDS) / strictness - 1
     against = np.exp(-prediction.logits[:, 0].clip(-30)) + MARK_ODDS * risk.clip(max=1) ** 2 + names
-    # A line that looks like a heading is one, unless it does not fit.
-    is_heading = (np.array(document.layout()) == Break.LABEL) & ~is_marked
+    # A line that looks like a heading is one, unless it is likelier than not to have a fault.
+    is_heading = (np.array(document.layout()) == Break.LABEL) & ~is_marked & (odds.sum(1) < 1)
     is_judged = ~is_heading & ~np.array([is_code(sentence) for sentence in document.sentences])
     strengths = np.where(is_judged, 1 / (1 + against), 1.0)
     judged = strengths[is_judged] if is_judged.any() else sigmoid(prediction.logits[:, 0])

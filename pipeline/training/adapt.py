@@ -19,7 +19,7 @@ from .datasets import Rated
 from .sampler import sample_example
 from .trainer import Schedule, Trainer
 
-SCHEDULE = Schedule(epochs=8, batch_size=16, learning_rate=1e-4)
+SCHEDULE = Schedule(epochs=8, batch_size=16, learning_rate=2e-3)
 # A few minutes of encoding on two cores.
 _MAX_EXAMPLES, _EXAMPLES_PER_SENTENCE = 900, 0.4
 _EXAMPLE_SIZES = (4, 5, 6, 8, 10)

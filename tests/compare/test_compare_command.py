@@ -173,14 +173,15 @@ def scorer():
 
 
 @pytest.mark.slow
-def test_an_untouched_fault_is_not_fixed_by_a_worse_one(scorer):
+def test_an_untouched_fault_is_not_fixed_by_a_worse_one():
     def garbled(*places):
         return [GARBLED[i] if i in places else text for i, text in enumerate(MILL)]
 
     def counts(before, after):
-        row = compare_drafts(
-            scorer, [Passage("a", "c", " ".join(before)), Passage("b", "c", " ".join(after))]
-        )
+        drafts = [Passage("a", "c", " ".join(before)), Passage("b", "c", " ".join(after))]
+        # By default, only one of two strays in a row is marked.
+        with coherence.Scorer(knowledge=False, strictness="high") as scorer:
+            row = compare_drafts(scorer, drafts)
         return row.fixed, row.new, row.remaining
 
     one, two = [*MILL[:3], STRAY, *MILL[3:]], [*MILL[:3], WORSE, STRAY, *MILL[3:]]

@@ -69,6 +69,8 @@ def test_a_line_that_looks_like_a_heading_is_one_if_it_fits():
     fits, stray = judge(text, gap={2: -5}), judge(text, stray={2: -5})
     assert (fits.marks, fits.verdict, fits.strengths[2], fits.unjudged) == ((), "sound", 1, 1)
     assert (marks(stray), stray.unjudged) == ([(2, "stray")], 0)
+    doubtful = judge(text, stray={2: -0.3})
+    assert (doubtful.marks, doubtful.unjudged) == ((), 0) and doubtful.strengths[2] < 0.5
 
 
 def test_a_text_that_is_mostly_not_judged_has_no_verdict():
