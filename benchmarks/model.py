@@ -115,9 +115,9 @@ def shown(value: float | None, digits: int = 0) -> str:
     return "" if value is None else f"{value:.{digits}f}"
 
 
-def ratings(tests: Tests, fast: Scores) -> None:
+def _agreement(table: str, sets: dict[str, str], tests: Tests, fast: Scores) -> None:
     rows = []
-    for label, name in (RATED | REPORTED).items():
+    for label, name in sets.items():
         graphs = [built.graph for built in tests.rated(name)]
         words = [sum(len(s.text.split()) for s in graph.sentences) for graph in graphs]
         fewer = [-count for count in words]
@@ -128,7 +128,15 @@ def ratings(tests: Tests, fast: Scores) -> None:
             interval(values, percent=name == "lmvlm") for values in (*found, tests.agreement(name, length))
         ]
         rows.append([label, len(graphs), *cells])
-    publish("ratings", ["Rated set", "Texts", "`standard`", "`fast`", "Length alone"], rows)
+    publish(table, ["Rated set", "Texts", "`standard`", "`fast`", "Length alone"], rows)
+
+
+def ratings(tests: Tests, fast: Scores) -> None:
+    _agreement("ratings", RATED, tests, fast)
+
+
+def reported(tests: Tests, fast: Scores) -> None:
+    _agreement("reported", REPORTED, tests, fast)
 
 
 def planted(tests: Tests, fast: Scores) -> None:
@@ -201,7 +209,7 @@ def facts(tests: Tests, fast: Scores) -> None:
     )
 
 
-TABLES = {table.__name__: table for table in (planted, ratings, shuffled, facts)}
+TABLES = {table.__name__: table for table in (planted, ratings, reported, shuffled, facts)}
 
 
 def main() -> None:
