@@ -3,12 +3,14 @@
 Each stage keeps its work in the work folder, and carries on from there if it is stopped.
 
   careful:  names (the RGCN for wrong names), careful (the encoder, its heads and thresholds)
+  standard: those, and standard (a small encoder that also learns the careful model's logits)
   fast:     teacher, fast
   grid:     grid
 """
 
 import os
 import sys
+from collections.abc import Sequence
 from dataclasses import asdict, dataclass
 from functools import cached_property
 from pathlib import Path
@@ -22,25 +24,25 @@ os.environ.update(ONEDNN_PRIMITIVE_CACHE_CAPACITY="4096", LRU_CACHE_CAPACITY="25
 import lora
 import name_rgcn
 import thresholds
+from batches import Group
 from distil import distil
+from prepare import prepared
 from readings import Readings
 from safetensors.numpy import load_file
 from safetensors.torch import save_file
+from sampler import Sampler
 from workspace import ROOT, Workspace, arguments
 
 import coherence
 from coherence.graph import exports
 from coherence.models.devices import cpu_has
 from coherence.models.model_file import ModelFile, write_model
-from coherence.models.pretrained import DEBERTA_BASE
 from coherence.models.standard import StandardModel
 from coherence.runtime import process
 from coherence.training.datasets import Dataset
-from coherence.training.trainer import Schedule
 
 # News is scarce, so each of its documents counts three times.
 NEWS_WEIGHT = 3
-CAREFUL = lora.Recipe(DEBERTA_BASE, frozen_layers=4, rank=32, schedule=Schedule(1, 6, 5e-4))
 
 
 @dataclass
@@ -52,17 +54,30 @@ class Stages:
         if not (path := self.space.work / "names.safetensors").exists():
             save_file(name_rgcn.trained(self.space).state_dict(prefix="names."), path)
 
-    def careful(self) -> None:
+    @cached_property
+    def groups(self) -> list[Group]:
+        return prepared(Sampler(self.space), self.space.work / "examples", os.cpu_count())
+
+    def _tuned(self, name: str, recipe: lora.Recipe, groups: Sequence[Group]) -> StandardModel:
+        model = lora.trainable(recipe)
+        lora.fine_tune(model, recipe, groups, self.space.work / f"{name}.checkpoint")
+        return model
+
+    def _write(self, name: str, tuned: StandardModel) -> None:
         self.names()
-        tuned = lora.trainable(CAREFUL)
-        lora.fine_tune(tuned, CAREFUL, self.space, self.space.work / "careful.checkpoint")
-        arrays = {name: weight.detach().half().cpu().numpy() for name, weight in lora.weights(tuned).items()}
-        arrays |= load_file(self.space.work / "names.safetensors")
-        settings = {"method": "rgcn", "architecture": "deberta", "encoder": CAREFUL.base.name}
+        arrays = lora.arrays(tuned) | load_file(self.space.work / "names.safetensors")
+        settings = {"method": "rgcn", "architecture": "deberta", "encoder": tuned.base.name}
         model = StandardModel.from_file(ModelFile(settings | {"thresholds": asdict(lora.UNSET)}, arrays))
         model.use_bfloat16 = cpu_has(b"avx512_bf16")
-        chosen = asdict(thresholds.choose(Readings(model, self.space)))
-        write_model(self.target / "careful.safetensors", ModelFile(settings | {"thresholds": chosen}, arrays))
+        chosen = asdict(thresholds.choose(Readings(model.to(tuned.device), self.space)))
+        write_model(self.target / f"{name}.safetensors", ModelFile(settings | {"thresholds": chosen}, arrays))
+
+    def careful(self) -> None:
+        self._write("careful", self._tuned("careful", lora.CAREFUL, self.groups))
+
+    def standard(self) -> None:
+        groups = lora.taught(self._tuned("careful", lora.CAREFUL, self.groups), self.groups)
+        self._write("standard", self._tuned("standard", lora.STANDARD, groups))
 
     @cached_property
     def corpora(self) -> list[Path]:
@@ -89,7 +104,7 @@ class Stages:
         print(distil(teacher, *Dataset(graphs).split(0), output))
 
 
-ORDER = "grid", "teacher", "fast", "names", "careful"
+ORDER = "grid", "teacher", "fast", "names", "careful", "standard"
 
 
 def main() -> None:

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from itertools import accumulate, chain, groupby, islice
+from itertools import accumulate, chain, islice
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -26,7 +26,7 @@ from .verdicts import CLASSES, Prediction, Thresholds, decode
 from .windows import Window, split_windows
 
 ENCODERS = {base.name: base for base in (DEBERTA_XSMALL, DEBERTA_BASE)}
-STATE = 2 * 256
+STATE, _POINTER = 2 * 256, 128
 # Encoded at once. On a CPU it is one window: bfloat16's rounding would magnify the least dependence on a batch.
 _BATCH_TOKENS = {"cpu": 0, "cuda": 20_000}
 _CACHED_WINDOWS = 500
@@ -77,6 +77,26 @@ class Heads(nn.Module):
         return logits
 
 
+def mean_and_max(first: Tensor, second: Tensor, lengths: Tensor) -> Tensor:
+    """Over runs of rows. The max keeps a fault of a few words in view."""
+    halves = (
+        torch.segment_reduce(first, "mean", lengths=lengths),
+        torch.segment_reduce(second, "max", lengths=lengths),
+    )
+    return torch.cat(halves, 1)
+
+
+def sentence_states(chunks: Tensor, counts: Tensor) -> Tensor:
+    """[sentences, STATE] from their pooled chunks, of which each sentence has so many."""
+    return mean_and_max(chunks[:, : STATE // 2], chunks[:, STATE // 2 : STATE], counts)
+
+
+def pointer_logits(spans: Tensor, others: Tensor) -> Tensor:
+    """[spans, others]: that each pooled span repeats or contradicts each of the others."""
+    logits: Tensor = spans[:, STATE:-_POINTER] @ others[:, -_POINTER:].T / _POINTER**0.5
+    return logits
+
+
 def rating_features(value: float, states: Tensor) -> Floats:
     """The score's log-odds, and the mean state."""
     return np.append(np.log(value / max(1 - value, 1e-6)), np.asarray(states.mean(0).cpu(), float))
@@ -98,7 +118,7 @@ class StandardModel(RGCNModel):
         super().__init__()
         self.base, self.tokenize, self.thresholds = base, tokenizer(base), thresholds
         self.encoder, self.dense = Deberta(base), nn.Linear(base.width, STATE // 2)
-        self.pointer = nn.Linear(base.width, 2 * 128)
+        self.pointer = nn.Linear(base.width, 2 * _POINTER)
         self.heads, self.names = Heads(), NameRGCN()
         self.register_buffer("rating_head", None)
         self.window_cache: LRUCache[Window, Tensor] = LRUCache()
@@ -132,12 +152,11 @@ class StandardModel(RGCNModel):
     def remember(self) -> None:
         self.window_cache.size = _CACHED_WINDOWS
 
-    def pool(self, window: Window, tokens: Tensor) -> Tensor:
-        """[spans, STATE + pointer] from [tokens, width]. The max keeps a fault of a few words in view."""
+    def pool(self, tokens: Tensor, lengths: Tensor) -> Tensor:
+        """[spans, STATE + pointer] from the spans' [tokens, width], end to end."""
         units = nn.functional.gelu(self.dense(tokens))
-        means = torch.stack([tokens[a:b].mean(0) for a, b in window.spans])
-        pooled = [torch.cat([units[a:b].mean(0), units[a:b].amax(0)]) for a, b in window.spans]
-        return torch.cat([torch.stack(pooled), self.pointer(means)], 1)
+        means = torch.segment_reduce(tokens, "mean", lengths=lengths)
+        return torch.cat([mean_and_max(units, units, lengths), self.pointer(means)], 1)
 
     def _encode_windows(self, windows: Sequence[Window]) -> Iterator[tuple[Window, Tensor]]:
         batches = batch_by_length(windows, lambda window: len(window.tokens), _BATCH_TOKENS[self.device.type])
@@ -147,27 +166,24 @@ class StandardModel(RGCNModel):
             with one_thread_with_amx(self.use_bfloat16):
                 encoder = self._reduced() if self.use_bfloat16 else self.encoder
                 tokens = encoder([window.tokens for window in batch])
-            yield from zip(batch, map(self.pool, batch, tokens), strict=True)
+            for window, row in zip(batch, tokens, strict=True):
+                spans = [row[start:end] for start, end in window.spans]
+                yield window, self.pool(torch.cat(spans), self.tensor([len(span) for span in spans]))
 
-    def assemble(self, graph: DocumentGraph, windows: Sequence[tuple[Window, list[int], Tensor]]) -> Encoded:
+    def _assemble(self, graph: DocumentGraph, windows: Sequence[tuple[Window, list[int], Tensor]]) -> Encoded:
         """From each window, the sentence of each of its spans, and their pooled states."""
-        states, candidates = [], dict[int, tuple[list[int], Tensor]]()
+        chunks, owners, candidates = [], [], dict[int, tuple[list[int], Tensor]]()
         for window, sentences, pooled in windows:
-            queries, keys = pooled[:, STATE:].chunk(2, 1)
-            logits = queries @ keys.T / keys.shape[1] ** 0.5
+            chunks.append(pooled[window.context :])
+            owners += sentences[window.context :]
+            logits = pointer_logits(pooled, pooled)
             for row in range(window.context, len(sentences)):
-                states.append((sentences[row], pooled[row, :STATE]))
                 candidates.setdefault(sentences[row], (sentences[: row + 1], logits[row, : row + 1]))
-        chunks = (
-            torch.stack([state for _, state in same]) for _, same in groupby(states, lambda row: row[0])
-        )
-        joined = [
-            torch.cat([some[:, : STATE // 2].mean(0), some[:, STATE // 2 :].amax(0)]) for some in chunks
-        ]
+        states = sentence_states(torch.cat(chunks), self.tensor(np.bincount(owners)))
         features = Features.of(graph)
         if not self.use_graph:
             features = features.adjacent_only()
-        return Encoded(torch.stack(joined), list(candidates.values()), features)
+        return Encoded(states, list(candidates.values()), features)
 
     @inference()
     def encode(self, graphs: Sequence[DocumentGraph]) -> list[Encoded]:
@@ -179,7 +195,7 @@ class StandardModel(RGCNModel):
             (window for some in windows for window, _ in some), self._encode_windows
         )
         encoded = (
-            self.assemble(part, [(window, sentences, pooled[window]) for window, sentences in some])
+            self._assemble(part, [(window, sentences, pooled[window]) for window, sentences in some])
             for part, some in zip(parts, windows, strict=True)
         )
         return [Encoded.join(list(islice(encoded, len(some)))) for some in answers]

@@ -1,7 +1,7 @@
 """Corruptions: labelled faults put into sound texts, to train a model and to test one."""
 
 import re
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import zip_longest
 from random import Random
@@ -60,6 +60,14 @@ class Example:
         lines = [Line(sentence.text, sentence, heading=heading or "") for sentence, heading in pairs]
         return cls(lines, list(document.layout()[start:end]), "" if start else document.context())
 
+    def document(self, id: str, parsed: tuple[Sentence, ...]) -> Document:
+        """From the parse of each line."""
+        headings, contexts = (
+            tuple(line.heading for line in self.lines),
+            (self.context, *[""] * (len(parsed) - 1)),
+        )
+        return Document(id, parsed, tuple(self.breaks), headings=headings, contexts=contexts)
+
     def copy(self) -> "Example":
         return Example(list(self.lines), list(self.breaks), self.context)
 
@@ -78,20 +86,20 @@ class Example:
         return [line.source for line in self.lines[:end] if line.source]
 
 
+def parse_examples(examples: Sequence[Example], parser: Parser) -> Iterator[Document]:
+    texts = [tuple(line.text for line in example.lines) for example in examples]
+    documents = parser.parse([Passage("A planted text", "", "\n".join(given), given) for given in texts])
+    for example, document in zip(examples, documents, strict=True):
+        if isinstance(document, InputError):
+            raise document
+        yield example.document(document.id, document.sentences)
+
+
 def to_graphs(
     examples: Sequence[Example], parser: Parser, link: Callable[[Document], DocumentGraph]
 ) -> list[DocumentGraph]:
     """Parsed and linked afresh, so that no trace of a corruption is left in the graph."""
-    texts = [tuple(line.text for line in example.lines) for example in examples]
-    documents = parser.parse([Passage("A planted text", "", "\n".join(given), given) for given in texts])
-    graphs = []
-    for example, document in zip(examples, documents, strict=True):
-        if isinstance(document, InputError):
-            raise document
-        breaks, headings = tuple(example.breaks), tuple(line.heading for line in example.lines)
-        contexts = (example.context, *[""] * (len(breaks) - 1))
-        graphs.append(link(replace(document, breaks=breaks, headings=headings, contexts=contexts)))
-    return graphs
+    return list(map(link, parse_examples(examples, parser)))
 
 
 def corrupt(example: Example, fault: str, foreign: Sequence[Sentence], rng: Random) -> bool:

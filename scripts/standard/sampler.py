@@ -1,4 +1,4 @@
-"""An epoch's examples: all the written data once, and corruptions of the open corpora."""
+"""An epoch's examples: the written data, and corruptions of the open corpora."""
 
 import re
 from collections.abc import Callable, Sequence
@@ -23,21 +23,22 @@ _GENRES = [*GENRES, *["sound_prose"] * 3]
 _PHRASE = re.compile(r"(?=( (?:in|on|at|by|for|with|and|which|who|after)(?: [^ ,.;()]+){4,10})[,.;])")
 
 
-class Group(NamedTuple):
+class Drawn(NamedTuple):
     """Examples that are compared with each other: a minimal pair, or extracts of one article."""
 
     examples: list[Example]
     ratings: tuple[int, ...] = ()
     strengths: Sequence[Sequence[float]] = ()  # a teacher's, for each example's sentences
+    twins: bool = False  # They differ only in their faults.
 
 
-Draw = Callable[[Random], Group]
+Draw = Callable[[Random], Drawn]
 
 
-def _augmented(examples: list[Example], rng: Random) -> Group:
+def _augmented(examples: list[Example], rng: Random, *, twins: bool = True) -> Drawn:
     """Alike, so that no augmentation tells two versions apart."""
     seed = rng.random()
-    return Group([augment(example, Random(seed)) for example in examples])
+    return Drawn([augment(example, Random(seed)) for example in examples], twins=twins)
 
 
 def _with_a_corruption(versions: list[Example], rng: Random) -> list[Example]:
@@ -55,64 +56,107 @@ def _with_a_corruption(versions: list[Example], rng: Random) -> list[Example]:
 
 class Sampler:
     def __init__(self, space: Workspace) -> None:
-        self.corpus, self.texts = Corpus(space), list(written.texts())
+        self.space, self.corpus, self.texts = space, Corpus(space), list(written.texts())
         self.pairs = records(space.corpus("minimal_pairs/train"))
         self.sequences = written.lines_of("sequences")
         self.answers = [text for text in self.texts if text.question]
 
-    def epoch(self) -> list[Draw]:
-        rated = written.rows("ratings")
-        return [
-            *(partial(self._passage, record) for record in written.rows("pairs")),
-            *(partial(self._single, record) for record in self.pairs),
-            *(partial(self._text, text) for text in self.texts),
-            *(partial(self._rated, record, half) for record in rated for half in (0, 1)),
-            *(partial(self._distilled, record) for record in written.rows("distilled")),
-            *(partial(self._sequence, text) for text in self.sequences * 2),
-            *(partial(self._retold, record) for record in written.lines_of("retold") * 2),
-            *(partial(self._meaningless, record) for record in written.lines_of("nonsense")),
-            *[self._echo] * 300,
-            *[self._shuffled] * 700,
-            *[self._garbled] * 400,
-            *[self._corrupted] * 1200,
-            *[self._contrast] * 900,
-            *[self._corrupted_text] * 600,
-            *[self._strays] * 2000,
-            *[self._nonsense] * 400,
-            *[self._long] * 60,
-        ]
+    def epoch(self) -> dict[str, list[Draw]]:
+        """By kind. A record that is drawn again has its slots filled and its text augmented afresh."""
 
-    def _passage(self, record: dict, rng: Random) -> Group:
+        def each(draw: Callable, records: Sequence, times: int) -> list[Draw]:
+            return [partial(draw, record) for record in records for _ in range(times)]
+
+        rated = written.rows("ratings")
+        return {
+            "passages": each(self._passage, written.rows("pairs"), 3),
+            "singles": each(self._single, self.pairs, 2),
+            "texts": each(self._text, self.texts, 4),
+            "rated": [partial(self._rated, record, half) for record in rated for half in (0, 1, 0, 1)],
+            "graded": each(self._graded, written.graded(), 5),
+            "distilled": each(self._distilled, written.rows("distilled"), 2),
+            "sequences": each(self._sequence, self.sequences, 3),
+            "retold": each(self._retold, written.lines_of("retold"), 2),
+            "meaningless": each(self._meaningless, written.lines_of("nonsense"), 2),
+            "sound": each(self._sound, self.corpus.genres["sound_prose"], 1),
+            "summaries": [self._summaries] * 5000,
+            "echoes": [self._echo] * 1200,
+            "shuffled": [self._shuffled] * 2500,
+            "garbled": [self._garbled] * 2000,
+            "corrupted": [self._corrupted] * 12000,
+            "contrasts": [self._contrast] * 6000,
+            "corrupted-texts": [self._corrupted_text] * 2500,
+            "slips": [self._slip] * 7000,
+            "strays": [self._strays] * 10000,
+            "nonsense": [self._nonsense] * 1200,
+            "long": [self._long] * 400,
+        }
+
+    def _passage(self, record: dict, rng: Random) -> Drawn:
         return _augmented(_with_a_corruption(written.passage_pair(self.corpus, record, rng), rng), rng)
 
-    def _single(self, record: dict, rng: Random) -> Group:
+    def _single(self, record: dict, rng: Random) -> Drawn:
         return _augmented(written.single_pair(record), rng)
 
-    def _text(self, text: written.Text, rng: Random) -> Group:
+    def _text(self, text: written.Text, rng: Random) -> Drawn:
         sides, plain = [rng.random() < 0.5 for _ in range(text.slots)], rng.random() < 0.25
         if rng.random() < 0.35 and "[[drift" not in text.body:
             text = text._replace(question="")
         both = sides, [not side for side in sides]
+        if rng.random() < 0.4:  # One slip, which the score must show.
+            slip = rng.randrange(text.slots or 1)
+            both = [False] * text.slots, [i == slip for i in range(text.slots)]
         versions = [written.text_version(self.corpus, text, side, plain=plain) for side in both]
         return _augmented(_with_a_corruption(versions, rng), rng)
 
-    def _rated(self, record: dict, half: int, rng: Random) -> Group:
+    def _rated(self, record: dict, half: int, rng: Random) -> Drawn:
         numbers = range(half, len(record["extracts"]), 2)
         lower = rng.random() < 0.5
         examples = [written.extract(self.corpus, record, number, lower=lower) for number in numbers]
-        return Group(examples, tuple(record["ratings"][number] for number in numbers))
+        return Drawn(examples, tuple(record["ratings"][number] for number in numbers))
 
-    def _distilled(self, record: dict, _: Random) -> Group:
+    def _graded(self, texts: Sequence[tuple[int, str]], rng: Random) -> Drawn:
+        """Three of a set, cut short at random so that the endings are not learned by heart."""
+        examples, chosen = [], rng.sample(texts, 3)
+        for rating, text in chosen:
+            document = self.corpus.parsed(text)
+            example = Example.of(document, 0, max(4, round(len(document.sentences) * rng.uniform(0.6, 1.3))))
+            example.lines = [line.labelled(None, 0.5 * (rating > 7)) for line in example.lines]
+            examples.append(augment(example, rng))
+        return Drawn(examples, tuple(rating for rating, _ in chosen))
+
+    def _sound(self, row: dict, _: Random) -> Drawn:
+        return Drawn([written.unsure_opening(Example.of(self.corpus.given(row["text"])), begins(row))])
+
+    def _summaries(self, rng: Random) -> Drawn:
+        """Unlabelled extracts of one article, on which a student learns its teacher's score."""
+        _, document = self.corpus.draw(
+            rng.choice(("wikinews", "wikinews", "onestop", "wikipedia_leads")), rng, 6
+        )
+        examples, lower = [], rng.random() < 0.5
+        for _ in range(2):
+            order = rng.sample(range(min(len(document.sentences), rng.choice((5, 8, 16)))), rng.randint(2, 5))
+            example = select(Example.of(document), sorted(order) if rng.random() < 0.75 else order, "gap")
+            if rng.random() < 0.3:
+                example.lines = [
+                    Line(document.sentences[i].text, document.sentences[i]) for i in sorted(order)
+                ]
+                corrupt(example, rng.choice(("garbled", "repeat", "reference")), [], rng)
+            texts = (line.text.capitalize() if lower else line.text for line in example.lines)
+            examples.append(Example([Line(text, weight=0) for text in texts], example.breaks))
+        return Drawn(examples)
+
+    def _distilled(self, record: dict, _: Random) -> Drawn:
         numbers = range(len(record["extracts"]))
         examples = [written.extract(self.corpus, record, number, lower=record["lower"]) for number in numbers]
-        return Group(examples, strengths=record["strengths"])
+        return Drawn(examples, strengths=record["strengths"])
 
-    def _corrupted(self, rng: Random) -> Group:
+    def _corrupted(self, rng: Random) -> Drawn:
         row, document = self.corpus.draw(genre := rng.choice(_GENRES), rng)
         foreign, size = self.corpus.foreign(genre, row, rng), rng.choice((2, 3, 4, 5, 6, 8, 10))
-        return Group([sample_example(document, size, foreign, rng, begins=begins(row))])
+        return Drawn([sample_example(document, size, foreign, rng, begins=begins(row))])
 
-    def _contrast(self, rng: Random) -> Group:
+    def _contrast(self, rng: Random) -> Drawn:
         """A sound span, and a text in which its sentences are wrong. Only their context tells the two apart."""
         genre, way = rng.choice(GENRES[:-1]), rng.random()
         row, document = self.corpus.draw(genre, rng)
@@ -128,7 +172,7 @@ class Sampler:
             corrupt(faulty, "stray", sound.sources()[1:] if other is not row else [], rng)
         return _augmented([sound, faulty], rng)
 
-    def _corrupted_text(self, rng: Random) -> Group:
+    def _corrupted_text(self, rng: Random) -> Drawn:
         """A written text that answers another question, loops, stops short, or has a stray."""
         way = rng.random()
         text = rng.choice(self.answers if way < 0.3 else self.texts)
@@ -152,13 +196,13 @@ class Sampler:
             _stray_as_label(example)
         return _augmented([example], rng)
 
-    def _shuffled(self, rng: Random) -> Group:
+    def _shuffled(self, rng: Random) -> Drawn:
         """As long as the texts that are mostly sound, or length alone would say that nothing is out of order."""
         row, document = self.corpus.draw(rng.choice([*_GENRES, *["wikinews"] * 3]), rng, 7)
         sound = sample_span(document, rng.choice((7, 8, 10, 12, 14)), rng, begins=begins(row))
         return _augmented([sound, select(sound, shuffles(len(sound.lines), 1, rng)[0], "order")], rng)
 
-    def _garbled(self, rng: Random) -> Group:
+    def _garbled(self, rng: Random) -> Drawn:
         """A few words are scrambled or foreign, at times in a sentence that is longer than a chunk."""
         row, document = self.corpus.draw(genre := rng.choice(_GENRES), rng)
         sound = sample_span(document, 7 if (is_long := rng.random() < 0.25) else 3, rng, begins=begins(row))
@@ -173,7 +217,15 @@ class Sampler:
             corrupt(faulty, "garbled", [], rng)
         return _augmented([_run_on(text) if is_long else text for text in (sound, faulty)], rng)
 
-    def _strays(self, rng: Random) -> Group:
+    def _slip(self, rng: Random) -> Drawn:
+        """A passage, and the same with one fault."""
+        row, document = self.corpus.draw(genre := rng.choice(_GENRES), rng, 6)
+        sound = sample_span(document, rng.choice((6, 8, 11)), rng, begins=begins(row))
+        fault = rng.choice(("stray", "stray", "stray", "gap", "order", "order", "reference", "garbled"))
+        corrupt(faulty := sound.copy(), fault, self.corpus.foreign(genre, row, rng), rng)
+        return _augmented([sound, faulty], rng)
+
+    def _strays(self, rng: Random) -> Drawn:
         """Two spans of one genre lend each other sentences, so each stray is also seen where it is sound."""
         genre = rng.choice(_GENRES)
         drawn = [self.corpus.draw(genre, rng) for _ in range(2)]
@@ -186,9 +238,9 @@ class Sampler:
         if strays and rng.random() < 0.3:  # One stray does not excuse the next.
             donor = self.corpus.draw(rng.choice(GENRES), rng)[1].sentences
             spans[0].insert(strays[0] + rng.randrange(2), Line(pick_stray(donor, rng), None, "stray"))
-        return _augmented(spans, rng)
+        return _augmented(spans, rng, twins=False)
 
-    def _sequence(self, text: str, rng: Random) -> Group:
+    def _sequence(self, text: str, rng: Random) -> Drawn:
         """A text that has only one right order, and the same with a sentence moved or a stray put in."""
         sound = Example.of(self.corpus.parsed(text))
         faulty, way = sound.copy(), rng.random()
@@ -201,15 +253,15 @@ class Sampler:
             corrupt(sound, "stray", self.corpus.parsed(other).sentences, rng)
         return _augmented([sound, faulty], rng)
 
-    def _retold(self, record: str, rng: Random) -> Group:
+    def _retold(self, record: str, rng: Random) -> Drawn:
         return _augmented(written.retellings(self.corpus, record), rng)
 
-    def _meaningless(self, record: str, rng: Random) -> Group:
+    def _meaningless(self, record: str, rng: Random) -> Drawn:
         sound, faulty = (Example.of(self.corpus.parsed(text)) for text in record.split(" || "))
         faulty.lines = [line.labelled("garbled") for line in faulty.lines]
         return _augmented([sound, faulty], rng)
 
-    def _echo(self, rng: Random) -> Group:
+    def _echo(self, rng: Random) -> Drawn:
         """A sentence says a phrase of its own, or of an earlier one, again, as weak generators do."""
         row, document = self.corpus.draw(
             rng.choice(("wikipedia_leads", "wikipedia_sections", "wikinews")), rng
@@ -222,18 +274,18 @@ class Sampler:
             faulty.lines[at] = Line(echoed, None, "repeat", related=None if said == text else said)
         return _augmented([sound, faulty], rng)
 
-    def _nonsense(self, rng: Random) -> Group:
+    def _nonsense(self, rng: Random) -> Drawn:
         """A sound span, and the same with the nouns of other genres."""
         row, document = self.corpus.draw(rng.choice(GENRES), rng)
         sound = sample_span(document, rng.choice((2, 3, 4)), rng, begins=begins(row))
         foreign = [s for genre in rng.sample(GENRES, 3) for s in self.corpus.foreign(genre, row, rng)]
         return _augmented([sound, nonsense(sound, foreign, rng)], rng)
 
-    def _long(self, rng: Random) -> Group:
+    def _long(self, rng: Random) -> Drawn:
         """Longer than a window, so that the graph chooses some of the context."""
         row, document = self.corpus.draw(genre := rng.choice(("wikipedia_sections", "onestop")), rng, 24)
         example = Example.of(document, 0, 32)
-        return Group([corrupt_some(example, 4, self.corpus.foreign(genre, row, rng), rng)])
+        return Drawn([corrupt_some(example, 4, self.corpus.foreign(genre, row, rng), rng)])
 
 
 def _run_on(example: Example) -> Example:

@@ -12,7 +12,6 @@ from typing import NamedTuple
 from corpus import Corpus, begins
 
 from coherence.graph import Break, Document
-from coherence.readers.records import given_text
 from coherence.readers.text import clean, ends_sentence
 from coherence.training.corruptions import Example, Line
 
@@ -52,6 +51,15 @@ def texts() -> Iterator[Text]:
 def lines_of(folder: str) -> list[str]:
     files = sorted((DATA / folder).glob("*.txt"))
     return [line for file in files for line in file.read_text(encoding="utf-8").splitlines()]
+
+
+def graded() -> list[list[tuple[int, str]]]:
+    """Sets of texts for one prompt, each with its rating."""
+    files = sorted((DATA / "graded").glob("*.txt"))
+    sets = [entry for file in files for entry in file.read_text(encoding="utf-8").strip().split("\n\n")]
+    return [
+        [(int(line[0]), line[5:].replace(" ¶ ", "\n\n")) for line in entry.splitlines()] for entry in sets
+    ]
 
 
 def _written(text: str, kind: str | None, related: str | None = None) -> Line:
@@ -134,7 +142,7 @@ def text_version(corpus: Corpus, text: Text, faulty: Sequence[bool], *, plain: b
     slots, chosen = list(_SLOT.finditer(text.body)), iter(faulty)
     content = _SLOT.sub(lambda slot: slot[1].split("||")[1 + next(chosen)].strip(), text.body)
     content = re.sub(r"(?m)^ *[-*] *$\n?", "", content)
-    [document] = corpus.parser.parse([given_text("", _MARKUP.sub("", content) if plain else content)])
+    document = corpus.given(_MARKUP.sub("", content) if plain else content)
     example = replace(Example.of(document), context=text.question)
     for slot in (slot for slot, is_faulty in zip(slots, faulty, strict=True) if is_faulty):
         kind, _, words, *about = map(str.strip, slot[1].split("||"))
