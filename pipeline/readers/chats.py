@@ -137,7 +137,8 @@ def _literal(cell: str) -> object:
 
 
 def _role(turn: object) -> str:
-    return str(next(filter(None, map(turn.get, _ROLE_KEYS)), "")).lower() if isinstance(turn, dict) else ""
+    named = next(filter(None, map(turn.get, _ROLE_KEYS)), "") if isinstance(turn, dict) else ""
+    return str(named).strip().lower()
 
 
 def _text(part: object) -> str:

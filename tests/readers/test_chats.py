@@ -86,6 +86,7 @@ def test_a_refusal_lists_the_nested_fields(write):
         {"text": f"<|im_start|>user\n{ASKED}<|im_end|>\n<|im_start|>assistant\n{SAID}<|im_end|>"},
         {"text": f"<s>[INST] {ASKED} [/INST] {SAID}</s>"},
         {"text": f"Human: {ASKED}\n\nAssistant: {SAID}"},
+        {"messages": [USER | {"role": " User "}, ASSISTANT | {"role": "assistant\n"}]},
     ],
 )
 def test_the_users_turn_is_the_context_of_the_answer_after_it(write, record):
