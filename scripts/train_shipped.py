@@ -3,7 +3,7 @@
 Each stage keeps its work in the work folder, and carries on from there if it is stopped.
 
   careful:  names (the RGCN for wrong names), careful (the encoder, its heads and thresholds)
-  standard: those, and standard (a small encoder that also learns the careful model's logits)
+  small:    those, and small (a smaller encoder, distilled from careful). It does not ship: try it with --model.
   fast:     teacher, fast
   grid:     grid
 """
@@ -75,9 +75,9 @@ class Stages:
     def careful(self) -> None:
         self._write("careful", self._tuned("careful", lora.CAREFUL, self.groups))
 
-    def standard(self) -> None:
+    def small(self) -> None:
         groups = lora.taught(self._tuned("careful", lora.CAREFUL, self.groups), self.groups)
-        self._write("standard", self._tuned("standard", lora.STANDARD, groups))
+        self._write("small", self._tuned("small", lora.SMALL, groups))
 
     @cached_property
     def corpora(self) -> list[Path]:
@@ -104,19 +104,19 @@ class Stages:
         print(distil(teacher, *Dataset(graphs).split(0), output))
 
 
-ORDER = "grid", "teacher", "fast", "names", "careful", "standard"
+ORDER = "grid", "teacher", "fast", "names", "careful", "small"
 
 
 def main() -> None:
     parser = arguments(__doc__)
-    parser.add_argument("stages", nargs="*", help="by default, all")
+    parser.add_argument("stages", nargs="*", help="by default, all that ship")
     parser.add_argument("--target", type=Path, default=ROOT / "pipeline" / "data", help="where the models go")
     asked = parser.parse_args()
     if unknown := set(asked.stages) - set(ORDER):
         parser.error(f"{min(unknown)} is no stage. Choose from: {', '.join(ORDER)}.")
     process.configure()
     stages = Stages(Workspace(asked.data, asked.work), asked.target)
-    for name in asked.stages or ORDER:
+    for name in asked.stages or ORDER[:-1]:
         getattr(stages, name)()
 
 

@@ -33,7 +33,7 @@ class Recipe:
 
 
 CAREFUL = Recipe(DEBERTA_BASE, rank=32, schedule=Schedule(2, 64, 6e-4))
-STANDARD = Recipe(DEBERTA_XSMALL, rank=64, schedule=Schedule(3, 64, 1e-3))
+SMALL = Recipe(DEBERTA_XSMALL, rank=64, schedule=Schedule(3, 64, 1e-3))
 
 
 class LoRA(nn.Module):
