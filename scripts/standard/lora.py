@@ -13,7 +13,7 @@ import torch
 from batches import Group
 from torch import Tensor, nn
 
-from coherence.models.deberta import LAYERS, pretrained_state
+from coherence.models.deberta import pretrained_state
 from coherence.models.devices import choose_device, cpu_has
 from coherence.models.pretrained import DEBERTA_BASE, DEBERTA_XSMALL, Pretrained
 from coherence.models.standard import StandardModel
@@ -37,36 +37,28 @@ SMALL = Recipe(DEBERTA_XSMALL, rank=64, schedule=Schedule(3, 64, 1e-3))
 
 
 class LoRA(nn.Module):
-    """Hu et al. (2021), with alpha equal to the rank. `merge` must follow each update.
+    """Hu et al. (2021), with alpha equal to the rank."""
 
-    One product with the merged weight launches fewer kernels than `peft`'s three.
-    """
-
-    def __init__(self, linear: nn.Linear, rank: int, dtype: torch.dtype) -> None:
+    def __init__(self, linear: nn.Linear, rank: int) -> None:
         super().__init__()
-        self.register_buffer("weight", linear.weight.detach())
-        self.register_buffer("bias", linear.bias.detach().to(dtype))
+        self.linear = linear
         self.lora_A = nn.Linear(linear.in_features, rank, bias=False)
         self.lora_B = nn.Linear(rank, linear.out_features, bias=False)
         nn.init.zeros_(self.lora_B.weight)
 
-    def merge(self) -> None:
-        self.merged = self.weight.addmm(self.lora_B.weight, self.lora_A.weight).to(self.bias.dtype)
-
     def forward(self, x: Tensor) -> Tensor:
-        return nn.functional.linear(x, self.merged, self.bias)
+        down, up = (part.weight.to(x.dtype) for part in (self.lora_A, self.lora_B))
+        return self.linear(x) + x @ down.T @ up.T
 
 
 def trainable(recipe: Recipe) -> StandardModel:
     torch.manual_seed(recipe.schedule.seed)
     model, device = StandardModel(recipe.base, UNSET), choose_device("auto")
-    pretrained = model.encoder
-    pretrained.load_state_dict(pretrained_state(recipe.base), assign=True)
+    model.encoder.load_state_dict(pretrained_state(recipe.base), assign=True)
     if device.type == "cuda" or cpu_has(b"avx512_bf16"):
-        model.encoder = pretrained.to_bfloat16()
-    for number, name in product(range(LAYERS), ("qkv", "out_proj", "up", "down")):
-        layer, linear = model.encoder.layers[number], getattr(pretrained.layers[number], name)
-        setattr(layer, name, LoRA(linear, recipe.rank, layer.position_keys.dtype))
+        model.encoder = model.encoder.to_bfloat16()
+    for layer, name in product(model.encoder.layers, ("qkv", "out_proj", "up", "down")):
+        setattr(layer, name, LoRA(getattr(layer, name), recipe.rank))
     model.names.requires_grad_(False)
     # Ten relations at their usual scale would drown the sentence's own state.
     for layer in model.heads.layers:
@@ -79,18 +71,11 @@ def arrays(model: StandardModel) -> dict[str, np.ndarray]:
     return {name: p.detach().half().cpu().numpy() for name, p in model.named_parameters() if p.requires_grad}
 
 
-def _merge(model: StandardModel) -> None:
-    for module in model.modules():
-        if isinstance(module, LoRA):
-            module.merge()
-
-
 def fine_tune(model: StandardModel, recipe: Recipe, groups: Sequence[Group], checkpoint: Path) -> None:
     """It resumes from the checkpoint, and leaves the model as the last step does."""
     recent, began = [], time.monotonic()
 
     def loss(batch: Sequence[Group], _: Random) -> Tensor:
-        _merge(model)
         value = losses.loss(model, Group.join(batch)) / len(batch)
         recent.append(value.detach())
         if trainer.step % _REPORT_STEPS == 0:
@@ -116,7 +101,7 @@ def fine_tune(model: StandardModel, recipe: Recipe, groups: Sequence[Group], che
 @torch.no_grad()
 def taught(teacher: StandardModel, groups: Sequence[Group]) -> list[Group]:
     """With the teacher's logits."""
-    _merge(teacher.eval())
+    teacher.eval()
     found = []
     for start in range(0, len(groups), _TAUGHT_AT_ONCE):
         some = groups[start : start + _TAUGHT_AT_ONCE]
