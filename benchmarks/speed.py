@@ -28,6 +28,7 @@ COHERENCE = Path(sys.executable).with_name("coherence")
 SHORT = ROOT / "examples" / "lighthouse.txt"
 FAST = "--model", "fast"
 REACHABILITY = "--method", "reachability", "--no-store"
+FORMAT_2 = "--model", ROOT / "tests" / "promises" / "default-2.safetensors"
 # The default model would take a quarter of an hour over the whole corpus.
 SAMPLE = 200
 
@@ -60,7 +61,7 @@ def timed(*command: object, **variables: str) -> Run:
     return Run(time.perf_counter() - start, peak / 1e9, own / 1e9)
 
 
-def ours(path: Path, *options: str) -> Run:
+def ours(path: Path, *options: object) -> Run:
     """A new corpus each time, so that nothing is found already stored."""
     return timed(COHERENCE, "score", path, "--corpus", f"run-{time.time_ns()}", "--format", "jsonl", *options)
 
@@ -115,6 +116,9 @@ def against_peer(space: Workspace, corpus: Path, records: list[dict], rounds: in
         *in_turns(f"{SAMPLE} sections", partial(peer, sample, cores()), {"score": default}, 1),
     ]
     publish("peer", ["Job", "coherence", "TextDescriptives", "Times as fast, by medians"], rows)
+    earlier = partial(ours, sample, *FORMAT_2)
+    rows = in_turns(f"{SAMPLE} sections", earlier, {"score": default}, 1)
+    publish("earlier", ["Job", "`standard`", "The default of format 2", "Times as fast"], rows)
     memory = [f"{default().peak:.2f} GB", f"{default().own:.2f} GB"]
     publish("memory", ["Resident, at its peak", "Its own"], [memory])
 

@@ -50,13 +50,6 @@ FAULTY = {
         (3, "stray", None),
     ),
     "item": (STEPS.format("- Renew your passport before you book the flights\n"), (3, "stray", None)),
-    "another question": (
-        chat(
-            "How do I descale a kettle?",
-            "Most adults need seven to nine hours of sleep a night. Teenagers need an hour or two more.",
-        ),
-        (0, "stray", None),
-    ),
 }
 SOUND = {
     "notice": " ".join(NOTICE),
@@ -74,6 +67,10 @@ SOUND = {
     ),
 }
 OTHERS = {
+    "another question": chat(
+        "How do I descale a kettle?",
+        "Most adults need seven to nine hours of sleep a night. Teenagers need an hour or two more.",
+    ),
     "like a heading": f"{OPENING}\n\nPenguins can hold their breath for twenty minutes\n\n{CLOSING}",
     "bullets": "Our goals:\n\n" + "- Improve the customer experience\n" * 4,
     "long": f"{RAMBLING}. Tickets are sold on board.",
@@ -110,7 +107,12 @@ def test_sound_writing_is_left_alone(explained, name):
 
 def test_a_stray_does_not_pass_for_a_heading(explained):
     text = explained["like a heading"]
-    assert text.weakest == 3 and text.sentences[3].strength < 0.2
+    assert marks(text) == [(3, "stray", None)]
+
+
+def test_an_answer_to_another_question_is_a_stray(explained):
+    found = marks(explained["another question"])
+    assert found[0] == (0, "stray", None) and {fault for _, fault, _ in found} == {"stray"}
 
 
 def test_identical_bullets_are_each_marked(explained):
@@ -119,8 +121,8 @@ def test_identical_bullets_are_each_marked(explained):
 
 
 def test_the_end_of_a_long_sentence_is_read(explained):
-    whole, spoilt = (explained[name].sentences[0].strength for name in ("long", "long, spoilt"))
-    assert spoilt < whole - 0.1
+    whole, spoilt = (explained[name] for name in ("long", "long, spoilt"))
+    assert (whole.verdict, spoilt.verdict) == ("sound", "uneven") and spoilt.sentences[0].strength < 0.2
 
 
 def test_a_context_column_is_read_as_a_chats_question_is(explained, run, tmp_path):

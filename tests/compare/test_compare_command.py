@@ -179,8 +179,7 @@ def test_an_untouched_fault_is_not_fixed_by_a_worse_one():
 
     def counts(before, after):
         drafts = [Passage("a", "c", " ".join(before)), Passage("b", "c", " ".join(after))]
-        # By default, only one of two strays in a row is marked.
-        with coherence.Scorer(knowledge=False, strictness="high") as scorer:
+        with coherence.Scorer(knowledge=False) as scorer:
             row = compare_drafts(scorer, drafts)
         return row.fixed, row.new, row.remaining
 
