@@ -3,7 +3,7 @@
 Each stage keeps its work in the work folder, and carries on from there if it is stopped.
 
   careful:  names (the RGCN for wrong names), careful (the encoder, its heads and thresholds)
-  small:    those, and small (a smaller encoder, distilled from careful). It does not ship: try it with --model.
+  standard: those, and standard (a small encoder, distilled from careful)
   fast:     teacher, fast
   grid:     grid
 """
@@ -25,12 +25,14 @@ import lora
 import name_rgcn
 import thresholds
 from batches import Group
+from corpus import Corpus
 from distil import distil
 from prepare import prepared
 from readings import Readings
 from safetensors.numpy import load_file
 from safetensors.torch import save_file
 from sampler import Sampler
+from transfer import Transfer
 from workspace import ROOT, Workspace, arguments
 
 import coherence
@@ -55,8 +57,12 @@ class Stages:
             save_file(name_rgcn.trained(self.space).state_dict(prefix="names."), path)
 
     @cached_property
+    def corpus(self) -> Corpus:
+        return Corpus(self.space)
+
+    @cached_property
     def groups(self) -> list[Group]:
-        return prepared(Sampler(self.space), self.space.work / "examples", os.cpu_count())
+        return prepared(self.space, self.corpus, Sampler(self.space, self.corpus).epoch())
 
     def _tuned(self, name: str, recipe: lora.Recipe, groups: Sequence[Group]) -> StandardModel:
         model = lora.trainable(recipe)
@@ -66,7 +72,8 @@ class Stages:
     def _write(self, name: str, tuned: StandardModel) -> None:
         self.names()
         arrays = lora.arrays(tuned) | load_file(self.space.work / "names.safetensors")
-        settings = {"method": "rgcn", "architecture": "deberta", "encoder": tuned.base.name}
+        encoder = {"encoder": tuned.base.name, "layers": len(tuned.encoder.layers)}
+        settings = {"method": "rgcn", "architecture": "deberta", **encoder}
         model = StandardModel.from_file(ModelFile(settings | {"thresholds": asdict(lora.UNSET)}, arrays))
         model.use_bfloat16 = cpu_has(b"avx512_bf16")
         chosen = asdict(thresholds.choose(Readings(model.to(tuned.device), self.space)))
@@ -75,9 +82,10 @@ class Stages:
     def careful(self) -> None:
         self._write("careful", self._tuned("careful", lora.CAREFUL, self.groups))
 
-    def small(self) -> None:
-        groups = lora.taught(self._tuned("careful", lora.CAREFUL, self.groups), self.groups)
-        self._write("small", self._tuned("small", lora.SMALL, groups))
+    def standard(self) -> None:
+        unlabelled = prepared(self.space, self.corpus, Transfer(self.corpus).epoch())
+        groups = lora.taught(self._tuned("careful", lora.CAREFUL, self.groups), self.groups + unlabelled)
+        self._write("standard", self._tuned("standard", lora.STANDARD, groups))
 
     @cached_property
     def corpora(self) -> list[Path]:
@@ -104,7 +112,7 @@ class Stages:
         print(distil(teacher, *Dataset(graphs).split(0), output))
 
 
-ORDER = "grid", "teacher", "fast", "names", "careful", "small"
+ORDER = "grid", "teacher", "fast", "names", "careful", "standard"
 
 
 def main() -> None:
@@ -116,7 +124,7 @@ def main() -> None:
         parser.error(f"{min(unknown)} is no stage. Choose from: {', '.join(ORDER)}.")
     process.configure()
     stages = Stages(Workspace(asked.data, asked.work), asked.target)
-    for name in asked.stages or ORDER[:-1]:
+    for name in asked.stages or ORDER:
         getattr(stages, name)()
 
 

@@ -28,12 +28,13 @@ _REPORT_STEPS, _TAUGHT_AT_ONCE = 100, 256
 @dataclass(frozen=True)
 class Recipe:
     base: Pretrained
+    layers: int
     rank: int
     schedule: Schedule
 
 
-CAREFUL = Recipe(DEBERTA_BASE, rank=32, schedule=Schedule(2, 64, 6e-4))
-SMALL = Recipe(DEBERTA_XSMALL, rank=64, schedule=Schedule(3, 64, 1e-3))
+CAREFUL = Recipe(DEBERTA_BASE, layers=12, rank=32, schedule=Schedule(2, 64, 6e-4))
+STANDARD = Recipe(DEBERTA_XSMALL, layers=8, rank=64, schedule=Schedule(3, 64, 1e-3))
 
 
 class LoRA(nn.Module):
@@ -53,8 +54,8 @@ class LoRA(nn.Module):
 
 def trainable(recipe: Recipe) -> StandardModel:
     torch.manual_seed(recipe.schedule.seed)
-    model, device = StandardModel(recipe.base, UNSET), choose_device("auto")
-    model.encoder.load_state_dict(pretrained_state(recipe.base), assign=True)
+    model, device = StandardModel(recipe.base, recipe.layers, UNSET), choose_device("auto")
+    model.encoder.load_state_dict(pretrained_state(recipe.base, recipe.layers), assign=True)
     if device.type == "cuda" or cpu_has(b"avx512_bf16"):
         model.encoder = model.encoder.to_bfloat16()
     for layer, name in product(model.encoder.layers, ("qkv", "out_proj", "up", "down")):
@@ -93,7 +94,7 @@ def fine_tune(model: StandardModel, recipe: Recipe, groups: Sequence[Group], che
         for is_lora, rate in ((True, recipe.schedule.learning_rate), (False, _HEAD_RATE))
     ]
     optimizer = torch.optim.AdamW(rates, betas=(0.9, 0.98), weight_decay=0.05, fused=True)
-    fingerprint = f"{recipe.base.name} {recipe.rank} {len(groups)}"
+    fingerprint = f"{recipe.base.name} {recipe.layers} {recipe.rank} {len(groups)}"
     trainer = Trainer(model, optimizer, recipe.schedule, decay, checkpoint, fingerprint)
     trainer.fit(groups, loss, float)
 

@@ -9,7 +9,9 @@ from random import Random
 
 import numpy as np
 from batches import Group
-from sampler import Drawn, Sampler
+from corpus import Corpus
+from sampler import Draw, Drawn
+from workspace import Workspace
 
 from coherence.graph import DocumentGraph
 from coherence.models.deberta import tokenizer
@@ -101,8 +103,8 @@ def _group(drawn: Drawn, graphs: Sequence[DocumentGraph], use_graph: bool) -> Gr
     )
 
 
-def _write_shards(sampler: Sampler, shards: Sequence[tuple[Path, Sequence]]) -> None:
-    corpus, link = sampler.corpus, sampler.space.link("starter")
+def _write_shards(space: Workspace, corpus: Corpus, shards: Sequence[tuple[Path, Sequence]]) -> None:
+    link = space.link("starter")
     for path, draws in shards:
         rng = Random(path.name)
         drawn, groups = [draw(rng) for draw in draws], []
@@ -116,17 +118,17 @@ def _write_shards(sampler: Sampler, shards: Sequence[tuple[Path, Sequence]]) -> 
         print(f"Prepared {path.name}", flush=True)
 
 
-def prepared(sampler: Sampler, folder: Path, processes: int) -> list[Group]:
-    """Shards that are there already are kept, so empty the folder after a change to the data or the sampler."""
-    folder.mkdir(exist_ok=True)
+def prepared(space: Workspace, corpus: Corpus, epoch: dict[str, list[Draw]]) -> list[Group]:
+    """Shards that are there already are kept, so delete them after a change to the data or the sampler."""
+    (folder := space.work / "examples").mkdir(exist_ok=True)
     shards = [
         (folder / f"{name}-{start // _SHARD:02}.pickle", draws[start : start + _SHARD])
-        for name, draws in sampler.epoch().items()
+        for name, draws in epoch.items()
         for start in range(0, len(draws), _SHARD)
     ]
     missing = [shard for shard in shards if not shard[0].exists()]
-    fork = multiprocessing.get_context("fork").Process
-    workers = [fork(target=_write_shards, args=(sampler, missing[i::processes])) for i in range(processes)]
+    fork, processes = multiprocessing.get_context("fork").Process, multiprocessing.cpu_count()
+    workers = [fork(target=_write_shards, args=(space, corpus, missing[i::processes])) for i in range(processes)]
     for worker in workers:
         worker.start()
     for worker in workers:

@@ -35,7 +35,7 @@ class Drawn(NamedTuple):
 Draw = Callable[[Random], Drawn]
 
 
-def _augmented(examples: list[Example], rng: Random, *, twins: bool = True) -> Drawn:
+def augmented(examples: list[Example], rng: Random, *, twins: bool = True) -> Drawn:
     """Alike, so that no augmentation tells two versions apart."""
     seed = rng.random()
     return Drawn([augment(example, Random(seed)) for example in examples], twins=twins)
@@ -55,8 +55,8 @@ def _with_a_corruption(versions: list[Example], rng: Random) -> list[Example]:
 
 
 class Sampler:
-    def __init__(self, space: Workspace) -> None:
-        self.space, self.corpus, self.texts = space, Corpus(space), list(written.texts())
+    def __init__(self, space: Workspace, corpus: Corpus) -> None:
+        self.corpus, self.texts = corpus, list(written.texts())
         self.pairs = records(space.corpus("minimal_pairs/train"))
         self.sequences = written.lines_of("sequences")
         self.answers = [text for text in self.texts if text.question]
@@ -79,7 +79,6 @@ class Sampler:
             "retold": each(self._retold, written.lines_of("retold"), 2),
             "meaningless": each(self._meaningless, written.lines_of("nonsense"), 2),
             "sound": each(self._sound, self.corpus.genres["sound_prose"], 1),
-            "summaries": [self._summaries] * 5000,
             "echoes": [self._echo] * 1200,
             "shuffled": [self._shuffled] * 2500,
             "garbled": [self._garbled] * 2000,
@@ -93,10 +92,10 @@ class Sampler:
         }
 
     def _passage(self, record: dict, rng: Random) -> Drawn:
-        return _augmented(_with_a_corruption(written.passage_pair(self.corpus, record, rng), rng), rng)
+        return augmented(_with_a_corruption(written.passage_pair(self.corpus, record, rng), rng), rng)
 
     def _single(self, record: dict, rng: Random) -> Drawn:
-        return _augmented(written.single_pair(record), rng)
+        return augmented(written.single_pair(record), rng)
 
     def _text(self, text: written.Text, rng: Random) -> Drawn:
         sides, plain = [rng.random() < 0.5 for _ in range(text.slots)], rng.random() < 0.25
@@ -107,7 +106,7 @@ class Sampler:
             slip = rng.randrange(text.slots or 1)
             both = [False] * text.slots, [i == slip for i in range(text.slots)]
         versions = [written.text_version(self.corpus, text, side, plain=plain) for side in both]
-        return _augmented(_with_a_corruption(versions, rng), rng)
+        return augmented(_with_a_corruption(versions, rng), rng)
 
     def _rated(self, record: dict, half: int, rng: Random) -> Drawn:
         numbers = range(half, len(record["extracts"]), 2)
@@ -127,24 +126,6 @@ class Sampler:
 
     def _sound(self, row: dict, _: Random) -> Drawn:
         return Drawn([written.unsure_opening(Example.of(self.corpus.given(row["text"])), begins(row))])
-
-    def _summaries(self, rng: Random) -> Drawn:
-        """Unlabelled extracts of one article, on which a student learns its teacher's score."""
-        _, document = self.corpus.draw(
-            rng.choice(("wikinews", "wikinews", "onestop", "wikipedia_leads")), rng, 6
-        )
-        examples, lower = [], rng.random() < 0.5
-        for _ in range(2):
-            order = rng.sample(range(min(len(document.sentences), rng.choice((5, 8, 16)))), rng.randint(2, 5))
-            example = select(Example.of(document), sorted(order) if rng.random() < 0.75 else order, "gap")
-            if rng.random() < 0.3:
-                example.lines = [
-                    Line(document.sentences[i].text, document.sentences[i]) for i in sorted(order)
-                ]
-                corrupt(example, rng.choice(("garbled", "repeat", "reference")), [], rng)
-            texts = (line.text.capitalize() if lower else line.text for line in example.lines)
-            examples.append(Example([Line(text, weight=0) for text in texts], example.breaks))
-        return Drawn(examples)
 
     def _distilled(self, record: dict, _: Random) -> Drawn:
         numbers = range(len(record["extracts"]))
@@ -170,7 +151,7 @@ class Sampler:
             other, host = self.corpus.draw(genre, rng)
             faulty = sample_span(host, 5, rng, begins=begins(other))
             corrupt(faulty, "stray", sound.sources()[1:] if other is not row else [], rng)
-        return _augmented([sound, faulty], rng)
+        return augmented([sound, faulty], rng)
 
     def _corrupted_text(self, rng: Random) -> Drawn:
         """A written text that answers another question, loops, stops short, or has a stray."""
@@ -183,24 +164,24 @@ class Sampler:
             first = next((i for i, line in enumerate(example.lines) if line.text.count(" ") > 5), 0)
             lines = [line.labelled("stray", float(i == first)) for i, line in enumerate(example.lines)]
             question = rng.choice([other for other in self.answers if other is not text]).question
-            return _augmented([example, Example(lines, example.breaks, question)], rng)
+            return augmented([example, Example(lines, example.breaks, question)], rng)
         if way < 0.42:
-            return _augmented([loop(example, rng)], rng)
+            return augmented([loop(example, rng)], rng)
         if way < 0.62:
             corrupt(example, "truncated", [], rng)
-            return _augmented([example], rng)
+            return augmented([example], rng)
         donor = rng.choice([other for other in self.texts if other is not text])
         foreign = written.text_version(self.corpus, donor, [False] * donor.slots).sources()
         corrupt(example, "stray", foreign, rng)
         if rng.random() < 0.3:
             _stray_as_label(example)
-        return _augmented([example], rng)
+        return augmented([example], rng)
 
     def _shuffled(self, rng: Random) -> Drawn:
         """As long as the texts that are mostly sound, or length alone would say that nothing is out of order."""
         row, document = self.corpus.draw(rng.choice([*_GENRES, *["wikinews"] * 3]), rng, 7)
         sound = sample_span(document, rng.choice((7, 8, 10, 12, 14)), rng, begins=begins(row))
-        return _augmented([sound, select(sound, shuffles(len(sound.lines), 1, rng)[0], "order")], rng)
+        return augmented([sound, select(sound, shuffles(len(sound.lines), 1, rng)[0], "order")], rng)
 
     def _garbled(self, rng: Random) -> Drawn:
         """A few words are scrambled or foreign, at times in a sentence that is longer than a chunk."""
@@ -215,7 +196,7 @@ class Sampler:
             faulty.lines[at] = Line(" ".join(words) + ".", None, "garbled")
         else:
             corrupt(faulty, "garbled", [], rng)
-        return _augmented([_run_on(text) if is_long else text for text in (sound, faulty)], rng)
+        return augmented([_run_on(text) if is_long else text for text in (sound, faulty)], rng)
 
     def _slip(self, rng: Random) -> Drawn:
         """A passage, and the same with one fault."""
@@ -223,7 +204,7 @@ class Sampler:
         sound = sample_span(document, rng.choice((6, 8, 11)), rng, begins=begins(row))
         fault = rng.choice(("stray", "stray", "stray", "gap", "order", "order", "reference", "garbled"))
         corrupt(faulty := sound.copy(), fault, self.corpus.foreign(genre, row, rng), rng)
-        return _augmented([sound, faulty], rng)
+        return augmented([sound, faulty], rng)
 
     def _strays(self, rng: Random) -> Drawn:
         """Two spans of one genre lend each other sentences, so each stray is also seen where it is sound."""
@@ -238,7 +219,7 @@ class Sampler:
         if strays and rng.random() < 0.3:  # One stray does not excuse the next.
             donor = self.corpus.draw(rng.choice(GENRES), rng)[1].sentences
             spans[0].insert(strays[0] + rng.randrange(2), Line(pick_stray(donor, rng), None, "stray"))
-        return _augmented(spans, rng, twins=False)
+        return augmented(spans, rng, twins=False)
 
     def _sequence(self, text: str, rng: Random) -> Drawn:
         """A text that has only one right order, and the same with a sentence moved or a stray put in."""
@@ -251,15 +232,15 @@ class Sampler:
         if way > 0.7:
             other = rng.choice([other for other in self.sequences if other != text])
             corrupt(sound, "stray", self.corpus.parsed(other).sentences, rng)
-        return _augmented([sound, faulty], rng)
+        return augmented([sound, faulty], rng)
 
     def _retold(self, record: str, rng: Random) -> Drawn:
-        return _augmented(written.retellings(self.corpus, record), rng)
+        return augmented(written.retellings(self.corpus, record), rng)
 
     def _meaningless(self, record: str, rng: Random) -> Drawn:
         sound, faulty = (Example.of(self.corpus.parsed(text)) for text in record.split(" || "))
         faulty.lines = [line.labelled("garbled") for line in faulty.lines]
-        return _augmented([sound, faulty], rng)
+        return augmented([sound, faulty], rng)
 
     def _echo(self, rng: Random) -> Drawn:
         """A sentence says a phrase of its own, or of an earlier one, again, as weak generators do."""
@@ -272,14 +253,14 @@ class Sampler:
         if phrases := _PHRASE.findall(said):
             echoed = text.removesuffix(".") + rng.choice(phrases).rstrip() + "."
             faulty.lines[at] = Line(echoed, None, "repeat", related=None if said == text else said)
-        return _augmented([sound, faulty], rng)
+        return augmented([sound, faulty], rng)
 
     def _nonsense(self, rng: Random) -> Drawn:
         """A sound span, and the same with the nouns of other genres."""
         row, document = self.corpus.draw(rng.choice(GENRES), rng)
         sound = sample_span(document, rng.choice((2, 3, 4)), rng, begins=begins(row))
         foreign = [s for genre in rng.sample(GENRES, 3) for s in self.corpus.foreign(genre, row, rng)]
-        return _augmented([sound, nonsense(sound, foreign, rng)], rng)
+        return augmented([sound, nonsense(sound, foreign, rng)], rng)
 
     def _long(self, rng: Random) -> Drawn:
         """Longer than a window, so that the graph chooses some of the context."""

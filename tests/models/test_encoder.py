@@ -20,8 +20,8 @@ REFERENCE = json.loads(Path(__file__).with_name("deberta.json").read_text())
 
 
 def test_the_states_are_those_of_transformers_however_a_row_is_padded():
-    model, tokens = deberta.Deberta(DEBERTA_BASE), REFERENCE["tokens"]
-    model.load_state_dict(deberta.pretrained_state(DEBERTA_BASE), assign=True)
+    model, tokens = deberta.Deberta(DEBERTA_BASE, 12), REFERENCE["tokens"]
+    model.load_state_dict(deberta.pretrained_state(DEBERTA_BASE, 12), assign=True)
     assert len(tokens) > 256 and len(tokens) % 16
     states = model([tokens])[0, : len(tokens)]
     torch.testing.assert_close(states[::10, ::96], torch.tensor(REFERENCE["states"]), atol=1e-3, rtol=0)
