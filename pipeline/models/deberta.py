@@ -2,7 +2,7 @@
 
 import copy
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from itertools import chain
 
 import torch
@@ -15,7 +15,7 @@ from .torch_state import SkipInit
 HEAD_WIDTH, MAX_TOKENS = 64, 512
 _PAD, CLS, SEP, _UNKNOWN = 0, 1, 2, 3
 _SCALE = (3 * HEAD_WIDTH) ** -0.5
-_BUCKETS = 256
+_BUCKETS, _BLOCK = 256, 128
 # oneDNN, which does GELU and bfloat16, holds memory for each shape that it meets, so it gets few shapes.
 _LENGTH_MULTIPLE = 16
 _LAYER_PARTS = LAYER_PARTS | {"qkv": [f"attention.self.{part}_proj" for part in ("query", "key", "value")]}
@@ -36,9 +36,9 @@ def _buckets() -> Tensor:
 
 
 def _band(scores: Tensor) -> Tensor:
-    """[..., n, n] by position, from [..., n, 2n] by distance. It is a view, where `gather` would copy."""
-    n = scores.shape[-2]
-    return torch.unflatten(scores.flatten(-2)[..., n:], -1, (n, 2 * n - 1))[..., :n]
+    """[..., rows, n] by position, from [..., rows, rows + n] by distance. It is a view, where `gather` would copy."""
+    rows, width = scores.shape[-2:]
+    return torch.unflatten(scores.flatten(-2)[..., rows:], -1, (rows, width - 1))[..., : width - rows]
 
 
 class _Skew(torch.autograd.Function):
@@ -50,12 +50,20 @@ class _Skew(torch.autograd.Function):
 
     @staticmethod
     def backward(_: object, gradient: Tensor) -> Tensor:
-        spread = gradient.new_zeros(*gradient.shape[:-1], 2 * gradient.shape[-1])
+        spread = gradient.new_zeros(*gradient.shape[:-1], sum(gradient.shape[-2:]))
         _band(spread).copy_(gradient)
         return spread
 
 
 _skew: Callable[[Tensor], Tensor] = _Skew.apply
+
+
+def _by_position(content: Tensor, positions: Tensor) -> Iterator[Tensor]:
+    """[heads, batch, tokens, tokens], in blocks of rows. Each block meets only the distances that it needs."""
+    n, first = content.shape[2], MAX_TOKENS
+    for block in content.split(_BLOCK, 2):
+        near, first = slice(first - block.shape[2], first + n), first - block.shape[2]
+        yield _skew((block.flatten(1, 2) @ positions[..., near]).unflatten(1, block.shape[1:3]))
 
 
 class Layer(nn.Module):
@@ -82,12 +90,11 @@ class Layer(nn.Module):
         # [heads, batch, tokens, HEAD_WIDTH], so that a head's positions serve the whole batch in one product.
         projected = self.qkv(states.to(dtype)).view(batch, n, 3, -1, HEAD_WIDTH)
         query, key, value = projected.permute(2, 3, 0, 1, 4).contiguous()
-        query, near = query * _SCALE, slice(MAX_TOKENS - n, MAX_TOKENS + n)
-        to_position = (query.flatten(1, 2) @ self.position_keys[..., near]).unflatten(1, (batch, n))
-        from_position = (key.flatten(1, 2) @ self.position_queries[..., near]).unflatten(1, (batch, n))
+        query = query * _SCALE
         scores = query @ key.mT
-        for term in _skew(to_position), _skew(from_position).mT.contiguous(), padding.to(dtype):
-            scores += term
+        scores += torch.cat(list(_by_position(query, self.position_keys)), -2)
+        scores += torch.cat([block.mT for block in _by_position(key, self.position_queries)], -1)
+        scores += padding.to(dtype)
         attended = (scores.softmax(-1) @ value).permute(1, 2, 0, 3).flatten(2)
         states = self.norm1(states + self.out_proj(attended))
         inner = nn.functional.gelu(self.up(states.to(dtype)))

@@ -28,7 +28,7 @@ def test_the_states_are_those_of_transformers_however_a_row_is_padded():
 
 
 def test_the_gradient_through_relative_positions():
-    scores = torch.rand(2, 3, 6, dtype=torch.float64, requires_grad=True)
+    scores = torch.rand(2, 3, 8, dtype=torch.float64, requires_grad=True)
     assert torch.autograd.gradcheck(lambda x: deberta._skew(x).clone(), scores)
 
 
