@@ -36,7 +36,7 @@ def _buckets() -> Tensor:
 
 
 def _band(scores: Tensor) -> Tensor:
-    """[..., rows, n] by position, from [..., rows, rows + n] by distance. It is a view, where `gather` would copy."""
+    """[..., rows, n] by position, from [..., rows, rows + n] by distance. `gather` would copy it."""
     rows, width = scores.shape[-2:]
     return torch.unflatten(scores.flatten(-2)[..., rows:], -1, (rows, width - 1))[..., : width - rows]
 
@@ -61,7 +61,7 @@ _skew: Callable[[Tensor], Tensor] = _Skew.apply
 def _by_position(content: Tensor, positions: Tensor) -> Iterator[Tensor]:
     """[heads, batch, tokens, tokens], in blocks of rows. Each block meets only the distances that it needs."""
     n, first = content.shape[2], MAX_TOKENS
-    for block in content.split(_BLOCK, 2):
+    for block in torch.split(content, _BLOCK, 2):
         near, first = slice(first - block.shape[2], first + n), first - block.shape[2]
         yield _skew((block.flatten(1, 2) @ positions[..., near]).unflatten(1, block.shape[1:3]))
 

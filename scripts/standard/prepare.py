@@ -128,7 +128,9 @@ def prepared(space: Workspace, corpus: Corpus, epoch: dict[str, list[Draw]]) -> 
     ]
     missing = [shard for shard in shards if not shard[0].exists()]
     fork, processes = multiprocessing.get_context("fork").Process, multiprocessing.cpu_count()
-    workers = [fork(target=_write_shards, args=(space, corpus, missing[i::processes])) for i in range(processes)]
+    workers = [
+        fork(target=_write_shards, args=(space, corpus, missing[i::processes])) for i in range(processes)
+    ]
     for worker in workers:
         worker.start()
     for worker in workers:

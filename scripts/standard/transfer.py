@@ -1,4 +1,4 @@
-"""The transfer set (Hinton et al., 2015): texts with no labels, on which a student learns from its teacher alone."""
+"""The transfer set (Hinton et al., 2015): texts with no labels, on which a student follows its teacher."""
 
 import re
 from collections.abc import Sequence
@@ -71,7 +71,9 @@ class Transfer:
         sentences, words, index, sizes = self._index
         texts, queries = {s.text for s in own}, words.transform(s.text for s in own)
         shared = (queries @ index).tocoo()
-        rows, columns, counts = (part[shared.data >= _SHARED] for part in (shared.row, shared.col, shared.data))
+        rows, columns, counts = (
+            part[shared.data >= _SHARED] for part in (shared.row, shared.col, shared.data)
+        )
         best = np.argsort(-(counts**2) / (queries.getnnz(1)[rows] + sizes[columns]))[: len(own) + 4]
         return [(int(rows[k]), other) for k in best if (other := sentences[columns[k]]).text not in texts][:4]
 
@@ -85,7 +87,11 @@ class Transfer:
             document = self.corpus.draw(rng.choice(_ENCYCLOPEDIC), rng)[1]
             found = self._likest(document.sentences)
         at, other = rng.choice(found[:1] + found)
-        said, first, end = document.sentences[at], max(0, at - rng.randint(0, 2)), at + rng.choice((1, 1, 1, 2, 3))
+        said, first, end = (
+            document.sentences[at],
+            max(0, at - rng.randint(0, 2)),
+            at + rng.choice((1, 1, 1, 2, 3)),
+        )
         ours, theirs = _subject(said), _subject(other)
         moved = ours[0] + theirs[1] if ours and theirs and rng.random() < 0.7 else other.text
         altered = _altered(rng.choice((other, other, said)), document.sentences, rng)
@@ -112,7 +118,9 @@ class Transfer:
             order = rng.sample(range(min(len(document.sentences), rng.choice((5, 8, 16)))), rng.randint(2, 5))
             example = select(Example.of(document), sorted(order) if rng.random() < 0.75 else order, "gap")
             if rng.random() < 0.3:
-                example.lines = [Line(document.sentences[i].text, document.sentences[i]) for i in sorted(order)]
+                example.lines = [
+                    Line(document.sentences[i].text, document.sentences[i]) for i in sorted(order)
+                ]
                 corrupt(example, rng.choice(("garbled", "repeat", "reference")), [], rng)
             texts = (line.text.capitalize() if lower else line.text for line in example.lines)
             examples.append(Example([Line(text, weight=0) for text in texts], example.breaks))
