@@ -63,7 +63,7 @@ def _by_position(content: Tensor, positions: Tensor) -> Iterator[Tensor]:
     n, first = content.shape[2], MAX_TOKENS
     for block in torch.split(content, _BLOCK, 2):
         near, first = slice(first - block.shape[2], first + n), first - block.shape[2]
-        yield _skew((block.flatten(1, 2) @ positions[..., near]).unflatten(1, block.shape[1:3]))
+        yield _skew((block.flatten(1, 2) @ positions[..., near]).view(*block.shape[:3], -1))
 
 
 class Layer(nn.Module):
