@@ -99,6 +99,11 @@ def test_verdicts():
     assert judge(PLAIN * 4, repeat=dict.fromkeys((1, 2, 3), -3)).verdict == "broken"
 
 
+def test_a_text_with_no_mark_is_at_worst_uneven():
+    score = judge(PLAIN * 8, gap=dict.fromkeys(range(8), -0.5))
+    assert max(score.strengths) < LIMITS.broken and (score.marks, score.verdict) == ((), "uneven")
+
+
 @pytest.mark.parametrize(
     ("text", "cause"),
     [
