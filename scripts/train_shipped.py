@@ -3,7 +3,7 @@
 Each stage keeps its work in the work folder, and carries on from there if it is stopped.
 
   careful:  names (the RGCN for wrong names), careful (the encoder, its heads and thresholds)
-  standard: those, and standard (a small encoder, distilled from careful)
+  small:    those, and small (a smaller encoder, distilled from careful). It does not ship: try it with --model.
   fast:     teacher, fast
   grid:     grid
 """
@@ -82,10 +82,10 @@ class Stages:
     def careful(self) -> None:
         self._write("careful", self._tuned("careful", lora.CAREFUL, self.groups))
 
-    def standard(self) -> None:
+    def small(self) -> None:
         unlabelled = prepared(self.space, self.corpus, Transfer(self.corpus).epoch())
         groups = lora.taught(self._tuned("careful", lora.CAREFUL, self.groups), self.groups + unlabelled)
-        self._write("standard", self._tuned("standard", lora.STANDARD, groups))
+        self._write("small", self._tuned("small", lora.SMALL, groups))
 
     @cached_property
     def corpora(self) -> list[Path]:
@@ -112,7 +112,7 @@ class Stages:
         print(distil(teacher, *Dataset(graphs).split(0), output))
 
 
-ORDER = "grid", "teacher", "fast", "names", "careful", "standard"
+ORDER = "grid", "teacher", "fast", "names", "careful", "small"
 
 
 def main() -> None:
@@ -124,7 +124,7 @@ def main() -> None:
         parser.error(f"{min(unknown)} is no stage. Choose from: {', '.join(ORDER)}.")
     process.configure()
     stages = Stages(Workspace(asked.data, asked.work), asked.target)
-    for name in asked.stages or ORDER:
+    for name in asked.stages or ORDER[:-1]:
         getattr(stages, name)()
 
 

@@ -34,7 +34,7 @@ class Recipe:
 
 
 CAREFUL = Recipe(DEBERTA_BASE, layers=12, rank=32, schedule=Schedule(2, 64, 6e-4))
-STANDARD = Recipe(DEBERTA_XSMALL, layers=8, rank=64, schedule=Schedule(3, 64, 1e-3))
+SMALL = Recipe(DEBERTA_XSMALL, layers=8, rank=64, schedule=Schedule(3, 64, 1e-3))
 
 
 class LoRA(nn.Module):
