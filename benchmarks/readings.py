@@ -18,6 +18,8 @@ from coherence.models.windows import Window
 from coherence.runtime.files import replacing
 from coherence.training.corruptions import to_graphs
 
+_SAVED_EVERY = 300  # texts
+
 
 class Readings:
     def __init__(self, model: StandardModel, space: Workspace) -> None:
@@ -31,6 +33,10 @@ class Readings:
             }
 
     def _encode(self, graphs: Sequence[DocumentGraph]) -> list[Encoded]:
+        starts = range(0, len(graphs), _SAVED_EVERY)
+        return [found for i in starts for found in self._encode_and_save(graphs[i : i + _SAVED_EVERY])]
+
+    def _encode_and_save(self, graphs: Sequence[DocumentGraph]) -> list[Encoded]:
         windows = self.model.window_cache.entries
         before = len(windows)
         # A text for each core wastes less than all cores on each product.
