@@ -3,14 +3,12 @@
 Each stage keeps its work in the work folder, and carries on from there if it is stopped.
 
   careful:  names (the RGCN for wrong names), careful (the encoder, its heads and thresholds)
-  small:    those, and small (a smaller encoder, distilled from careful). It does not ship: try it with --model.
   fast:     teacher, fast
   grid:     grid
 """
 
 import os
 import sys
-from collections.abc import Sequence
 from dataclasses import asdict, dataclass
 from functools import cached_property
 from pathlib import Path
@@ -24,7 +22,6 @@ os.environ.update(ONEDNN_PRIMITIVE_CACHE_CAPACITY="4096", LRU_CACHE_CAPACITY="25
 import lora
 import name_rgcn
 import thresholds
-from batches import Group
 from corpus import Corpus
 from distil import distil
 from prepare import prepared
@@ -32,7 +29,6 @@ from readings import Readings
 from safetensors.numpy import load_file
 from safetensors.torch import save_file
 from sampler import Sampler
-from transfer import Transfer
 from workspace import ROOT, Workspace, arguments
 
 import coherence
@@ -56,36 +52,17 @@ class Stages:
         if not (path := self.space.work / "names.safetensors").exists():
             save_file(name_rgcn.trained(self.space).state_dict(prefix="names."), path)
 
-    @cached_property
-    def corpus(self) -> Corpus:
-        return Corpus(self.space)
-
-    @cached_property
-    def groups(self) -> list[Group]:
-        return prepared(self.space, self.corpus, Sampler(self.space, self.corpus).epoch())
-
-    def _tuned(self, name: str, recipe: lora.Recipe, groups: Sequence[Group]) -> StandardModel:
-        model = lora.trainable(recipe)
-        lora.fine_tune(model, recipe, groups, self.space.work / f"{name}.checkpoint")
-        return model
-
-    def _write(self, name: str, tuned: StandardModel) -> None:
+    def careful(self) -> None:
         self.names()
+        corpus = Corpus(self.space)
+        groups, tuned = prepared(self.space, corpus, Sampler(self.space, corpus).epoch()), lora.trainable()
+        lora.fine_tune(tuned, groups, self.space.work / "careful.checkpoint")
         arrays = lora.arrays(tuned) | load_file(self.space.work / "names.safetensors")
-        encoder = {"encoder": tuned.base.name, "layers": len(tuned.encoder.layers)}
-        settings = {"method": "rgcn", "architecture": "deberta", **encoder}
+        settings = {"method": "rgcn", "architecture": "deberta", "encoder": tuned.base.name}
         model = StandardModel.from_file(ModelFile(settings | {"thresholds": asdict(lora.UNSET)}, arrays))
         model.use_bfloat16 = cpu_has(b"avx512_bf16")
         chosen = asdict(thresholds.choose(Readings(model.to(tuned.device), self.space)))
-        write_model(self.target / f"{name}.safetensors", ModelFile(settings | {"thresholds": chosen}, arrays))
-
-    def careful(self) -> None:
-        self._write("careful", self._tuned("careful", lora.CAREFUL, self.groups))
-
-    def small(self) -> None:
-        unlabelled = prepared(self.space, self.corpus, Transfer(self.corpus).epoch())
-        groups = lora.taught(self._tuned("careful", lora.CAREFUL, self.groups), self.groups + unlabelled)
-        self._write("small", self._tuned("small", lora.SMALL, groups))
+        write_model(self.target / "careful.safetensors", ModelFile(settings | {"thresholds": chosen}, arrays))
 
     @cached_property
     def corpora(self) -> list[Path]:
@@ -112,19 +89,19 @@ class Stages:
         print(distil(teacher, *Dataset(graphs).split(0), output))
 
 
-ORDER = "grid", "teacher", "fast", "names", "careful", "small"
+ORDER = "grid", "teacher", "fast", "names", "careful"
 
 
 def main() -> None:
     parser = arguments(__doc__)
-    parser.add_argument("stages", nargs="*", help="by default, all that ship")
+    parser.add_argument("stages", nargs="*", help="by default, all")
     parser.add_argument("--target", type=Path, default=ROOT / "pipeline" / "data", help="where the models go")
     asked = parser.parse_args()
     if unknown := set(asked.stages) - set(ORDER):
         parser.error(f"{min(unknown)} is no stage. Choose from: {', '.join(ORDER)}.")
     process.configure()
     stages = Stages(Workspace(asked.data, asked.work), asked.target)
-    for name in asked.stages or ORDER[:-1]:
+    for name in asked.stages or ORDER:
         getattr(stages, name)()
 
 

@@ -25,7 +25,6 @@ class Group(NamedTuple):
     pointers: np.ndarray  # a window's first span, a span of it, the span that this repeats or contradicts
     pairs: np.ndarray  # a faulty sentence, a sound one, weight
     ranks: np.ndarray  # a worse text, a better one, weight
-    teacher: np.ndarray | None = None  # [sentences, 2 + classes]: its logits
 
     @classmethod
     def join(cls, parts: Sequence["Group"]) -> "Group":
@@ -45,7 +44,6 @@ class Group(NamedTuple):
             shifted("pointers", (1, 1, 1), spans),
             shifted("pairs", (1, 1, 0), sentences),
             shifted("ranks", (1, 1, 0), texts),
-            None if parts[0].teacher is None else np.concatenate([part.teacher for part in parts]),
         )
 
     def features(self) -> Features:

@@ -2,7 +2,6 @@
 
 import time
 from collections.abc import Sequence
-from dataclasses import dataclass
 from itertools import product
 from pathlib import Path
 from random import Random
@@ -15,26 +14,15 @@ from torch import Tensor, nn
 
 from coherence.models.deberta import pretrained_state
 from coherence.models.devices import choose_device, cpu_has
-from coherence.models.pretrained import DEBERTA_BASE, DEBERTA_XSMALL, Pretrained
+from coherence.models.pretrained import DEBERTA_BASE
 from coherence.models.standard import StandardModel
 from coherence.models.verdicts import CLASSES, Thresholds
 from coherence.training.trainer import Schedule, Trainer
 
 UNSET = Thresholds(dict.fromkeys(CLASSES, 4.0), 0.5, 0.3)
 _HEAD_RATE, _WARM_UP = 1e-3, 0.04
-_REPORT_STEPS, _TAUGHT_AT_ONCE = 100, 256
-
-
-@dataclass(frozen=True)
-class Recipe:
-    base: Pretrained
-    layers: int
-    rank: int
-    schedule: Schedule
-
-
-CAREFUL = Recipe(DEBERTA_BASE, layers=12, rank=32, schedule=Schedule(2, 64, 6e-4))
-SMALL = Recipe(DEBERTA_XSMALL, layers=8, rank=64, schedule=Schedule(3, 64, 1e-3))
+_RANK, _SCHEDULE = 32, Schedule(epochs=2, batch_size=64, learning_rate=6e-4)
+_REPORT_STEPS = 100
 
 
 class LoRA(nn.Module):
@@ -52,14 +40,14 @@ class LoRA(nn.Module):
         return self.linear(x) + x @ down.T @ up.T
 
 
-def trainable(recipe: Recipe) -> StandardModel:
-    torch.manual_seed(recipe.schedule.seed)
-    model, device = StandardModel(recipe.base, recipe.layers, UNSET), choose_device("auto")
-    model.encoder.load_state_dict(pretrained_state(recipe.base, recipe.layers), assign=True)
+def trainable() -> StandardModel:
+    torch.manual_seed(_SCHEDULE.seed)
+    model, device = StandardModel(DEBERTA_BASE, UNSET), choose_device("auto")
+    model.encoder.load_state_dict(pretrained_state(DEBERTA_BASE), assign=True)
     if device.type == "cuda" or cpu_has(b"avx512_bf16"):
         model.encoder = model.encoder.to_bfloat16()
     for layer, name in product(model.encoder.layers, ("qkv", "out_proj", "up", "down")):
-        setattr(layer, name, LoRA(getattr(layer, name), recipe.rank))
+        setattr(layer, name, LoRA(getattr(layer, name), _RANK))
     model.names.requires_grad_(False)
     # Ten relations at their usual scale would drown the sentence's own state.
     for layer in model.heads.layers:
@@ -72,7 +60,7 @@ def arrays(model: StandardModel) -> dict[str, np.ndarray]:
     return {name: p.detach().half().cpu().numpy() for name, p in model.named_parameters() if p.requires_grad}
 
 
-def fine_tune(model: StandardModel, recipe: Recipe, groups: Sequence[Group], checkpoint: Path) -> None:
+def fine_tune(model: StandardModel, groups: Sequence[Group], checkpoint: Path) -> None:
     """It resumes from the checkpoint, and leaves the model as the last step does."""
     recent, began = [], time.monotonic()
 
@@ -91,22 +79,9 @@ def fine_tune(model: StandardModel, recipe: Recipe, groups: Sequence[Group], che
     tuned = [(name, weight) for name, weight in model.named_parameters() if weight.requires_grad]
     rates = [
         {"params": [weight for name, weight in tuned if ("lora_" in name) == is_lora], "lr": rate}
-        for is_lora, rate in ((True, recipe.schedule.learning_rate), (False, _HEAD_RATE))
+        for is_lora, rate in ((True, _SCHEDULE.learning_rate), (False, _HEAD_RATE))
     ]
     optimizer = torch.optim.AdamW(rates, betas=(0.9, 0.98), weight_decay=0.05, fused=True)
-    fingerprint = f"{recipe.base.name} {recipe.layers} {recipe.rank} {len(groups)}"
-    trainer = Trainer(model, optimizer, recipe.schedule, decay, checkpoint, fingerprint)
+    fingerprint = f"{DEBERTA_BASE.name} {_RANK} {len(groups)}"
+    trainer = Trainer(model, optimizer, _SCHEDULE, decay, checkpoint, fingerprint)
     trainer.fit(groups, loss, float)
-
-
-@torch.no_grad()
-def taught(teacher: StandardModel, groups: Sequence[Group]) -> list[Group]:
-    """With the teacher's logits."""
-    teacher.eval()
-    found = []
-    for start in range(0, len(groups), _TAUGHT_AT_ONCE):
-        some = groups[start : start + _TAUGHT_AT_ONCE]
-        logits = losses.forward(teacher, Group.join(some))[0].half().cpu().numpy()
-        parts = np.split(logits, np.cumsum([len(group.nodes) for group in some[:-1]], dtype=int))
-        found += [group._replace(teacher=part) for group, part in zip(some, parts, strict=True)]
-    return found

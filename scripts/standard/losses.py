@@ -14,8 +14,6 @@ from coherence.models.standard import StandardModel, pointer_logits, sentence_st
 from coherence.training.adapt import fault_loss
 
 _PAIR, _POINTER, _RATING, _RANK, _STRENGTH = 1.0, 0.3, 8.0, 0.6, 1.5
-# With a teacher: the weight of all of those, and of its score, its log-odds and its classes.
-_LABELS, _TAUGHT_SCORE, _TAUGHT_ODDS, _TAUGHT_CLASS = 0.5, 0.6, 0.15, 0.5
 _BATCH_TOKENS = {"cpu": 1_500, "cuda": 14_000}
 
 
@@ -38,7 +36,7 @@ def _pooled(model: StandardModel, batch: Group) -> Tensor:
     return model.pool(torch.cat(states).index_select(0, model.tensor(rows)), model.tensor(lengths))
 
 
-def forward(model: StandardModel, batch: Group) -> tuple[Tensor, Tensor]:
+def _forward(model: StandardModel, batch: Group) -> tuple[Tensor, Tensor]:
     """The sentences' logits, and the pooled spans."""
     pooled = _pooled(model, batch)
     judged = [row >= window.context for window in batch.windows for row in range(len(window.spans))]
@@ -67,26 +65,17 @@ def _scores(logits: Tensor, words: Tensor, lengths: Tensor) -> Tensor:
     return (-((total / weight) ** 2)).exp()
 
 
-def _teacher_loss(logits: Tensor, teacher: Tensor) -> Tensor:
-    """Log-odds are matched as well as probabilities, since they rank the sentences that are far from a mark."""
-    soft = functional.binary_cross_entropy_with_logits(logits[:, 1], teacher[:, 1].sigmoid(), reduction="sum")
-    score, odds = functional.smooth_l1_loss(logits[:, :2], teacher[:, :2], reduction="none").sum(0)
-    classes = functional.cross_entropy(logits[:, 2:], teacher[:, 2:].softmax(1), reduction="none")
-    named = classes @ (0.15 + (-teacher[:, 1]).sigmoid())
-    return soft + _TAUGHT_SCORE * score + _TAUGHT_ODDS * odds + _TAUGHT_CLASS * named
-
-
 def loss(model: StandardModel, batch: Group) -> Tensor:
     """Summed over the batch."""
     tables = batch.sentences, batch.texts, batch.pointers, batch.pairs, batch.ranks
     sentences, texts, pointers, pairs, ranks = (model.tensor(table, torch.float32) for table in tables)
     (_, words, labels, weights, strengths), (lengths, wanted) = sentences.T, texts.T
-    logits, pooled = forward(model, batch)
+    logits, pooled = _forward(model, batch)
     scores = _scores(logits[:, 0], words, lengths.long())
     distilled = functional.binary_cross_entropy_with_logits(
         logits[:, 0], strengths.nan_to_num(), strengths.isfinite().float(), reduction="sum"
     )
-    total = (
+    return (
         fault_loss(logits, labels.long(), weights)
         + _POINTER * _pointer_loss(pooled, pointers)
         + _PAIR * _rank_loss(logits[:, 1], pairs)
@@ -94,6 +83,3 @@ def loss(model: StandardModel, batch: Group) -> Tensor:
         + _RANK * _rank_loss(8 * scores, ranks)
         + _STRENGTH * distilled
     )
-    if batch.teacher is None:
-        return total
-    return _LABELS * total + _teacher_loss(logits, model.tensor(batch.teacher, torch.float32))
