@@ -14,12 +14,12 @@ from coherence.models.verdicts import CLASSES, Thresholds, possible, without_sli
 
 # False marks for each sentence of a sound genre, and the share of sound everyday texts with any.
 # They are below what is promised of test files, since thresholds fit their dev files a little too well.
-MARKS, MARKED_TEXTS = 0.0055, 0.06
+MARKS, MARKED_TEXTS = 0.006, 0.06
 # The share of sound texts whose score alone makes them uneven, and the margin below the worst that is broken.
 UNEVEN, BROKEN = 0.015, 0.85
 _PLANTED_WEIGHT, _SPREAD_PENALTY, _BUDGET_PENALTY = 1.0, 0.004, 2.0
 # A small genre's rate is mostly chance, so it is mixed with this many sentences at the mean rate.
-_PRIOR_SENTENCES = 800
+_PRIOR_SENTENCES = 1_600
 
 
 def _odds(readings: Readings, graphs: Sequence[DocumentGraph]) -> list[Tensor]:
