@@ -76,19 +76,15 @@ class Heads(nn.Module):
         logits: Tensor = self.output(torch.cat([states, nodes], 1))
         return logits
 
+    def sentence_states(self, chunks: Tensor, counts: Tensor) -> Tensor:
+        """[sentences, STATE] from their pooled chunks, of which each sentence has so many.
 
-def mean_and_max(first: Tensor, second: Tensor, lengths: Tensor) -> Tensor:
-    """Over runs of rows. The max keeps a fault of a few words in view."""
-    halves = (
-        torch.segment_reduce(first, "mean", lengths=lengths),
-        torch.segment_reduce(second, "max", lengths=lengths),
-    )
-    return torch.cat(halves, 1)
-
-
-def sentence_states(chunks: Tensor, counts: Tensor) -> Tensor:
-    """[sentences, STATE] from their pooled chunks, of which each sentence has so many."""
-    return mean_and_max(chunks[:, : STATE // 2], chunks[:, STATE // 2 : STATE], counts)
+        The least sound chunk stands for its sentence. A mean would let a long one hide its fault.
+        """
+        states = chunks[:, :STATE]
+        order = (states @ self.output.weight[1, :STATE]).argsort(stable=True)
+        order = order[torch.repeat_interleave(counts)[order].argsort(stable=True)]
+        return states[order[counts.cumsum(0) - counts]]
 
 
 def pointer_logits(spans: Tensor, others: Tensor) -> Tensor:
@@ -155,8 +151,9 @@ class StandardModel(RGCNModel):
     def pool(self, tokens: Tensor, lengths: Tensor) -> Tensor:
         """[spans, STATE + pointer] from the spans' [tokens, width], end to end."""
         units = nn.functional.gelu(self.dense(tokens))
-        means = torch.segment_reduce(tokens, "mean", lengths=lengths)
-        return torch.cat([mean_and_max(units, units, lengths), self.pointer(means)], 1)
+        # The max keeps a fault of a few words in view.
+        states = [torch.segment_reduce(units, how, lengths=lengths) for how in ("mean", "max")]
+        return torch.cat([*states, self.pointer(torch.segment_reduce(tokens, "mean", lengths=lengths))], 1)
 
     def _encode_windows(self, windows: Sequence[Window]) -> Iterator[tuple[Window, Tensor]]:
         batches = batch_by_length(windows, lambda window: len(window.tokens), _BATCH_TOKENS[self.device.type])
@@ -179,7 +176,7 @@ class StandardModel(RGCNModel):
             logits = pointer_logits(pooled, pooled)
             for row in range(window.context, len(sentences)):
                 candidates.setdefault(sentences[row], (sentences[: row + 1], logits[row, : row + 1]))
-        states = sentence_states(torch.cat(chunks), self.tensor(np.bincount(owners)))
+        states = self.heads.sentence_states(torch.cat(chunks), self.tensor(np.bincount(owners)))
         features = Features.of(graph)
         if not self.use_graph:
             features = features.adjacent_only()

@@ -10,7 +10,7 @@ from torch.nn import functional
 from torch.utils.checkpoint import checkpoint
 
 from coherence.models.rgcn import batch_by_length
-from coherence.models.standard import StandardModel, pointer_logits, sentence_states
+from coherence.models.standard import StandardModel, pointer_logits
 from coherence.training.adapt import fault_loss
 
 _PAIR, _POINTER, _RATING, _RANK, _STRENGTH = 1.0, 0.3, 8.0, 0.6, 1.5
@@ -41,7 +41,7 @@ def _forward(model: StandardModel, batch: Group) -> tuple[Tensor, Tensor]:
     pooled = _pooled(model, batch)
     judged = [row >= window.context for window in batch.windows for row in range(len(window.spans))]
     chunks = pooled.index_select(0, model.tensor(np.flatnonzero(judged)))
-    states = sentence_states(chunks, model.tensor(batch.sentences[:, 0]).long())
+    states = model.heads.sentence_states(chunks, model.tensor(batch.sentences[:, 0]).long())
     return model.heads(states, batch.features()), pooled
 
 
