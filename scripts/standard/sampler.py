@@ -19,6 +19,8 @@ from coherence.training.sampler import augment, corrupt_some, nonsense, sample_e
 
 # `sound_prose` has six genres, and the most false marks.
 _GENRES = [*GENRES, *["sound_prose"] * 3]
+_SHORT = 100  # words
+_SOUND_RATING = 8
 # From a preposition or a conjunction to the end of its clause.
 _PHRASE = re.compile(r"(?=( (?:in|on|at|by|for|with|and|which|who|after)(?: [^ ,.;()]+){4,10})[,.;])")
 
@@ -115,8 +117,9 @@ class Sampler:
         return Drawn(examples, tuple(record["ratings"][number] for number in numbers))
 
     def _graded(self, texts: Sequence[tuple[int, str]], rng: Random) -> Drawn:
-        """Three of a set, cut short at random so that the endings are not learned by heart."""
-        examples, chosen = [], rng.sample(texts, 3)
+        """Three of a set, or all if they are short. They are cut at random, so that no ending is learned by heart."""
+        is_short = max(text.count(" ") for _, text in texts) < _SHORT
+        examples, chosen = [], texts if is_short else rng.sample(texts, 3)
         for rating, text in chosen:
             document = self.corpus.parsed(text)
             example = Example.of(document, 0, max(4, round(len(document.sentences) * rng.uniform(0.6, 1.3))))
@@ -125,7 +128,10 @@ class Sampler:
         return Drawn(examples, tuple(rating for rating, _ in chosen))
 
     def _sound(self, row: dict, _: Random) -> Drawn:
-        return Drawn([written.unsure_opening(Example.of(self.corpus.given(row["text"])), begins(row))])
+        """A short piece of a manual is rated too, or its terseness would pass for a summary's want of a thread."""
+        example = written.unsure_opening(Example.of(self.corpus.given(row["text"])), begins(row))
+        is_terse = row["genre"] == "docs" and row["text"].count(" ") < _SHORT
+        return Drawn([example], (_SOUND_RATING,) if is_terse else ())
 
     def _distilled(self, record: dict, _: Random) -> Drawn:
         numbers = range(len(record["extracts"]))

@@ -158,7 +158,8 @@ def text_version(corpus: Corpus, text: Text, faulty: Sequence[bool], *, plain: b
         )
         for i in found:
             weight = 0.7 if kind == "order" else float(i == main)
-            example.lines[i] = example.lines[i].labelled(CLASS_OF.get(kind, kind), weight, related)
+            fault = "opening" if (kind, i) == ("gap", 0) else CLASS_OF.get(kind, kind)
+            example.lines[i] = example.lines[i].labelled(fault, weight, related)
     return example
 
 
