@@ -117,7 +117,7 @@ class Sampler:
         return Drawn(examples, tuple(record["ratings"][number] for number in numbers))
 
     def _graded(self, texts: Sequence[tuple[int, str]], rng: Random) -> Drawn:
-        """Three of a set, or all if they are short. They are cut at random, so that no ending is learned by heart."""
+        """Three of a set, or all if they are short. A random cut keeps their endings from being learned."""
         is_short = max(text.count(" ") for _, text in texts) < _SHORT
         examples, chosen = [], texts if is_short else rng.sample(texts, 3)
         for rating, text in chosen:
