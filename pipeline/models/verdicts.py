@@ -192,8 +192,8 @@ def decode(
     hidden = explained(suspects)
     marks = tuple(mark for mark in suspects if mark not in hidden)
     is_uneven = score.value < thresholds.uneven or len(marks) > len(judged) // ALLOWANCE
-    # A terse fragment has low strengths with no fault to point at.
-    is_broken = marks and without_slips(judged) < thresholds.broken
+    # Terse writing has low strengths, which one slip must not turn into a broken text.
+    is_broken = len(suspects) > 1 and without_slips(judged) < thresholds.broken
     verdict = "broken" if is_broken else "uneven" if is_uneven else "sound"
     return replace(score, marks=marks, verdict=verdict, hidden=tuple(hidden))
 

@@ -99,9 +99,13 @@ def test_verdicts():
     assert judge(PLAIN * 4, repeat=dict.fromkeys((1, 2, 3), -3)).verdict == "broken"
 
 
-def test_a_text_with_no_mark_is_at_worst_uneven():
-    score = judge(PLAIN * 8, gap=dict.fromkeys(range(8), -0.5))
-    assert max(score.strengths) < LIMITS.broken and (score.marks, score.verdict) == ((), "uneven")
+@pytest.mark.parametrize(
+    ("slips", "marked", "verdict"),
+    [((), 0, "uneven"), ((3,), 1, "uneven"), ((3, 6), 2, "broken"), ((3, 4), 1, "broken")],
+)
+def test_a_weak_text_is_broken_only_with_two_faulty_sentences(slips, marked, verdict):
+    score = judge(PLAIN * 8, gap=dict.fromkeys(range(8), -0.5) | dict.fromkeys(slips, -3))
+    assert max(score.strengths) < LIMITS.broken and (len(score.marks), score.verdict) == (marked, verdict)
 
 
 @pytest.mark.parametrize(
