@@ -124,8 +124,8 @@ def test_identical_bullets_are_each_marked(explained):
 def test_the_end_of_a_long_sentence_is_read(explained):
     whole, spoilt = (explained[name] for name in ("long", "long, spoilt"))
     assert (whole.verdict, spoilt.verdict) == ("sound", "uneven")
-    assert spoilt.sentences[0].strength < whole.sentences[0].strength / 2
-    assert marks(explained["long, garbled"]) == [(0, "garbled", None)]
+    assert spoilt.sentences[0].strength < 0.2
+    assert marks(spoilt) == marks(explained["long, garbled"]) == [(0, "garbled", None)]
 
 
 def test_a_context_column_is_read_as_a_chats_question_is(explained, run, tmp_path):
