@@ -94,11 +94,13 @@ class Pretrained:
 
     @staticmethod
     def layer_state(
-        get: Callable[[str], Tensor], layers: int, parts: Mapping[str, Sequence[str]]
+        get: Callable[[str], Tensor], layers: Sequence[int], parts: Mapping[str, Sequence[str]]
     ) -> dict[str, Tensor]:
         state = {}
-        for number, (part, names), kind in product(range(layers), parts.items(), ("weight", "bias")):
-            found = [get(f"encoder.layer.{number}.{name}.{kind}") for name in names]
+        for (number, layer), (part, names), kind in product(
+            enumerate(layers), parts.items(), ("weight", "bias")
+        ):
+            found = [get(f"encoder.layer.{layer}.{name}.{kind}") for name in names]
             state[f"layers.{number}.{part}.{kind}"] = torch.cat(found) if found[1:] else found[0]
         return state
 
@@ -106,7 +108,7 @@ class Pretrained:
         """The embeddings and the first layers, named for a `Transformer`."""
         with self.tensors() as get:
             token_type = get("embeddings.token_type_embeddings.weight")[0]
-            state = self.layer_state(get, layers, LAYER_PARTS) | {
+            state = self.layer_state(get, range(layers), LAYER_PARTS) | {
                 "token_embeddings.weight": get("embeddings.word_embeddings.weight"),
                 "position_embeddings.weight": get("embeddings.position_embeddings.weight") + token_type,
                 **{
@@ -160,13 +162,23 @@ ROBERTA = Pretrained(
     epsilon=1e-5,
     prefix="roberta.",
 )
+_DEBERTA_TOKENIZER = {"tokenizer.json": "5124ef2ead1a10a717703bc436de7f353da76d6340e4587719b42b1693707964"}
+DEBERTA_XSMALL = Pretrained(
+    "cross-encoder/nli-deberta-v3-xsmall",
+    "a150876415327c80daeff35ca6f68f5ed8cf5c24",
+    {"model.safetensors": "4e4fc4977f8d29d2a164255c8f69b9d6c158deeb309bb5e70445b94666ccd9e9"}
+    | _DEBERTA_TOKENIZER,
+    vocabulary=128_100,
+    positions=512,
+    width=384,
+    epsilon=1e-7,
+    prefix="deberta.",
+)
 DEBERTA_BASE = Pretrained(
     "cross-encoder/nli-deberta-v3-base",
     "6c749ce3425cd33b46d187e45b92bbf96ee12ec7",
-    {
-        "model.safetensors": "d8148c6d49e0a7925134294c56326c71fe0ab1dc390e37355e00c7efbb488afa",
-        "tokenizer.json": "5124ef2ead1a10a717703bc436de7f353da76d6340e4587719b42b1693707964",
-    },
+    {"model.safetensors": "d8148c6d49e0a7925134294c56326c71fe0ab1dc390e37355e00c7efbb488afa"}
+    | _DEBERTA_TOKENIZER,
     vocabulary=128_100,
     positions=512,
     width=768,

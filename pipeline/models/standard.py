@@ -13,19 +13,19 @@ from ..graph import DocumentGraph, Floats
 from ..runtime import process
 from ..runtime.lazy import Lazy
 from .base import Method, Order, Score, sigmoid
-from .deberta import Deberta, pretrained_state, tokenizer
+from .deberta import LAYERS, Deberta, pretrained_state, tokenizer
 from .devices import one_thread_with_amx
 from .fast import FastModel
 from .features import FEATURES, RELATIONS, Features
 from .model_file import SHIPPED, ModelFile, read_model
 from .names import NameRGCN
-from .pretrained import DEBERTA_BASE, Pretrained
+from .pretrained import DEBERTA_BASE, DEBERTA_XSMALL, Pretrained
 from .rgcn import LRUCache, RGCNLayer, RGCNModel, batch_by_length
 from .torch_state import inference
 from .verdicts import CLASSES, Prediction, Thresholds, decode
 from .windows import Window, split_windows
 
-ENCODERS = {DEBERTA_BASE.name: DEBERTA_BASE}
+ENCODERS = {base.name: base for base in (DEBERTA_XSMALL, DEBERTA_BASE)}
 STATE, _POINTER = 2 * 256, 128
 # Encoded at once. On a CPU it is one window: bfloat16's rounding would magnify the least dependence on a batch.
 _BATCH_TOKENS = {"cpu": 0, "cuda": 20_000}
@@ -110,10 +110,10 @@ class StandardModel(RGCNModel):
     rating_head: Tensor | None  # [2 + STATE], in a model adapted to ratings
     use_graph = True  # False is the ablation: adjacency is the only relation, and chooses the context.
 
-    def __init__(self, base: Pretrained, thresholds: Thresholds) -> None:
+    def __init__(self, base: Pretrained, layers: Sequence[int], thresholds: Thresholds) -> None:
         super().__init__()
-        self.base, self.tokenize, self.thresholds = base, tokenizer(base), thresholds
-        self.encoder, self.dense = Deberta(base), nn.Linear(base.width, STATE // 2)
+        self.base, self.layers, self.tokenize, self.thresholds = base, layers, tokenizer(base), thresholds
+        self.encoder, self.dense = Deberta(base, layers), nn.Linear(base.width, STATE // 2)
         self.pointer = nn.Linear(base.width, 2 * _POINTER)
         self.heads, self.names = Heads(), NameRGCN()
         self.register_buffer("rating_head", None)
@@ -122,14 +122,16 @@ class StandardModel(RGCNModel):
 
     @classmethod
     def from_settings(cls, file: ModelFile) -> Self:
-        model = cls(ENCODERS[file.settings["encoder"]], Thresholds(**file.settings["thresholds"]))
+        base, layers = ENCODERS[file.settings["encoder"]], file.settings.get("layers", LAYERS)
+        model = cls(base, layers, Thresholds(**file.settings["thresholds"]))
         if "rating_head" in file.arrays:
             model.rating_head = torch.empty(2 + STATE)
         return model
 
     def full_state(self, stored: dict[str, Tensor]) -> dict[str, Tensor]:
         """The LoRA updates are merged into the pretrained weights, so that they cost nothing."""
-        state = {f"encoder.{name}": tensor for name, tensor in pretrained_state(self.base).items()} | stored
+        pretrained = pretrained_state(self.base, self.layers)
+        state = {f"encoder.{name}": tensor for name, tensor in pretrained.items()} | stored
         for name in (key.removesuffix(".lora_A.weight") for key in stored if key.endswith(".lora_A.weight")):
             state[f"{name}.weight"].addmm_(
                 state.pop(f"{name}.lora_B.weight"), state.pop(f"{name}.lora_A.weight")
