@@ -3,6 +3,7 @@
 import multiprocessing
 import pickle
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from itertools import islice, permutations
 from pathlib import Path
 from random import Random
@@ -11,14 +12,16 @@ import numpy as np
 from batches import Group
 from corpus import Corpus
 from sampler import Draw, Drawn
+from transfer import NEWS
 from workspace import Workspace
 
-from coherence.graph import DocumentGraph
+from coherence.graph import Document, DocumentGraph
 from coherence.models.deberta import tokenizer
 from coherence.models.features import Features
 from coherence.models.pretrained import DEBERTA_BASE
 from coherence.models.verdicts import CLASSES
 from coherence.models.windows import Window, split_windows
+from coherence.readers.records import given_text
 from coherence.runtime.files import replacing
 from coherence.training.corruptions import Example
 
@@ -116,6 +119,26 @@ def _write_shards(space: Workspace, corpus: Corpus, shards: Sequence[tuple[Path,
         with replacing(path) as temporary:
             temporary.write_bytes(pickle.dumps(groups))
         print(f"Prepared {path.name}", flush=True)
+
+
+def _lower(document: Document) -> Document:
+    sentences = tuple(s._replace(text=s.text[:1] + s.text[1:].lower()) for s in document.sentences)
+    return replace(document, sentences=sentences)
+
+
+def genre_windows(space: Workspace, genre: str, rows: Sequence[dict]) -> list[Window]:
+    """Its texts as they are, and news in lower case too, as older summarisers write it."""
+    if not (path := space.work / f"windows-{genre.replace('/', '-')}.pickle").exists():
+        tokenize, parsed = (
+            tokenizer(DEBERTA_BASE),
+            space.parser.parse([given_text("", r["text"]) for r in rows]),
+        )
+        documents = [found for found in parsed if isinstance(found, Document) and found.sentences]
+        documents += list(map(_lower, documents)) if genre in NEWS else []
+        windows = [window for d in documents for window, _ in split_windows(DocumentGraph(d), tokenize)]
+        with replacing(path) as temporary:
+            temporary.write_bytes(pickle.dumps(windows))
+    return pickle.loads(path.read_bytes())
 
 
 def prepared(space: Workspace, corpus: Corpus, epoch: dict[str, list[Draw]]) -> list[Group]:
