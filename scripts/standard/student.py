@@ -65,7 +65,7 @@ class Batches(Dataset):
 
 class Outputs(NamedTuple):
     hidden: list[Tensor]  # [tokens, width], at evenly spaced depths
-    units: Tensor  # [tokens, STATE / 2], before pooling
+    units: Tensor  # [tokens, STATE / 2], before the activation
     states: Tensor  # [spans, STATE]
     logits: Tensor
     pointers: Tensor  # [spans, spans], as log probabilities
@@ -84,8 +84,7 @@ def _outputs(model: StandardModel, batch: Batch) -> Outputs:
     logits = model.heads(pooled[:, :STATE], Features(np.zeros((len(pooled), FEATURES)), []))
     owners = batch.windows.flatten()[batch.places[batch.lengths.cumsum(0) - 1]]
     pointers = pointer_logits(pooled, pooled).masked_fill(~(owners[:, None] == owners).tril(), -1e4)
-    units = functional.gelu(model.dense(hidden[-1]))
-    return Outputs(hidden, units, pooled[:, :STATE], logits, pointers.log_softmax(1))
+    return Outputs(hidden, model.dense(hidden[-1]), pooled[:, :STATE], logits, pointers.log_softmax(1))
 
 
 def _unexplained(found: Tensor, wanted: Tensor) -> Tensor:
@@ -116,6 +115,7 @@ def untrained(teacher: StandardModel) -> StandardModel:
     model.encoder.load_state_dict(pretrained_state(DEBERTA_XSMALL, LAYERS), assign=True)
     model.encoder.layers = copy.deepcopy(model.encoder.layers).requires_grad_()
     model.encoder.embeddings_norm = copy.deepcopy(model.encoder.embeddings_norm).requires_grad_()
+    model.dense.weight.data /= 10
     model.heads, model.names = teacher.heads.requires_grad_(False), teacher.names.requires_grad_(False)
     return model.to(teacher.device)
 
