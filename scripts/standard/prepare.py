@@ -9,14 +9,15 @@ from pathlib import Path
 from random import Random
 
 import numpy as np
+import written
 from batches import Group
 from corpus import Corpus
 from sampler import Draw, Drawn
-from transfer import NEWS
+from transfer import NEWS, Text, Variants
 from workspace import Workspace
 
 from coherence.graph import Document, DocumentGraph
-from coherence.models.deberta import tokenizer
+from coherence.models.deberta import CLS, SEP, tokenizer
 from coherence.models.features import Features
 from coherence.models.pretrained import DEBERTA_BASE
 from coherence.models.verdicts import CLASSES
@@ -139,6 +140,23 @@ def genre_windows(space: Workspace, genre: str, rows: Sequence[dict]) -> list[Wi
         with replacing(path) as temporary:
             temporary.write_bytes(pickle.dumps(windows))
     return pickle.loads(path.read_bytes())
+
+
+def variants(corpus: Corpus) -> list[Variants]:
+    """A retold sentence and its three retellings are variants too."""
+    tokenize = tokenizer(DEBERTA_BASE)
+
+    def window(sentences: Sequence[str]) -> Window:
+        tokens = [(*tokenize(text), SEP) for text in sentences]
+        return Text((CLS,), [()] * len(tokens), tokens).window()
+
+    records = [line.split(" || ") for line in written.lines_of("variants")]
+    retold = (line.split(" || ") for line in written.lines_of("retold"))
+    records += [[*[before] * (before != "-"), said, *lasts] for before, said, _, *lasts in retold]
+    return [
+        Variants(window([sentence.text for sentence in corpus.parsed(context).sentences]), window(sentences))
+        for context, *sentences in records
+    ]
 
 
 def prepared(space: Workspace, corpus: Corpus, epoch: dict[str, list[Draw]]) -> list[Group]:

@@ -69,6 +69,7 @@ class Outputs(NamedTuple):
     states: Tensor  # [spans, STATE]
     logits: Tensor
     pointers: Tensor  # [spans, spans], as log probabilities
+    is_last: Tensor  # [spans]: in its window
 
 
 def _outputs(model: StandardModel, batch: Batch) -> Outputs:
@@ -84,7 +85,10 @@ def _outputs(model: StandardModel, batch: Batch) -> Outputs:
     logits = model.heads(pooled[:, :STATE], Features(np.zeros((len(pooled), FEATURES)), []))
     owners = batch.windows.flatten()[batch.places[batch.lengths.cumsum(0) - 1]]
     pointers = pointer_logits(pooled, pooled).masked_fill(~(owners[:, None] == owners).tril(), -1e4)
-    return Outputs(hidden, model.dense(hidden[-1]), pooled[:, :STATE], logits, pointers.log_softmax(1))
+    is_last = owners != owners.roll(-1)
+    return Outputs(
+        hidden, model.dense(hidden[-1]), pooled[:, :STATE], logits, pointers.log_softmax(1), is_last
+    )
 
 
 def _unexplained(found: Tensor, wanted: Tensor) -> Tensor:
@@ -107,6 +111,10 @@ def _losses(ours: Outputs, theirs: Outputs, projections: nn.ModuleList) -> Itera
     for found, wanted in classes, (ours.pointers, theirs.pointers):
         divergence = functional.kl_div(found, wanted, reduction="none", log_target=True).sum(1)
         yield 0.5 * (divergence * (0.15 + faulty)).mean()
+    # The log-odds of each fault, which rank sentences even where it is unlikely. Variants end their windows.
+    found, wanted = (o.logits[:, 2:].log_softmax(1) - o.logits[:, 1:2] for o in (ours, theirs))
+    errors = functional.smooth_l1_loss(found, wanted, reduction="none") * (wanted / 3 + 2).sigmoid()
+    yield (errors.sum(1) * (0.1 + 0.5 * theirs.is_last)).mean()
 
 
 def untrained(teacher: StandardModel) -> StandardModel:
@@ -123,6 +131,8 @@ def untrained(teacher: StandardModel) -> StandardModel:
 def distil(model: StandardModel, teacher: StandardModel, batches: Batches, checkpoint: Path) -> None:
     """All of the encoder but its embeddings is fine-tuned. It resumes from the checkpoint."""
     projections = nn.ModuleList(nn.Linear(model.base.width, teacher.base.width) for _ in range(_DEPTHS))
+    for projection in projections:
+        nn.init.zeros_(projection.weight)
     trained = nn.ModuleList([model.encoder, model.dense, model.pointer, projections]).to(model.device)
     tuned = [weight for weight in trained.parameters() if weight.requires_grad]
     optimizer = torch.optim.AdamW(tuned, _RATE, betas=(0.9, 0.98), weight_decay=0.01, fused=True)

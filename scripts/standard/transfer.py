@@ -5,7 +5,7 @@ An edit need not be a fault, nor a sound text stay sound. It works on tokens, so
 
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
-from itertools import chain, pairwise
+from itertools import accumulate, chain, pairwise
 from random import Random
 from typing import NamedTuple
 
@@ -52,6 +52,13 @@ class Text(NamedTuple):
         return Window(tokens, tuple(spans), 0)
 
 
+class Variants(NamedTuple):
+    """Sentences about one fact, any of which could follow the context. Two of them may agree or conflict."""
+
+    context: Window
+    sentences: Window
+
+
 def _nearest(embeddings: Tensor, tokens: np.ndarray) -> dict[int, list[int]]:
     """They are other numbers, other names, synonyms and antonyms."""
     vectors = embeddings[tokens.tolist()].float()
@@ -62,10 +69,16 @@ def _nearest(embeddings: Tensor, tokens: np.ndarray) -> dict[int, list[int]]:
 
 class Transfer:
     def __init__(
-        self, examples: Sequence[Window], genres: Mapping[str, Sequence[Window]], embeddings: Tensor
+        self,
+        examples: Sequence[Window],
+        genres: Mapping[str, Sequence[Window]],
+        variants: Sequence[Variants],
+        embeddings: Tensor,
     ) -> None:
-        """From what the teacher was trained on, and from sound texts by genre."""
+        """From what the teacher was trained on, from sound texts by genre, and from written variants."""
         self.examples = list(map(Text.of, examples))
+        self.variants = [(Text.of(context), Text.of(some).sentences) for context, some in variants]
+        self._variant_weights = list(accumulate(len(some) ** 2 for _, some in self.variants))
         self.genres = {genre: list(map(Text.of, windows)) for genre, windows in genres.items()}
         self.texts = list(chain(*self.genres.values()))
         self.facts, self.news = (
@@ -74,7 +87,8 @@ class Transfer:
         )
         # Most pairs that repeat or contradict in other words are this short.
         self.short = [text for text in self.examples if len(text.sentences) <= 4]
-        counts = np.bincount([t for window in chain(examples, *genres.values()) for t in window.tokens])
+        windows = chain(examples, *genres.values(), *variants)
+        counts = np.bincount([token for window in windows for token in window.tokens])
         self.neighbours = _nearest(embeddings, np.argsort(-counts)[_COMMON : np.count_nonzero(counts)])
         self.bigrams = defaultdict(list)
         for sentence in dict.fromkeys(s for text in self.facts + self.short for s in text.sentences):
@@ -82,8 +96,8 @@ class Transfer:
                 self.bigrams[bigram].append(sentence)
 
     def draw(self, rng: Random) -> Window:
-        ways = self._example, self._retold, self._passage, self._restated, self._extract
-        [way] = rng.choices(ways, (22, 20, 20, 26, 12))
+        ways = self._example, self._retold, self._varied, self._passage, self._restated, self._extract
+        [way] = rng.choices(ways, (18, 6, 34, 15, 14, 13))
         return way(rng).window()
 
     def _example(self, rng: Random) -> Text:
@@ -96,13 +110,28 @@ class Transfer:
             text.sentences[at] = self._altered(text.sentences[at], rng)
         return text
 
+    def _varied(self, rng: Random) -> Text:
+        """Two variants end the text. Much may come before them, which makes them harder to compare."""
+        [(context, variants)] = rng.choices(self.variants, cum_weights=self._variant_weights)
+        sentences = rng.sample(variants, min(len(variants), rng.choice((2, 2, 2, 2, 3, 4))))
+        if rng.random() < 0.2:
+            sentences[-1] = self._altered(rng.choice(sentences[-2:]), rng)
+        sentences[:0] = context.sentences * (rng.random() < 0.85)
+        if rng.random() < 0.35:
+            words = {token for sentence in sentences for token in sentence if token in self.neighbours}
+            texts = (text.sentences[1 : rng.randint(3, 11)] for text in rng.choices(self.facts, k=25))
+            sentences[1:1] = max(
+                texts, key=lambda some: len(words.intersection(chain(*some))) / (len(some) + 3)
+            )
+        return self._renamed(Text(context.opening, [()] * len(sentences), sentences), rng)
+
     def _passage(self, rng: Random) -> Text:
         text = self._span(rng.choice(self.texts), rng.choice((3, 5, 7, 10, 14, 50, 50)), rng)
         return self._edited(text, rng.choice((0, 0, 1, 1, 1, 2, 3)), rng)
 
     def _restated(self, rng: Random) -> Text:
         """The last sentence is much like one before it, and may repeat it, contradict it or do neither."""
-        text = self._span(rng.choice(self.facts), rng.choice((1, 2, 2, 3, 4)), rng)
+        text = self._span(rng.choice(self.facts), rng.choice((1, 2, 3, 4, 6, 9)), rng)
         at = -1 if rng.random() < 0.8 else rng.randrange(len(text.sentences))
         versions = [text.sentences[at], self._altered(text.sentences[at], rng)]
         if rng.random() < 0.4:
