@@ -8,7 +8,7 @@ import numpy as np
 from labelled import Labelled
 from readings import Readings
 from sklearn.metrics import roc_auc_score
-from workspace import Workspace, arguments, publish
+from workspace import Workspace, arguments, print_only, publish
 
 from coherence.models.load import load_model
 from coherence.models.verdicts import CLASSES, Prediction
@@ -49,7 +49,7 @@ def everyday(space: Workspace, readings: Readings, part: str) -> None:
     rows = (
         [name, len(groups[name]["Fault marked"]), *map(_percent, groups[name].values())] for name in names
     )
-    publish(f"everyday{'-dev' * (part == 'dev')}", ["Fault", "Texts", *outcome], rows)
+    publish("everyday", ["Fault", "Texts", *outcome], rows)
 
 
 def sound(space: Workspace, readings: Readings, part: str) -> None:
@@ -66,7 +66,7 @@ def sound(space: Workspace, readings: Readings, part: str) -> None:
         counts = (verdicts[name] for name in ("sound", "uneven", "broken", None))
         rows.append([genre, f"{100 * marks / judged:.2f}", *counts])
     header = ["Genre", "Marks in 100 sentences", "`sound`", "`uneven`", "`broken`", "No verdict"]
-    publish(f"sound{'-dev' * (part == 'dev')}", header, rows)
+    publish("sound", header, rows)
 
 
 def _probabilities(prediction: Prediction, name: str | None) -> np.ndarray:
@@ -100,7 +100,7 @@ def marked(space: Workspace, readings: Readings, part: str) -> None:
             [label, *_marked_row(readings, labelled.marked(space, name, parts, kinds), fault, compared)]
         )
     header = ["Marked set", "Texts", "The fault's head", "Strength", "The sentence's length"]
-    publish(f"marked{'-dev' * (part == 'dev')}", header, rows)
+    publish("marked", header, rows)
 
 
 TABLES = {table.__name__: table for table in (everyday, sound, marked)}
@@ -110,9 +110,12 @@ def main() -> None:
     parser = arguments(__doc__)
     parser.add_argument("tables", nargs="*", help=f"any of {', '.join(TABLES)}; by default all")
     parser.add_argument("--part", choices=("dev", "test"), default="test", help="dev is only printed")
+    parser.add_argument("--model", help="careful or a file, whose tables are only printed")
     asked = parser.parse_args()
+    if asked.model or asked.part == "dev":
+        print_only()
     process.configure()
     space = Workspace(asked.data, asked.work)
-    readings = Readings(load_model(MethodOptions()).method(), space)
+    readings = Readings(load_model(MethodOptions(model=asked.model)).method(), space)
     for name in asked.tables or TABLES:
         TABLES[name](space, readings, asked.part)

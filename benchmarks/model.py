@@ -11,7 +11,7 @@ from functools import cache
 import held_out
 import numpy as np
 from readings import Readings
-from workspace import Workspace, arguments, publish
+from workspace import Workspace, arguments, print_only, publish
 
 from coherence.evaluation import faults, statistics
 from coherence.graph import DocumentGraph
@@ -215,10 +215,13 @@ TABLES = {table.__name__: table for table in (planted, ratings, reported, shuffl
 def main() -> None:
     parser = arguments(__doc__)
     parser.add_argument("tables", nargs="*", help=f"any of {', '.join(TABLES)}; by default all")
+    parser.add_argument("--model", help="careful or a file, whose tables are only printed")
     asked = parser.parse_args()
+    if asked.model:
+        print_only()
     process.configure()
     space = Workspace(asked.data, asked.work)
-    tests = Tests(space, Readings(load_model(MethodOptions()).method(), space))
+    tests = Tests(space, Readings(load_model(MethodOptions(model=asked.model)).method(), space))
     fast = load_model(MethodOptions(model="fast")).method()
     for name in asked.tables or TABLES:
         TABLES[name](tests, lambda graphs: [fast.score(graph) for graph in graphs])

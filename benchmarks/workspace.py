@@ -25,6 +25,7 @@ from coherence.runtime.release import built_by
 ROOT = Path(__file__).parent.parent
 # Files under kb/ that hold no triples, or the same ones as a derived file beside them or as the starter.
 _NOT_FACTS = re.compile(r"^wordnet/|SOURCE|2id\.|\.dict|_trip\.|schema")
+_PUBLISHED = [ROOT / "docs" / "benchmarks.md"]
 SAMPLES = {"none": [], "starter": [], "open": ["yago*", "conceptnet*"], "samples": ["*"], "all": ["*"]}
 
 
@@ -120,13 +121,18 @@ class Workspace:
         return folder / "bin" / "python"
 
 
+def print_only() -> None:
+    """The manual's tables are for the default model and the test files."""
+    _PUBLISHED.clear()
+
+
 def publish(name: str, header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
     """Print a table, and put it between its two markers in docs/benchmarks.md, if that has them."""
     lines = [header, ["---"] * len(header), *rows]
     table = "".join(f"| {' | '.join(map(str, line))} |\n" for line in lines)
     print(table, flush=True)
-    path = ROOT / "docs" / "benchmarks.md"
     start, end = f"<!-- {name} -->\n", f"<!-- /{name} -->"
-    before, found, rest = path.read_text(encoding="utf-8").partition(start)
-    if found:
-        path.write_text(before + start + table + rest[rest.index(end) :], encoding="utf-8")
+    for path in _PUBLISHED:
+        before, found, rest = path.read_text(encoding="utf-8").partition(start)
+        if found:
+            path.write_text(before + start + table + rest[rest.index(end) :], encoding="utf-8")
