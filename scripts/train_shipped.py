@@ -5,6 +5,8 @@ Each stage keeps its work in the work folder, and carries on from there if it is
   careful:  names (the RGCN for wrong names), careful (the encoder, its heads and thresholds)
   fast:     teacher, fast
   grid:     grid
+
+The stage `small` runs only when it is named. It distils careful into a small encoder, in the work folder.
 """
 
 import os
@@ -21,20 +23,24 @@ os.environ.update(ONEDNN_PRIMITIVE_CACHE_CAPACITY="4096", LRU_CACHE_CAPACITY="25
 
 import lora
 import name_rgcn
+import numpy as np
+import prepare
+import student
 import thresholds
+from batches import Group
 from corpus import Corpus
 from distil import distil
-from prepare import prepared
 from readings import Readings
 from safetensors.numpy import load_file
 from safetensors.torch import save_file
 from sampler import Sampler
+from transfer import Transfer
 from workspace import ROOT, Workspace, arguments
 
 import coherence
 from coherence.graph import exports
 from coherence.models.devices import cpu_has
-from coherence.models.model_file import ModelFile, write_model
+from coherence.models.model_file import ModelFile, read_model, write_model
 from coherence.models.standard import StandardModel
 from coherence.runtime import process
 from coherence.training.datasets import Dataset
@@ -52,17 +58,44 @@ class Stages:
         if not (path := self.space.work / "names.safetensors").exists():
             save_file(name_rgcn.trained(self.space).state_dict(prefix="names."), path)
 
+    @cached_property
+    def corpus(self) -> Corpus:
+        return Corpus(self.space)
+
+    @cached_property
+    def groups(self) -> list[Group]:
+        return prepare.prepared(self.space, self.corpus, Sampler(self.space, self.corpus).epoch())
+
     def careful(self) -> None:
         self.names()
-        corpus = Corpus(self.space)
-        groups, tuned = prepared(self.space, corpus, Sampler(self.space, corpus).epoch()), lora.trainable()
+        groups, tuned = self.groups, lora.trainable()
         lora.fine_tune(tuned, groups, self.space.work / "careful.checkpoint")
-        arrays = lora.arrays(tuned) | load_file(self.space.work / "names.safetensors")
+        names = load_file(self.space.work / "names.safetensors")
+        self._write(self.target / "careful.safetensors", tuned, names)
+
+    def small(self) -> None:
+        examples = list(dict.fromkeys(window for group in self.groups for window in group.windows))
+        genres = {
+            genre: prepare.genre_windows(self.space, genre, rows)
+            for genre, rows in self.corpus.genres.items()
+        }
+        file = read_model(self.target / "careful.safetensors")
+        tuned = student.untrained(teacher := student.frozen(file))
+        transfer = Transfer(
+            examples, genres, prepare.variants(self.corpus), tuned.encoder.token_embeddings.weight
+        )
+        student.distil(tuned, teacher, student.Batches(transfer), self.space.work / "small.checkpoint")
+        shared = {name: array for name, array in file.arrays.items() if name.startswith(("heads.", "names."))}
+        self._write(self.space.work / "small.safetensors", tuned, shared)
+
+    def _write(self, path: Path, tuned: StandardModel, frozen: dict[str, np.ndarray]) -> None:
+        """With thresholds that are chosen for the weights as they are stored."""
+        arrays = lora.arrays(tuned) | frozen
         settings = {"method": "rgcn", "architecture": "deberta", "encoder": tuned.base.name}
         model = StandardModel.from_file(ModelFile(settings | {"thresholds": asdict(lora.UNSET)}, arrays))
         model.use_bfloat16 = cpu_has(b"avx512_bf16")
         chosen = asdict(thresholds.choose(Readings(model.to(tuned.device), self.space)))
-        write_model(self.target / "careful.safetensors", ModelFile(settings | {"thresholds": chosen}, arrays))
+        write_model(path, ModelFile(settings | {"thresholds": chosen}, arrays))
 
     @cached_property
     def corpora(self) -> list[Path]:
@@ -90,15 +123,16 @@ class Stages:
 
 
 ORDER = "grid", "teacher", "fast", "names", "careful"
+STAGES = *ORDER, "small"
 
 
 def main() -> None:
     parser = arguments(__doc__)
-    parser.add_argument("stages", nargs="*", help="by default, all")
+    parser.add_argument("stages", nargs="*", help="by default, all but small")
     parser.add_argument("--target", type=Path, default=ROOT / "pipeline" / "data", help="where the models go")
     asked = parser.parse_args()
-    if unknown := set(asked.stages) - set(ORDER):
-        parser.error(f"{min(unknown)} is no stage. Choose from: {', '.join(ORDER)}.")
+    if unknown := set(asked.stages) - set(STAGES):
+        parser.error(f"{min(unknown)} is no stage. Choose from: {', '.join(STAGES)}.")
     process.configure()
     stages = Stages(Workspace(asked.data, asked.work), asked.target)
     for name in asked.stages or ORDER:

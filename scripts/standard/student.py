@@ -16,19 +16,19 @@ from torch.nn import functional
 from torch.utils.data import DataLoader, Dataset
 from transfer import Transfer
 
-from coherence.models.deberta import MAX_TOKENS, pretrained_state
+from coherence.models.deberta import LAYERS, MAX_TOKENS, pretrained_state
+from coherence.models.devices import choose_device, cpu_has
 from coherence.models.features import FEATURES, Features
+from coherence.models.model_file import ModelFile
 from coherence.models.pretrained import DEBERTA_XSMALL
 from coherence.models.standard import STATE, StandardModel, pointer_logits
 from coherence.training.trainer import Schedule, Trainer
 
-LAYERS = range(8)
-STEPS, _STEP_TOKENS, _RATE, _WARM_UP = 16_000, 16_384, 4e-4, 0.03
+STEPS, _STEP_TOKENS, _RATE, _WARM_UP = 17_000, 16_384, 4e-4, 0.03
 # Attention costs less in short rows, so long windows get steps of their own.
 _ROW_LENGTHS = 256, 256, 256, MAX_TOKENS
 _DEPTHS, _HIDDEN = 4, 1.0
 _REPORT_STEPS = 250
-COMPILE = True
 
 
 class Batch(NamedTuple):
@@ -43,10 +43,9 @@ class Batch(NamedTuple):
 @dataclass
 class Batches(Dataset):
     transfer: Transfer
-    seed: int = 0
 
     def __getitem__(self, step: int) -> Batch:
-        rng, length = Random(f"{self.seed} {step}"), _ROW_LENGTHS[step % len(_ROW_LENGTHS)]
+        rng, length = Random(step), _ROW_LENGTHS[step % len(_ROW_LENGTHS)]
         tokens, windows = np.zeros((2, _STEP_TOKENS // length, length), int)
         drawn, room, used, spans = [], tokens.size, np.zeros(len(tokens), int), []
         while room > 0:
@@ -101,9 +100,7 @@ def _losses(ours: Outputs, theirs: Outputs, projections: nn.ModuleList) -> Itera
     yield sum(_unexplained(project(a), (b - b.mean(0)) / b.std(0)) for project, a, b in pairs) / _DEPTHS
     yield _unexplained(ours.units, theirs.units)
     yield _unexplained(ours.states, theirs.states)
-    score, odds = functional.smooth_l1_loss(ours.logits[:, :2], theirs.logits[:, :2], reduction="none").mean(
-        0
-    )
+    score, odds = (functional.smooth_l1_loss(ours.logits[:, i], theirs.logits[:, i]) for i in range(2))
     faulty = (-theirs.logits[:, 1]).sigmoid()
     yield 0.8 * score
     yield 0.2 * odds + functional.binary_cross_entropy_with_logits(-ours.logits[:, 1], faulty)
@@ -117,6 +114,13 @@ def _losses(ours: Outputs, theirs: Outputs, projections: nn.ModuleList) -> Itera
     yield (errors.sum(1) * (0.1 + 0.5 * theirs.is_last)).mean()
 
 
+def frozen(file: ModelFile) -> StandardModel:
+    teacher, device = StandardModel.from_file(file).requires_grad_(False), choose_device("auto")
+    if device.type == "cuda" or cpu_has(b"avx512_bf16"):
+        teacher.encoder = teacher.encoder.to_bfloat16()
+    return teacher.to(device)
+
+
 def untrained(teacher: StandardModel) -> StandardModel:
     torch.manual_seed(0)
     model = StandardModel(DEBERTA_XSMALL, LAYERS, teacher.thresholds)
@@ -124,7 +128,7 @@ def untrained(teacher: StandardModel) -> StandardModel:
     model.encoder.layers = copy.deepcopy(model.encoder.layers).requires_grad_()
     model.encoder.embeddings_norm = copy.deepcopy(model.encoder.embeddings_norm).requires_grad_()
     model.dense.weight.data /= 10
-    model.heads, model.names = teacher.heads.requires_grad_(False), teacher.names.requires_grad_(False)
+    model.heads, model.names = teacher.heads, teacher.names
     return model.to(teacher.device)
 
 
@@ -136,7 +140,7 @@ def distil(model: StandardModel, teacher: StandardModel, batches: Batches, check
     trained = nn.ModuleList([model.encoder, model.dense, model.pointer, projections]).to(model.device)
     tuned = [weight for weight in trained.parameters() if weight.requires_grad]
     optimizer = torch.optim.AdamW(tuned, _RATE, betas=(0.9, 0.98), weight_decay=0.01, fused=True)
-    if model.device.type == "cuda" and COMPILE:
+    if model.device.type == "cuda":
         for layer in *model.encoder.layers, *teacher.encoder.layers:
             layer.compile(dynamic=False)
     model.eval()
@@ -144,7 +148,7 @@ def distil(model: StandardModel, teacher: StandardModel, batches: Batches, check
     def decay(done: float) -> float:
         return min(done / _WARM_UP, 1.0, 1.5 * (1 - done))
 
-    trainer = Trainer(trained, optimizer, Schedule(1, 1, _RATE), decay, checkpoint, f"{LAYERS} {STEPS}")
+    trainer = Trainer(trained, optimizer, Schedule(1, 1, _RATE), decay, checkpoint, str(STEPS))
     steps, workers = range(trainer.step, STEPS), max(1, (os.cpu_count() or 0) * 3 // 4)
     stream = iter(
         DataLoader(batches, None, sampler=steps, num_workers=workers, multiprocessing_context="fork")
