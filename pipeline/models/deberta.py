@@ -12,8 +12,7 @@ from ..runtime import cancellation
 from .pretrained import LAYER_PARTS, Pretrained
 from .torch_state import SkipInit
 
-LAYERS = range(12)
-HEAD_WIDTH, MAX_TOKENS = 64, 512
+LAYERS, HEAD_WIDTH, MAX_TOKENS = 12, 64, 512
 _PAD, CLS, SEP, _UNKNOWN = 0, 1, 2, 3
 _SCALE = (3 * HEAD_WIDTH) ** -0.5
 _BUCKETS, _BLOCK = 256, 128
@@ -104,14 +103,14 @@ class Layer(nn.Module):
 
 
 class Deberta(nn.Module):
-    """Some of a checkpoint's layers, by their numbers. Its weights must be loaded, from `pretrained_state`."""
+    """Its weights must be loaded, from `pretrained_state`."""
 
-    def __init__(self, base: Pretrained, layers: Sequence[int]) -> None:
+    def __init__(self, base: Pretrained) -> None:
         super().__init__()
         with SkipInit():
             self.token_embeddings = nn.Embedding(base.vocabulary, base.width)
             self.embeddings_norm = nn.LayerNorm(base.width, base.epsilon)
-            self.layers = nn.ModuleList(Layer(base.width, base.epsilon) for _ in layers)
+            self.layers = nn.ModuleList(Layer(base.width, base.epsilon) for _ in range(LAYERS))
         self.requires_grad_(False)
 
     def forward(self, rows: Sequence[Sequence[int]]) -> Tensor:
@@ -135,10 +134,10 @@ class Deberta(nn.Module):
         return copy.deepcopy(self, tensors | {id(tensor): tensor.bfloat16() for tensor in self.buffers()})
 
 
-def pretrained_state(base: Pretrained, layers: Sequence[int]) -> dict[str, Tensor]:
+def pretrained_state(base: Pretrained) -> dict[str, Tensor]:
     """The state dict of a `Deberta`. The embeddings stay memory-mapped, so that workers share them."""
     with base.tensors() as get:
-        state = base.layer_state(get, layers, _LAYER_PARTS)
+        state = base.layer_state(get, LAYERS, _LAYER_PARTS)
         state["token_embeddings.weight"] = get("embeddings.word_embeddings.weight")
         state |= {
             f"embeddings_norm.{kind}": get(f"embeddings.LayerNorm.{kind}") for kind in ("weight", "bias")
@@ -146,7 +145,7 @@ def pretrained_state(base: Pretrained, layers: Sequence[int]) -> dict[str, Tenso
         scale, shift = get("encoder.LayerNorm.weight"), get("encoder.LayerNorm.bias")
         table = get("encoder.rel_embeddings.weight")
     positions, buckets = nn.functional.layer_norm(table, [base.width], scale, shift, base.epsilon), _buckets()
-    for layer in (f"layers.{number}" for number in range(len(layers))):
+    for layer in (f"layers.{number}" for number in range(LAYERS)):
         weight, bias = (state[f"{layer}.qkv.{kind}"][: 2 * base.width] for kind in ("weight", "bias"))
         projected = nn.functional.linear(positions, weight, bias).view(2 * _BUCKETS, 2, -1, HEAD_WIDTH)
         queries, keys = projected.permute(1, 2, 0, 3).contiguous()

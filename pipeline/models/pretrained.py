@@ -94,13 +94,11 @@ class Pretrained:
 
     @staticmethod
     def layer_state(
-        get: Callable[[str], Tensor], layers: Sequence[int], parts: Mapping[str, Sequence[str]]
+        get: Callable[[str], Tensor], layers: int, parts: Mapping[str, Sequence[str]]
     ) -> dict[str, Tensor]:
         state = {}
-        for (number, layer), (part, names), kind in product(
-            enumerate(layers), parts.items(), ("weight", "bias")
-        ):
-            found = [get(f"encoder.layer.{layer}.{name}.{kind}") for name in names]
+        for number, (part, names), kind in product(range(layers), parts.items(), ("weight", "bias")):
+            found = [get(f"encoder.layer.{number}.{name}.{kind}") for name in names]
             state[f"layers.{number}.{part}.{kind}"] = torch.cat(found) if found[1:] else found[0]
         return state
 
@@ -108,7 +106,7 @@ class Pretrained:
         """The embeddings and the first layers, named for a `Transformer`."""
         with self.tensors() as get:
             token_type = get("embeddings.token_type_embeddings.weight")[0]
-            state = self.layer_state(get, range(layers), LAYER_PARTS) | {
+            state = self.layer_state(get, layers, LAYER_PARTS) | {
                 "token_embeddings.weight": get("embeddings.word_embeddings.weight"),
                 "position_embeddings.weight": get("embeddings.position_embeddings.weight") + token_type,
                 **{

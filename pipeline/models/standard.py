@@ -13,7 +13,7 @@ from ..graph import DocumentGraph, Floats
 from ..runtime import process
 from ..runtime.lazy import Lazy
 from .base import Method, Order, Score, sigmoid
-from .deberta import LAYERS, Deberta, pretrained_state, tokenizer
+from .deberta import Deberta, pretrained_state, tokenizer
 from .devices import one_thread_with_amx
 from .fast import FastModel
 from .features import FEATURES, RELATIONS, Features
@@ -110,10 +110,10 @@ class StandardModel(RGCNModel):
     rating_head: Tensor | None  # [2 + STATE], in a model adapted to ratings
     use_graph = True  # False is the ablation: adjacency is the only relation, and chooses the context.
 
-    def __init__(self, base: Pretrained, layers: Sequence[int], thresholds: Thresholds) -> None:
+    def __init__(self, base: Pretrained, thresholds: Thresholds) -> None:
         super().__init__()
-        self.base, self.layers, self.tokenize, self.thresholds = base, layers, tokenizer(base), thresholds
-        self.encoder, self.dense = Deberta(base, layers), nn.Linear(base.width, STATE // 2)
+        self.base, self.tokenize, self.thresholds = base, tokenizer(base), thresholds
+        self.encoder, self.dense = Deberta(base), nn.Linear(base.width, STATE // 2)
         self.pointer = nn.Linear(base.width, 2 * _POINTER)
         self.heads, self.names = Heads(), NameRGCN()
         self.register_buffer("rating_head", None)
@@ -122,16 +122,14 @@ class StandardModel(RGCNModel):
 
     @classmethod
     def from_settings(cls, file: ModelFile) -> Self:
-        base, layers = ENCODERS[file.settings["encoder"]], file.settings.get("layers", LAYERS)
-        model = cls(base, layers, Thresholds(**file.settings["thresholds"]))
+        model = cls(ENCODERS[file.settings["encoder"]], Thresholds(**file.settings["thresholds"]))
         if "rating_head" in file.arrays:
             model.rating_head = torch.empty(2 + STATE)
         return model
 
     def full_state(self, stored: dict[str, Tensor]) -> dict[str, Tensor]:
         """The LoRA updates are merged into the pretrained weights, so that they cost nothing."""
-        pretrained = pretrained_state(self.base, self.layers)
-        state = {f"encoder.{name}": tensor for name, tensor in pretrained.items()} | stored
+        state = {f"encoder.{name}": tensor for name, tensor in pretrained_state(self.base).items()} | stored
         for name in (key.removesuffix(".lora_A.weight") for key in stored if key.endswith(".lora_A.weight")):
             state[f"{name}.weight"].addmm_(
                 state.pop(f"{name}.lora_B.weight"), state.pop(f"{name}.lora_A.weight")

@@ -12,7 +12,7 @@ import torch
 from batches import Group
 from torch import Tensor, nn
 
-from coherence.models.deberta import LAYERS, pretrained_state
+from coherence.models.deberta import pretrained_state
 from coherence.models.devices import choose_device, cpu_has
 from coherence.models.pretrained import DEBERTA_BASE
 from coherence.models.standard import StandardModel
@@ -42,8 +42,8 @@ class LoRA(nn.Module):
 
 def trainable() -> StandardModel:
     torch.manual_seed(_SCHEDULE.seed)
-    model, device = StandardModel(DEBERTA_BASE, LAYERS, UNSET), choose_device("auto")
-    model.encoder.load_state_dict(pretrained_state(DEBERTA_BASE, LAYERS), assign=True)
+    model, device = StandardModel(DEBERTA_BASE, UNSET), choose_device("auto")
+    model.encoder.load_state_dict(pretrained_state(DEBERTA_BASE), assign=True)
     if device.type == "cuda" or cpu_has(b"avx512_bf16"):
         model.encoder = model.encoder.to_bfloat16()
     for layer, name in product(model.encoder.layers, ("qkv", "out_proj", "up", "down")):

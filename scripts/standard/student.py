@@ -16,7 +16,7 @@ from torch.nn import functional
 from torch.utils.data import DataLoader, Dataset
 from transfer import Transfer
 
-from coherence.models.deberta import LAYERS, MAX_TOKENS, pretrained_state
+from coherence.models.deberta import MAX_TOKENS, pretrained_state
 from coherence.models.devices import choose_device, cpu_has
 from coherence.models.features import FEATURES, Features
 from coherence.models.model_file import ModelFile
@@ -123,8 +123,8 @@ def frozen(file: ModelFile) -> StandardModel:
 
 def untrained(teacher: StandardModel) -> StandardModel:
     torch.manual_seed(0)
-    model = StandardModel(DEBERTA_XSMALL, LAYERS, teacher.thresholds)
-    model.encoder.load_state_dict(pretrained_state(DEBERTA_XSMALL, LAYERS), assign=True)
+    model = StandardModel(DEBERTA_XSMALL, teacher.thresholds)
+    model.encoder.load_state_dict(pretrained_state(DEBERTA_XSMALL), assign=True)
     model.encoder.layers = copy.deepcopy(model.encoder.layers).requires_grad_()
     model.encoder.embeddings_norm = copy.deepcopy(model.encoder.embeddings_norm).requires_grad_()
     model.dense.weight.data /= 10

@@ -12,9 +12,7 @@ from hypothesis import strategies as st
 
 from coherence.graph import DocumentGraph
 from coherence.models import deberta
-from coherence.models.model_file import SHIPPED, ModelFile, read_model
 from coherence.models.pretrained import DEBERTA_BASE
-from coherence.models.standard import StandardModel
 from coherence.models.windows import split_windows
 from coherence.readers.records import given_text
 
@@ -22,26 +20,18 @@ REFERENCE = json.loads(Path(__file__).with_name("deberta.json").read_text())
 
 
 def test_the_states_are_those_of_transformers_however_a_row_is_padded():
-    model, tokens = deberta.Deberta(DEBERTA_BASE, deberta.LAYERS), REFERENCE["tokens"]
-    model.load_state_dict(deberta.pretrained_state(DEBERTA_BASE, deberta.LAYERS), assign=True)
+    model, tokens = deberta.Deberta(DEBERTA_BASE), REFERENCE["tokens"]
+    model.load_state_dict(deberta.pretrained_state(DEBERTA_BASE), assign=True)
     assert len(tokens) > 256 and len(tokens) % 16
     states = model([tokens])[0, : len(tokens)]
     torch.testing.assert_close(states[::10, ::96], torch.tensor(REFERENCE["states"]), atol=1e-3, rtol=0)
 
 
 def test_a_row_has_the_same_states_in_a_batch_as_alone():
-    model, rows = deberta.Deberta(DEBERTA_BASE, [0, 1]), [REFERENCE["tokens"], REFERENCE["tokens"][60:200]]
-    model.load_state_dict(deberta.pretrained_state(DEBERTA_BASE, [0, 1]), assign=True)
+    model, rows = deberta.Deberta(DEBERTA_BASE), [REFERENCE["tokens"], REFERENCE["tokens"][60:200]]
+    model.load_state_dict(deberta.pretrained_state(DEBERTA_BASE), assign=True)
     for row, states in zip(rows, model(rows), strict=True):
         torch.testing.assert_close(states[: len(row)], model([row])[0, : len(row)], atol=1e-4, rtol=0)
-
-
-def test_a_model_file_may_keep_only_some_layers():
-    whole = read_model(SHIPPED / "careful.safetensors")
-    arrays = {name: array for name, array in whole.arrays.items() if not name.startswith("encoder.layers.")}
-    model = StandardModel.from_file(ModelFile(whole.settings | {"layers": [0, 5]}, arrays))
-    graph = DocumentGraph(parser.parse([given_text("", "Tom sold his boat. He got a good price.")])[0])
-    assert len(model.encoder.layers) == 2 and 0 < model.value(graph) < 1
 
 
 def test_the_gradient_through_relative_positions():
