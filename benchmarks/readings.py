@@ -24,7 +24,8 @@ _SAVED_EVERY = 300  # texts
 class Readings:
     def __init__(self, model: StandardModel, space: Workspace) -> None:
         self.model, self.space = model, space
-        weights = xxh3_64_hexdigest(model.dense.weight.detach().cpu().numpy().tobytes())
+        local = bytes(head for heads in model.encoder.local_heads for head in heads)
+        weights = xxh3_64_hexdigest(model.dense.weight.detach().cpu().numpy().tobytes() + local)
         self._file = space.work / f"windows-{weights}-{'bfloat16' if model.use_bfloat16 else 'float32'}.pt"
         model.window_cache.size = sys.maxsize
         if self._file.exists():
