@@ -14,6 +14,7 @@ import sys
 from dataclasses import asdict, dataclass
 from functools import cached_property
 from pathlib import Path
+from random import Random
 
 SCRIPTS = Path(__file__).parent
 sys.path[:0] = [str(SCRIPTS.parent / "benchmarks"), str(SCRIPTS / "standard")]
@@ -21,6 +22,8 @@ sys.path[:0] = [str(SCRIPTS.parent / "benchmarks"), str(SCRIPTS / "standard")]
 # oneDNN's defaults are too few shapes for its kernels to be reused, and too many for its other cache's memory.
 os.environ.update(ONEDNN_PRIMITIVE_CACHE_CAPACITY="4096", LRU_CACHE_CAPACITY="256")
 
+import finish
+import local_heads
 import lora
 import name_rgcn
 import numpy as np
@@ -47,6 +50,10 @@ from coherence.training.datasets import Dataset
 
 # News is scarce, so each of its documents counts three times.
 NEWS_WEIGHT = 3
+# As much as a window that judges its full share has room for.
+CONTEXT_TOKENS = 212
+# The windows that local heads recover on, their least tokens, and the groups of the last fine-tuning.
+RECOVERY_WINDOWS, LONG, FINISH_GROUPS = 2_500, 150, 8_000
 
 
 @dataclass
@@ -71,7 +78,7 @@ class Stages:
         groups, tuned = self.groups, lora.trainable()
         lora.fine_tune(tuned, groups, self.space.work / "careful.checkpoint")
         names = load_file(self.space.work / "names.safetensors")
-        self._write(self.target / "careful.safetensors", tuned, names)
+        self._write(self.target / "careful.safetensors", tuned, lora.arrays(tuned) | names)
 
     def small(self) -> None:
         examples = list(dict.fromkeys(window for group in self.groups for window in group.windows))
@@ -84,14 +91,25 @@ class Stages:
         transfer = Transfer(
             examples, genres, prepare.variants(self.corpus), tuned.encoder.token_embeddings.weight
         )
-        student.distil(tuned, teacher, student.Batches(transfer), self.space.work / "small.checkpoint")
-        shared = {name: array for name, array in file.arrays.items() if name.startswith(("heads.", "names."))}
-        self._write(self.space.work / "small.safetensors", tuned, shared)
+        work, rng = self.space.work, Random(0)
+        student.distil(tuned, teacher, student.Batches(transfer), work / "distil.checkpoint")
+        stored = file.arrays.keys() & tuned.state_dict().keys() | lora.arrays(tuned).keys()
+        long = [window for window in examples if len(window.tokens) > LONG]
+        local_heads.recover(tuned, rng.choices(long, k=RECOVERY_WINDOWS), work / "local.checkpoint")
+        groups = finish.draw(self.groups, FINISH_GROUPS, rng)
+        finish.fine_tune(tuned, teacher, groups, work / "finish.checkpoint")
+        arrays = {name: t.half().cpu().numpy() for name, t in tuned.state_dict().items() if name in stored}
+        self._write(
+            work / "small.safetensors",
+            tuned,
+            arrays,
+            local_heads=tuned.encoder.local_heads,
+            context_tokens=CONTEXT_TOKENS,
+        )
 
-    def _write(self, path: Path, tuned: StandardModel, frozen: dict[str, np.ndarray]) -> None:
+    def _write(self, path: Path, tuned: StandardModel, arrays: dict[str, np.ndarray], **more: object) -> None:
         """With thresholds that are chosen for the weights as they are stored."""
-        arrays = lora.arrays(tuned) | frozen
-        settings = {"method": "rgcn", "architecture": "deberta", "encoder": tuned.base.name}
+        settings = {"method": "rgcn", "architecture": "deberta", "encoder": tuned.base.name, **more}
         model = StandardModel.from_file(ModelFile(settings | {"thresholds": asdict(lora.UNSET)}, arrays))
         model.use_bfloat16 = cpu_has(b"avx512_bf16")
         chosen = asdict(thresholds.choose(Readings(model.to(tuned.device), self.space)))

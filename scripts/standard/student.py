@@ -90,16 +90,16 @@ def _outputs(model: StandardModel, batch: Batch) -> Outputs:
     )
 
 
-def _unexplained(found: Tensor, wanted: Tensor) -> Tensor:
+def unexplained(found: Tensor, wanted: Tensor) -> Tensor:
     """The share of the variance."""
     return functional.mse_loss(found.float(), wanted) / wanted.var(0).mean()
 
 
 def _losses(ours: Outputs, theirs: Outputs, projections: nn.ModuleList) -> Iterator[Tensor]:
     pairs = zip(projections, ours.hidden, theirs.hidden, strict=True)
-    yield sum(_unexplained(project(a), (b - b.mean(0)) / b.std(0)) for project, a, b in pairs) / _DEPTHS
-    yield _unexplained(ours.units, theirs.units)
-    yield _unexplained(ours.states, theirs.states)
+    yield sum(unexplained(project(a), (b - b.mean(0)) / b.std(0)) for project, a, b in pairs) / _DEPTHS
+    yield unexplained(ours.units, theirs.units)
+    yield unexplained(ours.states, theirs.states)
     score, odds = (functional.smooth_l1_loss(ours.logits[:, i], theirs.logits[:, i]) for i in range(2))
     faulty = (-theirs.logits[:, 1]).sigmoid()
     yield 0.8 * score
@@ -112,6 +112,10 @@ def _losses(ours: Outputs, theirs: Outputs, projections: nn.ModuleList) -> Itera
     found, wanted = (o.logits[:, 2:].log_softmax(1) - o.logits[:, 1:2] for o in (ours, theirs))
     errors = functional.smooth_l1_loss(found, wanted, reduction="none") * (wanted / 3 + 2).sigmoid()
     yield (errors.sum(1) * (0.1 + 0.5 * theirs.is_last)).mean()
+
+
+def decay(done: float) -> float:
+    return min(done / _WARM_UP, 1.0, 1.5 * (1 - done))
 
 
 def frozen(file: ModelFile) -> StandardModel:
@@ -128,7 +132,7 @@ def untrained(teacher: StandardModel) -> StandardModel:
     model.encoder.layers = copy.deepcopy(model.encoder.layers).requires_grad_()
     model.encoder.embeddings_norm = copy.deepcopy(model.encoder.embeddings_norm).requires_grad_()
     model.dense.weight.data /= 10
-    model.heads, model.names = teacher.heads, teacher.names
+    model.heads, model.names = copy.deepcopy(teacher.heads), teacher.names
     return model.to(teacher.device)
 
 
@@ -144,9 +148,6 @@ def distil(model: StandardModel, teacher: StandardModel, batches: Batches, check
         for layer in *model.encoder.layers, *teacher.encoder.layers:
             layer.compile(dynamic=False)
     model.eval()
-
-    def decay(done: float) -> float:
-        return min(done / _WARM_UP, 1.0, 1.5 * (1 - done))
 
     trainer = Trainer(trained, optimizer, Schedule(1, 1, _RATE), decay, checkpoint, str(STEPS))
     steps, workers = range(trainer.step, STEPS), max(1, (os.cpu_count() or 0) * 3 // 4)
@@ -169,3 +170,5 @@ def distil(model: StandardModel, teacher: StandardModel, batches: Batches, check
         return _HIDDEN * max(0, 1 - trainer.step / STEPS / 0.8) * hidden + sum(others)
 
     trainer.fit(range(STEPS), loss, float)
+    # What follows has batches of any shape, and each would be compiled afresh.
+    torch.compiler.set_stance("force_eager")

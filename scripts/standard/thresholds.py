@@ -82,5 +82,10 @@ def choose(readings: Readings) -> Thresholds:
         score for score in readings.scores([g for some in sound.values() for g in some]) if score.verdict
     ]
     uneven = np.quantile([score.value for score in scores], UNEVEN)
+    # Genres that training never saw have lower strengths, and are no more broken for that.
+    for cases, graphs in Tests(readings.space, readings, "dev").planted().values():
+        scores += readings.scores(
+            [graph for case, graph in zip(cases, graphs, strict=True) if case.fault == "none"]
+        )
     broken = BROKEN * min(without_slips(np.array(score.strengths)) for score in scores)
     return Thresholds(odds, round(float(uneven), 2), round(broken, 2))
