@@ -12,7 +12,9 @@ from hypothesis import strategies as st
 
 from coherence.graph import DocumentGraph
 from coherence.models import deberta
+from coherence.models.model_file import SHIPPED, ModelFile, read_model
 from coherence.models.pretrained import DEBERTA_BASE
+from coherence.models.standard import StandardModel
 from coherence.models.windows import split_windows
 from coherence.readers.records import given_text
 
@@ -61,6 +63,19 @@ def test_a_local_head_is_a_whole_one_with_the_far_tokens_masked(lengths, local):
     torch.testing.assert_close(found, wanted, atol=1e-5, rtol=0)
     gradients = (torch.autograd.grad(some.square().sum(), states) for some in (found, wanted))
     torch.testing.assert_close(*gradients, atol=1e-4, rtol=0)
+
+
+@pytest.mark.slow
+def test_a_model_file_sets_the_local_heads_and_the_context():
+    file, heads = read_model(SHIPPED / "careful.safetensors"), [[0, 5], *[[]] * 10, [3]]
+    settings = file.settings | {"local_heads": heads, "context_tokens": 30}
+    model, graph = StandardModel.from_file(ModelFile(settings, file.arrays)), DocumentGraph(sized([4] * 45))
+    model.remember()
+    model.encode([graph])
+    assert model.encoder.local_heads == heads
+    [later] = (window for window in model.window_cache.entries if window.context)
+    # Besides the context, the opening token and the mark of an omission come first.
+    assert later.spans[later.context][0] <= 30 + 1 + len(model.tokenize("[...]"))
 
 
 def test_a_text_cannot_pass_for_padding_or_a_separator():
