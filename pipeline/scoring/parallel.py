@@ -1,6 +1,7 @@
 """Mapping a function over batches on this machine's cores and GPUs, in order and in bounded memory."""
 
 import logging
+import math
 import os
 import pickle
 import signal
@@ -26,6 +27,7 @@ BatchFunction = Callable[[Any], Sequence[Result]]
 NO_GPU = "-1"
 # A worker takes seconds to start, which fewer batches than this do not repay.
 _BATCHES_PER_WORKER = 3
+_LAST_PARTS = 4
 # A CUDA context, the default model and one batch, with room to spare.
 _GPU_BYTES_PER_WORKER = 3 << 30
 _worker_function: ContextVar[BatchFunction[Any]] = ContextVar("function")
@@ -58,13 +60,29 @@ def map_batches(
             ahead.clear()
 
 
+def tapered(batches: Iterable[Sequence[Any]], workers: int) -> Iterator[Sequence[Any]]:
+    """The last batch for each worker comes in parts, so that the workers finish together. An empty one follows."""
+    last: deque[Sequence[Any]] = deque()
+    for batch in chain(batches, [()]):
+        if batch:
+            last.append(batch)
+            if len(last) > workers:
+                yield last.popleft()
+            continue
+        for whole in last:
+            size = math.ceil(len(whole) / _LAST_PARTS)
+            yield from (whole[start : start + size] for start in range(0, len(whole), size))
+        last.clear()
+        yield ()
+
+
 def _in_workers(
     function: BatchFunction[Result], batches: Iterable[Sequence[Any]], devices: Sequence[str]
 ) -> Iterator[Result]:
     with ExitStack() as stack:
         pools = {gpu: stack.enter_context(pool(function, n, gpu)) for gpu, n in Counter(devices).items()}
         pending: deque[Future[Sequence[Result]]] = deque()
-        for batch, device in zip(chain(batches, [()]), cycle(devices)):
+        for batch, device in zip(tapered(batches, len(devices)), cycle(devices)):
             if batch:
                 pending.append(pools[device].submit(_work, batch))
             while pending and (not batch or len(pending) > 3 * len(devices) or pending[0].done()):

@@ -12,9 +12,9 @@ no_gpu = pytest.mark.skipif(torch.cuda.is_available(), reason="there is a GPU he
 
 
 def test_workers_take_the_gpus_in_turn_and_results_keep_their_order():
-    batches = [[2 * i, 2 * i + 1] for i in range(12)]
+    batches = [[number] for number in range(12)]
     found = list(map_batches(with_visible_gpu, batches, 2, lambda: ["-2", "-3", "-2"]))
-    assert found == [(number, ["-2", "-3"][number // 2 % 2]) for number in range(24)]
+    assert found == [(number, ["-2", "-3"][number % 2]) for number in range(12)]
 
 
 @no_gpu
