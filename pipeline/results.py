@@ -4,7 +4,13 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 # These come after the kept fields in the command's rows, and a kept field may take the place of one.
-LATER_FIELDS = ("verdict", "weak_sentences", "unjudged_sentences")
+LATER_FIELDS = ("verdict", "weak_sentences", "unjudged_sentences", "unjudged_blocks")
+MOSTLY_SKIPPED = "No verdict: most of its words are in tables or code blocks, and only the rest was judged."
+
+
+def prose_was_judged(reason: str | None) -> bool:
+    """Whether the score and the marks of a document with this `reason` hold for its prose."""
+    return reason in (None, MOSTLY_SKIPPED)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -28,6 +34,7 @@ class ScoreRow:
     verdict: str | None = None
     weak_sentences: int | None = None
     unjudged_sentences: int | None = None
+    unjudged_blocks: int | None = None
 
 
 @dataclass(frozen=True, kw_only=True)

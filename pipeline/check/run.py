@@ -18,6 +18,7 @@ from ..options import UNNAMED, File, RunOptions, Texts, listed
 from ..readers import Passage, ReadOptions, Unreadable, read_texts
 from ..readers.files import format_by_name
 from ..readers.streams import is_pipe
+from ..results import prose_was_judged
 from ..scoring import inputs
 from ..scoring.inputs import Input, Item
 from ..scoring.scorer import Scorer, map_documents
@@ -135,7 +136,7 @@ class _Linter:
         if explanation.status == "error":
             outcome.failures.append(explanation.reason or "")
             return
-        if explanation.reason:
+        if not prose_was_judged(explanation.reason):
             outcome.unjudged += 1
             if path:
                 name = path if path.endswith(name) else f"{path}, record {name},"

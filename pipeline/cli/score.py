@@ -11,7 +11,7 @@ import click
 
 from .. import api
 from ..readers.streams import is_pipe
-from ..results import LATER_FIELDS, ScoreRow
+from ..results import LATER_FIELDS, ScoreRow, prose_was_judged
 from . import shared
 from .printing import Row, escaped, print_rows
 
@@ -63,6 +63,7 @@ def score(
             if row.reason and len(unjudged) < _MOST_NAMED:
                 unjudged.append(row.id)
             seen["unjudged"] += row.reason is not None
+            seen["tested"] += prose_was_judged(row.reason)
             fields = asdict(row)
             kept = fields.pop("kept")
             # Columns keep the places that they had, and a kept one its value, as later ones are added.
@@ -72,7 +73,7 @@ def score(
     print_rows(flat(api.iter_scores(files, **options)), form, output, streaming=any(map(is_pipe, files)))
     if seen["error"]:
         raise click.ClickException(f"{seen['error']} of the documents failed; each row gives its reason.")
-    if fail_under is not None and seen["unjudged"] == seen["ok"] + seen["unscorable"]:
+    if fail_under is not None and not seen["tested"]:
         raise click.ClickException(
             "No document could be scored and judged, so --fail-under had nothing to test."
         )

@@ -11,6 +11,7 @@ import numpy as np
 from ..explain.page import render
 from ..explain.results import ExplainedSentence, Explanation
 from ..options import UNNAMED
+from ..results import prose_was_judged
 from ..runtime import cancellation, process
 from .results import AlignedSentence, Revision
 
@@ -102,8 +103,11 @@ def _aligned_sentence(alignment: Alignment, before: Explanation, after: Explanat
     if _is_faulty(new, old, change):
         mark, marked = "remains" if old and (old.weak or old.fault) else "new", new
     elif _is_faulty(old, new, change):
-        # A draft with a `reason` was not judged, so it has no marks however bad it is.
-        mark, marked = "remains" if new and (new.fault or after.reason) else "fixed", old
+        # A draft that was not judged has no marks however bad it is.
+        mark, marked = (
+            "remains" if new and (new.fault or not prose_was_judged(after.reason)) else "fixed",
+            old,
+        )
     return AlignedSentence(
         change=change,
         mark=mark,
@@ -140,8 +144,9 @@ def revision_row(before: Explanation, after: Explanation) -> Revision:
     marks = Counter(sentence.mark for sentence in sentences)
     summary = [f"Marks: {marks['fixed']} fixed, {marks['new']} new, {marks['remains']} remaining."]
     summary += [f"{draft.id}: {draft.reason}" for draft in (before, after) if draft.reason]
-    difference, worse = None, None if before.reason or before.score is None else True
-    if before.score is not None and after.score is not None and not (before.reason or after.reason):
+    was_judged, is_judged = (prose_was_judged(draft.reason) for draft in (before, after))
+    difference, worse = None, True if was_judged and before.score is not None else None
+    if before.score is not None and after.score is not None and was_judged and is_judged:
         difference = after.score - before.score
         worse = marks["new"] > marks["fixed"] or difference < -_TOLERANCE * abs(before.score)
         better = marks["fixed"] > marks["new"] or difference > _TOLERANCE * abs(before.score)

@@ -13,7 +13,7 @@ from ..evaluation.statistics import interval, resamples, sign_flip_test
 from ..explain.page import render
 from ..graph import Floats
 from ..options import UNNAMED
-from ..results import ScoreRow
+from ..results import ScoreRow, prose_was_judged
 from ..scoring.assessment import Assessment, Judged
 from .results import LeftOut, Pair, System
 
@@ -40,7 +40,7 @@ class Output(NamedTuple):
     def of(cls, assessment: Assessment, key: str | None) -> "Output":
         row = assessment.row()
         # The score of a text that cannot be judged, such as one in German, is no evidence.
-        if row.status == "ok" and row.reason:
+        if row.status == "ok" and not prose_was_judged(row.reason):
             row = replace(row, status="unscorable", score=None)
         return cls(key, row, tuple(assessment.sentences()))
 

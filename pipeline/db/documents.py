@@ -57,7 +57,7 @@ class File(NamedTuple):
 
 @dataclass(frozen=True)
 class Scored:
-    """`layout` is a hash of its headings, lists and questions. `score` holds the properties of its Score node.
+    """`layout` is a hash of its headings, lists, tables and questions. `score` is its Score node's properties.
 
     One that is not `named` has a name that the caller did not choose. An earlier text of that name is renamed,
     unless it came from the same `file`.

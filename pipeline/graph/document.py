@@ -93,6 +93,7 @@ class Document:
     acronyms: tuple[tuple[str, str], ...] = ()  # The key of each, and of its long form.
     headings: tuple[str, ...] = ()  # What was left out before the sentence, or "".
     contexts: tuple[str, ...] = ()  # The question whose answer the sentence begins, or "".
+    skipped: tuple[int, ...] = ()  # The number of words in each table and code block, which are not read.
 
     def layout(self) -> tuple[Break, ...]:
         return self.breaks or (Break.NONE,) * len(self.sentences)

@@ -50,6 +50,7 @@ def to_record(graph: DocumentGraph) -> dict[str, Any]:
         "acronyms": graph.document.acronyms,
         "headings": graph.document.headings,
         "contexts": graph.document.contexts,
+        "skipped": graph.document.skipped,
         "links": _columns(Link._fields, graph.links),
         "known": _columns(KnownPhrase._fields, graph.known),
     }
@@ -80,7 +81,9 @@ def from_record(record: Mapping[str, Any]) -> DocumentGraph:
     if "format" not in record:
         record = _from_format_1(record)
     sentences, breaks = tuple(map(_sentence, record["sentences"])), tuple(map(Break, record["breaks"]))
-    optional = {name: _tuples(record.get(name, ())) for name in ("acronyms", "headings", "contexts")}
+    optional = {
+        name: _tuples(record.get(name, ())) for name in ("acronyms", "headings", "contexts", "skipped")
+    }
     document = Document(record["id"], sentences, breaks, **optional)
     return DocumentGraph(document, _rows(Link, record["links"]), _rows(KnownPhrase, record.get("known", {})))
 

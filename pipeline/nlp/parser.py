@@ -140,6 +140,7 @@ def _document(passage: Passage, parsed: _Parsed, lemma: Lemmatizer, limit: Limit
         paragraph_breaks(passage, sentences, blocks),
         headings=by_sentence((heading[:2] for heading in passage.headings), sentences),
         contexts=by_sentence(passage.contexts, sentences),
+        skipped=passage.skipped,
     )
 
 

@@ -31,10 +31,11 @@ _FENCE = r"-{4,}|\.{4,}|\+{4,}|/{4,}|[|,:!]={3,}|```"
 ASCIIDOC = Grammar(
     _any(
         rf"(?P<formula>\[(?:stem|latexmath|asciimath)[^\n]*\n\+{{4,}}{_END}.*?(?:^\+{{4,}}{_END}|\Z))",
-        rf"(?P<fence>{_FENCE})\w*{_END}.*?(?:^(?P=fence){_END}|\Z)",
+        rf"(?P<hidden>/{{4,}}|\+{{4,}})\w*{_END}.*?(?:^(?P=hidden){_END}|\Z)",
+        rf"(?P<fence>{_FENCE})\w*{_END}(?P<skipped>.*?)(?:^(?P=fence){_END}|\Z)",
         rf"//(?P<comment>[^\n]*)\n?|(?:ifn?def|ifeval|endif|include)::{_REST}",
-        rf"\[(?:source|listing|literal|comment|bibliography)\b{_REST}(?:\.\w{_REST})?"
-        rf"(?!{_FENCE}|\.\w|=){_UNTIL_BLANK}",
+        rf"\[(?:source|listing|literal|(?P<hidden_style>comment|bibliography))\b{_REST}(?:\.\w{_REST})?"
+        rf"(?!{_FENCE}|\.\w|=)(?P<skipped_styled>{_UNTIL_BLANK})",
         rf"(?:={{4,}}|\*{{4,}}|_{{4,}}|--|\+|<<<|\[[^\n]*\]){_END}|<(?:[0-9]+|\.)> {_REST}",
         r"(?P<item>[ \t]*(?:\*{1,5}|-|\.{1,5}|[0-9]+\.|[a-z]\.)[ \t]+(?:\[[ x*]\] )?"
         r"|[^\n:]{1,200}:{2,4}(?=\s)[ \t]*)",
@@ -45,7 +46,8 @@ ASCIIDOC = Grammar(
         r"(?P<level>={1,6}|\#{1,6}) (?P<heading>[^\n]*)\n?",
         rf"(?P<heading_underlined>\w[^\n]{{0,100}}(?<![.:]))\n(?P<underline>={{3,}}|-{{3,}}|~{{3,}}|\^{{3,}}){_END}",
         rf"(?P<rule>'''){_END}|\.[^\s.]{_REST}|:!?[\w-]+!?:(?=\s)(?:[^\n]*\\\n)*{_REST}|\w+::\S*\[[^\n]*\]{_END}",
-        rf"(?:NOTE|TIP|IMPORTANT|WARNING|CAUTION): |[ \t]++(?![-*.]+ |(?:[0-9]+|[a-z])\. )\S{_UNTIL_BLANK}",
+        r"(?:NOTE|TIP|IMPORTANT|WARNING|CAUTION): ",
+        rf"[ \t]++(?![-*.]+ |(?:[0-9]+|[a-z])\. )(?P<skipped_indented>\S{_UNTIL_BLANK})",
     ),
     _any(
         r"\\(?P<code_escaped>[*_`#{\[+<])|\b(?:stem|latexmath|asciimath):\[(?P<math>(?:\\\]|[^\]]){1,1000})\]",
@@ -68,12 +70,14 @@ ORG = Grammar(
     _any(
         rf"\*+ COMMENT\b{_REST}(?:(?!\*+ )[^\n]*\n)*+",
         r"(?P<level>\*+) +(?-i:TODO |DONE )?(?P<heading>[^\n]*?)(?: :[\w@:]+: *)?$\n?",
-        rf"[ \t]*\#\+begin_(?P<fence>src|example|export|comment)\b.*?(?:^[ \t]*\#\+end_(?P=fence){_REST}|\Z)",
+        rf"[ \t]*\#\+begin_(?P<fence>src|example|(?P<hidden>export|comment))\b{_REST}"
+        rf"(?P<skipped>.*?)(?:^[ \t]*\#\+end_(?P=fence){_REST}|\Z)",
         rf"[ \t]*:(?:properties|logbook):.*?(?:^[ \t]*:end:{_REST}|\Z)",
         rf"[ \t]*(?P<formula>\\begin\{{.{{0,5000}}?\\end\{{[\w*]+\}}"
         rf"|\\\[.{{0,5000}}?\\\]|\$\$.{{0,5000}}?\$\$){_END}",
         rf"[ \t]*\#(?P<comment>(?: [^\n]*)?)$\n?|[ \t]*(?P<rule>-{{5,}}){_END}|\[fn:[\w-]+\]{_UNTIL_BLANK}",
-        rf"[ \t]*(?:\#\+|\||:(?=\s)|:[\w-]+:(?={_END})|(?-i:SCHEDULED|DEADLINE|CLOSED|CLOCK):){_REST}",
+        rf"(?P<skipped_lines>(?:[ \t]*\|{_REST})++|(?:[ \t]*:(?=\s){_REST})++)",
+        rf"[ \t]*(?:\#\+|:[\w-]+:(?={_END})|(?-i:SCHEDULED|DEADLINE|CLOSED|CLOCK):){_REST}",
         r"(?P<item>(?:[ \t]*(?:[-+]|[0-9]+[.)])|[ \t]+\*)[ \t]+(?:\[[ X-]\] )?(?:[^\n]{1,200}? ::(?=\s))?)",
         flags=re.IGNORECASE,
     ),
@@ -118,6 +122,8 @@ def read_with(grammar: Grammar, source: str, name: str) -> Prose:
             html.display_math()
         elif "rule" in groups:
             html.raw("<hr>")
+        elif "skipped" in groups and "hidden" not in groups:
+            html.skipped.append(found[groups["skipped"]].replace("|", " "))
         at, start, tag = found.end(), None, "li" if "item" in groups else "p"
         if text[at - 1] != "\n":
             start, at = at, _line_end(text, at)

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, NamedTuple
 from ..runtime import cancellation
 from .passage import Heading, OffsetMap, Prose, SourceMap, Span
 from .streams import check_document
-from .text import ends_sentence
+from .text import count_words, ends_sentence
 
 if TYPE_CHECKING:
     from lxml.etree import _Element
@@ -63,8 +63,8 @@ class ProseBuilder:
         self._map = OffsetMap()
         self._ignored: list[Span] = []
         self._follows_formula = False
+        self._skipped: list[int] = []
         self.ignore_next = False
-        self.table_characters = 0
 
     def add(self, runs: Sequence[TextRun], *, is_item: bool = False, is_bold: bool = False) -> None:
         """An all-bold line that is neither a sentence nor a list item is a heading."""
@@ -90,15 +90,21 @@ class ProseBuilder:
         """A displayed formula is left out, and the halves of its sentence are joined."""
         self._follows_formula = self._offset not in self._sections
 
+    def skip(self, text: str) -> None:
+        """A table or a code block is left out, and counted unless it is empty."""
+        if text.strip():
+            self._skipped.append(count_words(text))
+
     def build(self, source_map: SourceMap) -> Prose:
         """`source_map` says what the runs' spans refer to."""
-        if self.table_characters > self._offset - len(self._parts):
-            log.warning("Most of the text in %s is in tables, which are not scored.", self._name)
         source_map = replace(source_map, maps=(self._map,), ignored=(*source_map.ignored, *self._ignored))
         content = "".join(self._parts[1:])
-        return Prose(
-            content, source_map, tuple(sorted(self._sections)), tuple(self._headings), tuple(self._items)
-        )
+        if sum(self._skipped) > count_words(content):
+            log.warning(
+                "Most of the text in %s is in tables or code blocks, which are not scored.", self._name
+            )
+        layout = tuple(sorted(self._sections)), tuple(self._headings), tuple(self._items)
+        return Prose(content, source_map, *layout, skipped=tuple(self._skipped))
 
     def _keep(self, text: str, runs: Sequence[TextRun], indent: int) -> None:
         check_document(self._offset + len(text))

@@ -185,10 +185,12 @@ def read_answers(turns: Sequence[Reply], name: str) -> Prose:
     if len(turns) < 2:
         text, question = turns[0] if turns else Reply("")
         return _read_answer(text, name)._replace(contexts=context_of(question))
-    parts: list[str] = []
+    parts, skipped = list[str](), list[int]()
     sections, headings, items, contexts, offset = [], [], [], list[tuple[int, str]](), 0
     for text, question in turns:
-        if (prose := _read_answer(text, name)).content:
+        prose = _read_answer(text, name)
+        skipped += prose.skipped
+        if prose.content:
             sections += [offset + start for start in (*[0] * bool(parts), *prose.sections)]
             headings += [heading._replace(offset=offset + heading.offset) for heading in prose.headings]
             items += [offset + start for start in prose.items]
@@ -196,7 +198,7 @@ def read_answers(turns: Sequence[Reply], name: str) -> Prose:
             parts.append(prose.content)
             offset += len(prose.content) + 2
     layout = tuple(sorted(set(sections))), tuple(headings), tuple(items), tuple(contexts)
-    return Prose("\n\n".join(parts), SourceMap(markup=None), *layout)
+    return Prose("\n\n".join(parts), SourceMap(markup=None), *layout, tuple(skipped))
 
 
 def _read_answer(answer: str, name: str) -> Prose:

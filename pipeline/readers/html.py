@@ -88,6 +88,8 @@ def extract_prose(html: HtmlWriter, name: str, *, is_page: bool = False) -> Pros
     page = _Page(name, root, is_page)
     page.walk(page.main, _Context())
     page.end_paragraph(_Context())
+    for text in html.skipped:
+        page.builder.skip(text)
     return page.builder.build(html.source_map())
 
 
@@ -174,16 +176,27 @@ class _Page:
         elif tag == "br":
             self._runs.append(_LINE_BREAK if element.get("soft") is None else _SOFT_BREAK)
         elif tag == "table" and not _is_layout(element):
-            self.builder.table_characters += len("".join(_text_of(element).split()))
+            self._skip(element)
         elif tag in ("math", "mjx-container") or _FORMULAS.intersection(_classes(element)):
             self._formula(element, context)
         elif tag in _LEFT_OUT or self._boilerplate.matches(element) or self._is_footnote_mark(element):
             self._runs.append(_OMITTED)
+            if tag in ("pre", "figure"):
+                self._skip(element)
         else:
             inner = context.entering(element)
             self.walk(element, inner)
             if tag in BLOCK_TAGS:
                 self.end_paragraph(inner)
+
+    def _skip(self, element: _Element) -> None:
+        """Counts a table or a code block, which may be in a figure."""
+        block = next(element.iter("pre", "table"), None)
+        if block is not None and not self._boilerplate.matches(element):
+            # Cells and lines need no white space between their tags.
+            for part in block.iter("br", *BLOCK_TAGS):
+                part.text = f" {part.text or ''}"
+            self.builder.skip(_text_of(block))
 
     def _write(self, run: TextRun, context: _Context) -> None:
         # MathJax and KaTeX find their formulas in the text.

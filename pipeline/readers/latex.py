@@ -56,10 +56,14 @@ _LEFT_OUT = {
     **dict.fromkeys(word_set("maketitle today footnotemark printbibliography"), ""),
 }
 _FORMULAS = word_set("equation align alignat flalign gather multline eqnarray displaymath")
-_FLOATS = word_set(
-    "figure table wrapfigure wraptable sidewaysfigure sidewaystable tabular tabularx tabulary longtable tabbing",
-    "thebibliography algorithm algorithmic tikzpicture picture titlepage keywords keyword IEEEkeywords CCSXML",
+_SKIPPED = word_set(
+    "table wraptable sidewaystable tabular tabularx tabulary longtable tabbing algorithm algorithmic"
 )
+_FLOATS = word_set(
+    "figure wrapfigure sidewaysfigure thebibliography tikzpicture picture titlepage keywords keyword",
+    "IEEEkeywords CCSXML",
+)
+_TABLE_MARKUP = re.compile(r"\\(?:begin|end|label)\{[^{}]*+\}(?:\[\w+\]|\{[^{}]*+\})?|\\[A-Za-z]*|[&{}]|%.*")
 _LISTS = word_set("itemize enumerate description compactitem compactenum")
 _ARGUMENTS = {"minipage": "[[[{", "multicols": "{", "otherlanguage": "{", "spacing": "{", "list": "{{"}
 _LOGOS = {"TeX": "TeX", "LaTeX": "LaTeX", "LaTeXe": "LaTeX2e", "BibTeX": "BibTeX"}
@@ -72,7 +76,7 @@ _CODE = (
 # formula. A `$` that its paragraph does not close would make a formula of the rest of the file.
 _MASKED = re.compile(
     r"(?P<kept>\\[\\%$]|%[^\r\n]*+|\$\$|\$(?:[^$\\%\n]|\\.|%[^\n]*+|\n(?![ \t]*\n)){1,3000}+\$)"
-    rf"|\\begin\{{(?P<name>{_CODE})\}}.*?(?:\\end\{{(?P=name)\}}|\Z)"
+    rf"|\\begin\{{(?P<name>{_CODE})\}}(?P<code>.*?)(?:\\end\{{(?P=name)\}}|\Z)"
     r"|(?P<inline>\\(?:verb\*?|lstinline(?:\[[^\]\n]{0,200}\])?))(?P<mark>[^\w\s{\[*])[^\n]{0,500}?(?P=mark)"
     r"|\\(?:url|href|nolinkurl|path|code|Sexpr|lstinline|mintinline\{\w+\})\{(?P<address>[^{}]*+)\}"
     r"|(?P<key>\\[A-Za-z]{0,20}(?:label|[Ii]ndex)\w{0,20}\{[^{}]*+\})"
@@ -103,6 +107,8 @@ def read_latex(source: str, name: str) -> Prose:
     writer = _Writer(source, parsed.replace(_DOLLAR, "$"), start, _LOGOS | definitions)
     for comment in re.finditer(r"%+([^\n]*)", text[:start]):
         writer.html.comment(comment[1], comment.start())
+    listings = (found for found in _MASKED.finditer(text, start) if found["name"] not in (None, "comment"))
+    writer.html.skipped += [found["code"] for found in listings]
     with parse_errors("LaTeX"):
         walker = tex.LatexWalker(parsed[start:].partition("\\end{document}")[0], _context())
         writer.write(walker.get_latex_nodes()[0])
@@ -162,7 +168,7 @@ class _Writer:
             elif isinstance(node, tex.LatexMathNode):
                 self.html.display_math()
             elif isinstance(node, tex.LatexEnvironmentNode):
-                self._environment(node.environmentname.rstrip("*"), node.nodelist)
+                self._environment(node.environmentname.rstrip("*"), node.nodelist, start, end)
             else:
                 self._macro(node, start, end)
 
@@ -181,9 +187,11 @@ class _Writer:
         symbols = "" if "{" in written else "".join(_COMMAND.findall(written))
         self.html.text(tex_to_text(expanded) or symbols, start, end)
 
-    def _environment(self, name: str, nodes: Sequence[Any]) -> None:
+    def _environment(self, name: str, nodes: Sequence[Any], start: int, end: int) -> None:
         if name in _FORMULAS:
             self.html.display_math()
+        elif name in _SKIPPED:
+            self.html.skipped.append(_TABLE_MARKUP.sub(" ", self.text[start:end]))
         elif name not in _FLOATS:
             tag = "li" if name in _LISTS else "div"
             self.html.raw(f"<div><{tag}>")

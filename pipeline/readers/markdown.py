@@ -38,6 +38,7 @@ _COMPONENT = rf"</?[A-Z][a-z][\w.]*+(?![:@]){_PROPERTIES}>|\{{/\*.{{0,2000}}?\*/
 _JSX = rf"\{{[\w.]*?(?P<property>\w+)\}}|</?>|<[a-z]\w*\s[^<>{{]*+(?=\{{){_PROPERTIES}>|{_BRACES}"
 _ATTRIBUTES = r"\{(?::|\s?[.#][\w-]|(?<!\s\{)\s?[\w-]+=|\s?[\w-]+=[\"']|-\})[^{}\n]{0,300}\}?"
 _SHOWN_AS_CODE = r"highlight|comment|capture|code\w*|mermaid|math|katex|figure|table"
+_LISTING = re.compile(r"[{:%<\s-]+(?:highlight|code|[\w-]*table\b)[^\n]*\n(.*)\n[^\n]*", re.DOTALL)
 _FORMULA = r"\$\$.{0,5000}?\$\$|\\\[\s.{0,5000}?\\\]|\\begin\{(?P<name>[\w*]+)\}.{0,5000}?\\end\{(?P=name)\}"
 _LINES = "|".join(
     [
@@ -143,6 +144,8 @@ class _Writer:
             elif token.type == "left_out":
                 html.raw("<div></div>")
                 html.comment(_comment_text(token.content), self._starts[line])
+                if listing := _LISTING.fullmatch(token.content.strip()):
+                    html.skipped.append(listing[1])
             elif token.type.startswith("footnote_reference"):
                 html.raw("<aside>" if token.nesting > 0 else "</aside>")
             elif token.tag == "dt":
@@ -152,6 +155,7 @@ class _Writer:
                 html.tag(_tag(token), token.tag, 0, 0)
             elif not token.nesting:
                 html.raw("<hr>" if token.type == "hr" else "<pre></pre>")
+                html.skipped.append(token.content)
 
     def _locator(self, content: str, first: int) -> Callable[[int], int]:
         """From an offset in a block's content to the source. Its lines have lost their `>` and indents."""

@@ -73,6 +73,7 @@ class HtmlWriter:
         self._source = source
         self._tracks_markup = tracks_markup
         self.parts = ["<html><body>"]
+        self.skipped: list[str] = []  # tables and code blocks that are not in `parts`
         self._runs = 0
         self._open: list[tuple[str, int]] = []
         self._markup: list[Span] = []

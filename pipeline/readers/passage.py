@@ -105,8 +105,9 @@ class Passage:
     """One document. With given `sentences`, `content` is those joined by line breaks.
 
     `sections` are the offsets in `content` at which a heading or a rule was left out, and `items` those at which
-    a list's marker was. `contexts` are questions, each with the offset of its answer. `path` is the file as the
-    user gave it, and `file` as it is stored. `named` is False if the id was generated.
+    a list's marker was. `contexts` are questions, each with the offset of its answer. `skipped` has the number of
+    words in each table and code block. `path` is the file as the user gave it, and `file` as it is stored.
+    `named` is False if the id was generated.
     By default a text is its own source, and given sentences have none.
     """
 
@@ -119,6 +120,7 @@ class Passage:
     headings: tuple[Heading, ...] = ()
     items: tuple[int, ...] = ()
     contexts: tuple[tuple[int, str], ...] = ()
+    skipped: tuple[int, ...] = ()
     path: str | None = field(default=None, compare=False)
     named: bool = field(default=True, compare=False)
     source_map: SourceMap = field(default=_DEFAULT_MAP, compare=False, repr=False)
@@ -155,6 +157,7 @@ class Prose(NamedTuple):
     headings: tuple[Heading, ...] = ()
     items: tuple[int, ...] = ()
     contexts: tuple[tuple[int, str], ...] = ()
+    skipped: tuple[int, ...] = ()
 
 
 @dataclass(frozen=True)

@@ -4,6 +4,7 @@ import json
 import logging
 import re
 from collections import Counter, defaultdict
+from collections.abc import Iterator
 from dataclasses import dataclass
 from enum import Enum, auto
 from functools import cached_property
@@ -80,7 +81,10 @@ class _Block:
 def analyze_layout(lines: list[Line], name: str) -> Prose:
     builder = ProseBuilder(name)
     lines = _without_headers_and_footers(lines)
-    blocks = _without_references(_Layout(lines).blocks()) if lines else []
+    layout = _Layout(lines) if lines else None
+    blocks = _without_references(layout.blocks()) if layout else []
+    for text in (*_tables(blocks), *(layout.listings if layout else ())):
+        builder.skip(text)
     hyphens = _Dehyphenator("\n\n".join(block.text for block in blocks))
     sizes = {round(block.lines[0].size) for block in blocks if block.kind is _Kind.HEADING}
     lost = []
@@ -96,7 +100,6 @@ def analyze_layout(lines: list[Line], name: str) -> Prose:
             ends = zip([*texts, block.lines[-1].text], block.lines, strict=True)
             builder.add([TextRun(text, line.page, line.page) for text, line in ends])
         else:
-            builder.table_characters += len(text)
             lost += [first] * (_lower_words(text) >= _RUNNING_WORDS)
     if lost:
         log.warning(
@@ -107,6 +110,14 @@ def analyze_layout(lines: list[Line], name: str) -> Prose:
     return builder.build(SourceMap(is_paged=True))
 
 
+def _tables(blocks: list[_Block]) -> Iterator[str]:
+    """The text of each run of lines that are neither prose nor formulas. One such line alone is a label."""
+    for is_cell, run in groupby(blocks, lambda b: b.kind in (_Kind.BODY, _Kind.OTHER) and not _is_prose(b)):
+        cells = [line.text for block in run if not _is_formula(block.text) for line in block.lines]
+        if is_cell and len(cells) > 1:
+            yield "\n".join(cells)
+
+
 class _Layout:
     """Groups lines into blocks, and classifies them against the body text's font, line width and spacing."""
 
@@ -115,6 +126,8 @@ class _Layout:
         for line in lines:
             weights[line.size, line.is_bold, line.is_monospaced, line.is_italic] += len(line.text)
         [((self._size, self._is_bold, is_monospaced, self._is_italic), _)] = weights.most_common(1)
+        runs = groupby(lines, lambda line: line.is_monospaced and not is_monospaced)
+        self.listings = ["\n".join(line.text for line in run) for is_code, run in runs if is_code]
         without_code = (line for line in lines if is_monospaced or not line.is_monospaced)
         self._lines = [line for line in without_code if not _LEADER.search(line.text)]
         body = [line for line in lines if line.size == self._size]

@@ -30,7 +30,11 @@ _DIRECTIVE = re.compile(
 _SENTENCE = re.compile(r"\n\n +[A-Z][a-z]*\s++(?:\S++\s++){2,60}?\S*?[\w`)][.:](?:\s|\Z)")
 _CODE = re.compile("code|literal|test|output|python|console|plot|figure|table")
 # These would change docutils' own tables for the whole process, or open other files.
-_UNSAFE_DIRECTIVE = re.compile(r"\.\.\s+(?:role|default-role|include|raw|csv-table)\s?::", re.IGNORECASE)
+_UNSAFE_DIRECTIVE = re.compile(r"\.\.\s+(role|default-role|include|raw|csv-table)\s?::", re.IGNORECASE)
+# docutils quotes a directive in an error if it, or one of its options, is Sphinx's.
+_LISTING = re.compile(
+    r"\.\. (?:code|sourcecode|doctest|test|ipython|[\w-]*table)[\w-]*::.*?\n\n(.*)", re.DOTALL
+)
 _INLINE = re.compile(
     "|".join(
         [
@@ -63,7 +67,7 @@ def read_rst(source: str, name: str) -> Prose:
     settings.syntax_highlight, settings.line_length_limit = "none", len(content)
     document = new_document("", settings)
     with parse_errors("reStructuredText"):
-        Parser(inliner=_NoInliner()).parse(_UNSAFE_DIRECTIVE.sub(".. unread::", content), document)
+        Parser(inliner=_NoInliner()).parse(_UNSAFE_DIRECTIVE.sub(r".. unread-\1::", content), document)
         writer.write(document, 0)
     return extract_prose(writer.html, name)
 
@@ -111,6 +115,10 @@ class _Writer:
                 self.html.display_math()
             elif isinstance(node, nodes.transition):
                 self.html.raw("<hr>")
+            elif isinstance(node, nodes.literal_block | nodes.doctest_block | nodes.table):
+                self.html.skipped.append(node.astext())
+            elif isinstance(node, nodes.system_message) and (listing := _LISTING.match(node[-1].astext())):
+                self.html.skipped.append(listing[1])
             elif isinstance(node, nodes.Element) and not isinstance(node, _LEFT_OUT):
                 tag = _TAGS.get(type(node), "div")
                 self.html.raw(f"<{tag}>")

@@ -1,6 +1,7 @@
 """Plain text: split it into paragraphs and list items, normalise it, and check that it is English."""
 
 import re
+import string
 import unicodedata
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
@@ -270,3 +271,8 @@ _STEPS: tuple[Callable[[str], Iterator[_Edit]], ...] = (
     partial(_substitute, re.compile(r"\A | \Z"), ""),
     _insert_missing_spaces,
 )
+
+
+def count_words(text: str) -> int:
+    """Words and numbers that stand alone, so that markup and most tokens of code do not count."""
+    return sum(word.strip(string.punctuation + "“”‘’").isalnum() for word in text.split())

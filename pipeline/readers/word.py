@@ -7,7 +7,7 @@ read too, and a broken picture or link does no harm.
 import posixpath
 import re
 import zipfile
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from itertools import groupby
 from urllib.parse import unquote
@@ -26,6 +26,7 @@ _NOT_PROSE = re.compile(
     r"heading|title|caption|header|footer|\btoc\b|\bcode\b|preformatted|bibliography|table of|^author$|^date$"
     r"|^(?:foot|end)note text$|^index \d|^figure$|^illustration$|^definition term$"
 )
+_CODE = re.compile(r"\bcode\b|preformatted")
 _HEADING = re.compile(r"heading ([1-9])|title")
 _LEVELS: dict[str | None, int] = {str(level): level + 1 for level in range(9)}
 _CHARACTERS = {"tab": " ", "ptab": " ", "br": "\n", "cr": "\n", "noBreakHyphen": "-"}
@@ -39,6 +40,7 @@ _ON = ("on", "true", "1")
 @dataclass(frozen=True)
 class _Style:
     is_prose: bool = True
+    is_code: bool = False
     is_item: bool = False
     level: int = 0  # of a heading
     is_bold: bool = False
@@ -92,7 +94,18 @@ class _Body:
         self._runs: list[tuple[str, _Style]] = []
 
     def read(self, parent: _Element) -> None:
-        for name, block in _children(parent):
+        for is_code, blocks in groupby(_children(parent), lambda child: self._style(child[1]).is_code):
+            if is_code:
+                self.builder.heading()
+                self.builder.skip(_lines(block for _, block in blocks))
+            else:
+                self._blocks(blocks)
+
+    def _style(self, block: _Element) -> _Style:
+        return self._styles.get(_value(block, "pPr", "pStyle"), _Style())
+
+    def _blocks(self, blocks: Iterable[tuple[str, _Element]]) -> None:
+        for name, block in blocks:
             if name == "p":
                 self._paragraph(block)
             elif name == "tbl":
@@ -101,10 +114,10 @@ class _Body:
                 if len(cells) == 1 and len(cells[0].findall("{*}p")) > 1:
                     self.read(cells[0])
                 else:
-                    self.builder.table_characters += sum(len(t.text or "") for t in block.iter("{*}t"))
+                    self.builder.skip(_lines(block.iter("{*}p")))
 
     def _paragraph(self, paragraph: _Element) -> None:
-        style = _override(self._styles.get(_value(paragraph, "pPr", "pStyle"), _Style()), paragraph)
+        style = _override(self._style(paragraph), paragraph)
         for name, child in _children(paragraph):
             if name == "r":
                 named = self._styles.get(_value(child, "rPr", "rStyle"), _Style())
@@ -145,6 +158,10 @@ def _text(run: _Element) -> str:
     )
 
 
+def _lines(paragraphs: Iterable[_Element]) -> str:
+    return "\n".join(map(_text, paragraphs))
+
+
 def _children(parent: _Element) -> Iterator[tuple[str, _Element]]:
     """The children with their local names, except content controls with a placeholder, a cover or a TOC."""
     for child in parent:
@@ -173,6 +190,7 @@ def _override(style: _Style, element: _Element) -> _Style:
     bold, hidden, height = (_value(element, "rPr", name) for name in ("b", "vanish", "vertAlign"))
     return _Style(
         is_prose=style.is_prose and not level,
+        is_code=style.is_code,
         is_item=style.is_item if numbering is None else numbering != "0",
         level=level,
         is_bold=style.is_bold if bold is None else bold in _ON,
@@ -194,6 +212,6 @@ def _styles(sheet: _Element | None) -> dict[str | None, _Style]:
         if _attribute(elements[key], "type") == "character" or not _NOT_PROSE.search(name):
             return style
         level = int(heading[1] or 1) if (heading := _HEADING.fullmatch(name)) else style.level
-        return _Style(is_prose=False, level=level)
+        return _Style(is_prose=False, is_code=bool(_CODE.search(name)), level=level)
 
     return {key: resolve(key, 0) for key in elements}

@@ -9,8 +9,8 @@ from ..errors import CoherenceError
 from ..graph import DocumentGraph
 from ..models.base import Score
 from ..readers import Passage
-from ..readers.text import looks_english
-from ..results import ScoreRow
+from ..readers.text import count_words, looks_english
+from ..results import MOSTLY_SKIPPED, ScoreRow
 
 FEWEST_SENTENCES = 2
 
@@ -63,10 +63,13 @@ class Assessment:
             return parsed.failed(
                 f"{self.id}: the model gave no finite score. Train it again at a lower rate."
             )
-        if not score.reason and not looks_english(" ".join(sentence.text for sentence in graph.sentences)):
+        prose = " ".join(sentence.text for sentence in graph.sentences)
+        if not score.reason and not looks_english(prose):
             score = replace(
                 score, marks=(), reason="It does not look like English, so its score means little."
             )
+        elif score.verdict and sum(graph.document.skipped) > count_words(prose):
+            score = replace(score, verdict=None, reason=MOSTLY_SKIPPED)
         return replace(parsed, status="ok", score=score, reason=score.reason)
 
     def sentences(self) -> Iterator[Judged]:
@@ -101,6 +104,7 @@ class Assessment:
         if (graph := self.graph) is not None:
             edges = len(graph.entity_edges().weight), len(graph.knowledge_edges().weight)
             row = replace(row, sentences=len(graph), entity_edges=edges[0], knowledge_edges=edges[1])
+            row = replace(row, unjudged_blocks=len(graph.document.skipped))
         if score := self.score:
             row = replace(row, score=score.value, weakest=score.weakest, verdict=score.verdict)
             row = replace(row, weak_sentences=len(score.marks), unjudged_sentences=score.unjudged)

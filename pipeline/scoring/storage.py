@@ -55,7 +55,7 @@ class Store:
                 file = _file(passage)
                 if row.pop("file") != [file.path, file.file_hash]:
                     moved[key] = file
-                rows[i] = row | {"status": "ok"}
+                rows[i] = row | {"status": "ok", "unjudged_blocks": len(passage.skipped)}
         if moved:
             self.database.atomically(lambda transaction: documents.note_files(transaction, moved))
         return rows
@@ -80,7 +80,9 @@ class Store:
 def _hashes(passage: Passage) -> tuple[str, str]:
     """Of its words, and of what was left out between them."""
     words = json.dumps(passage.sentences or passage.content)
-    layout = json.dumps([passage.sections, passage.headings, passage.items, passage.contexts])
+    layout = json.dumps(
+        [passage.sections, passage.headings, passage.items, passage.contexts, passage.skipped]
+    )
     return xxh3_128_hexdigest(words.encode()), xxh3_64_hexdigest(layout.encode())
 
 

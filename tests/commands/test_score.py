@@ -42,6 +42,7 @@ def test_the_worked_case_from_stdin_starts_no_database(run, tmp_path, monkeypatc
         "verdict": None,
         "weak_sentences": 0,
         "unjudged_sentences": 0,
+        "unjudged_blocks": 0,
     }
     assert not (tmp_path / "home").exists()
 
@@ -135,7 +136,7 @@ def test_text_stays_text_in_csv_and_the_terminal(run, tmp_path):
     (row,) = csv.DictReader(io.StringIO(run(*options, "--format", "csv").stdout))
     assert (row["id"], row["note"]) == ("'=1+1", '\\x1b[2Jred, "wet"')
     assert run(*options).stdout.splitlines()[:2] == [
-        "id    status  score  sentences  entity_edges  knowledge_edges  weakest  method        reason  note               verdict  weak_sentences  unjudged_sentences",
+        "id    status  score  sentences  entity_edges  knowledge_edges  weakest  method        reason  note               verdict  weak_sentences  unjudged_sentences  unjudged_blocks",
         '=1+1  ok      6.167          3             3                0        1  entity-graph  -       \\x1b[2Jred, "wet"  -                     0                   0',
     ]
     run(*options, "-o", tmp_path / "out.jsonl")

@@ -18,7 +18,7 @@ from coherence.options import RunOptions
 ROOT = Path(__file__).parents[2]
 QUICK = ["--method", "entity-graph", "--no-knowledge"]
 COLUMNS = {
-    "score": "id status score sentences entity_edges knowledge_edges weakest method reason signature note verdict weak_sentences unjudged_sentences",
+    "score": "id status score sentences entity_edges knowledge_edges weakest method reason signature note verdict weak_sentences unjudged_sentences unjudged_blocks",
     "explain": "id index text start end strength weak entities facts better_index note fault paragraph path line column end_line end_column page related",
     "reorder": "id status before after order sentences method reason signature paragraphs text",
 }
