@@ -24,8 +24,7 @@ _SAVED_EVERY = 300  # texts
 class Readings:
     def __init__(self, model: StandardModel, space: Workspace) -> None:
         self.model, self.space = model, space
-        local = bytes(head for heads in model.encoder.local_heads for head in heads)
-        weights = xxh3_64_hexdigest(model.dense.weight.detach().cpu().numpy().tobytes() + local)
+        weights = xxh3_64_hexdigest(model.dense.weight.detach().cpu().numpy().tobytes())
         self._file = space.work / f"windows-{weights}-{'bfloat16' if model.use_bfloat16 else 'float32'}.pt"
         model.window_cache.size = sys.maxsize
         if self._file.exists():

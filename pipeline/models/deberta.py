@@ -4,7 +4,6 @@ import copy
 import math
 from collections.abc import Callable, Iterator, Sequence
 from itertools import chain
-from typing import cast
 
 import torch
 from torch import Tensor, nn
@@ -16,10 +15,7 @@ from .torch_state import SkipInit
 LAYERS, HEAD_WIDTH, MAX_TOKENS = 12, 64, 512
 _PAD, CLS, SEP, _UNKNOWN = 0, 1, 2, 3
 _SCALE = (3 * HEAD_WIDTH) ** -0.5
-_BUCKETS, _BLOCK, _MASKED = 256, 128, -1e9
-# How many tokens a local head sees on each side.
-REACH = 48
-Positions = tuple[Tensor, Tensor]  # Kr and Qr, for the distances -d, ..., d - 1
+_BUCKETS, _BLOCK = 256, 128
 # oneDNN, which does GELU and bfloat16, holds memory for each shape that it meets, so it gets few shapes.
 _LENGTH_MULTIPLE = 16
 _LAYER_PARTS = LAYER_PARTS | {"qkv": [f"attention.self.{part}_proj" for part in ("query", "key", "value")]}
@@ -64,45 +60,10 @@ _skew: Callable[[Tensor], Tensor] = _Skew.apply
 
 def _by_position(content: Tensor, positions: Tensor) -> Iterator[Tensor]:
     """[heads, batch, tokens, tokens], in blocks of rows. Each block meets only the distances that it needs."""
-    n = first = content.shape[2]
+    n, first = content.shape[2], MAX_TOKENS
     for block in torch.split(content, _BLOCK, 2):
         near, first = slice(first - block.shape[2], first + n), first - block.shape[2]
         yield _skew((block.flatten(1, 2) @ positions[..., near]).view(*block.shape[:3], -1))
-
-
-def _attend(query: Tensor, key: Tensor, value: Tensor, positions: Positions, padding: Tensor) -> Tensor:
-    """All are [heads, batch, tokens, HEAD_WIDTH], so that a head's positions serve a batch in one product."""
-    scores = query @ key.mT
-    scores += torch.cat(list(_by_position(query, positions[0])), -2)
-    scores += torch.cat([block.mT for block in _by_position(key, positions[1])], -1)
-    scores += padding
-    return scores.softmax(-1) @ value
-
-
-def _diagonals(scores: Tensor) -> Tensor:
-    """[..., rows, n] from [..., rows, rows + n - 1]: row i starts at column i."""
-    rows, width = scores.shape[-2:]
-    return scores.flatten(-2).unfold(-1, width - rows + 1, width + 1)
-
-
-def _attend_locally(
-    query: Tensor, key: Tensor, value: Tensor, positions: Positions, padding: Tensor
-) -> Tensor:
-    """`_attend`, to the tokens within REACH: sliding-window attention (Beltagy et al., 2020).
-
-    Scores are by distance. All rows are laid end to end, and each block of queries meets the keys around it.
-    """
-    block, pad = _LENGTH_MULTIPLE, nn.functional.pad
-    keys, values = (
-        pad(x.flatten(0, 2), (0, 0, REACH, REACH)).unfold(0, block + 2 * REACH, block) for x in (key, value)
-    )
-    by_key, by_query = (table[..., 1:] for table in positions)
-    scores = (query.flatten(1, 2) @ by_key).view(*query.shape[:3], -1)
-    scores += _diagonals(query.view(-1, block, HEAD_WIDTH) @ keys).reshape(scores.shape)
-    from_keys = by_query.flip(-1).mT[:, None] @ key.mT + padding
-    scores += _diagonals(pad(from_keys, (REACH, REACH), value=_MASKED)).mT
-    weights = pad(scores.softmax(-1).view(len(keys), block, -1), (0, block)).flatten(1)[:, :-block]
-    return (weights.view(len(keys), block, -1) @ values.mT).view(query.shape)
 
 
 class Layer(nn.Module):
@@ -119,7 +80,6 @@ class Layer(nn.Module):
         self.qkv, self.out_proj = nn.Linear(width, 3 * width), nn.Linear(width, width)
         self.up, self.down = nn.Linear(width, 4 * width), nn.Linear(4 * width, width)
         self.norm1, self.norm2 = nn.LayerNorm(width, epsilon), nn.LayerNorm(width, epsilon)
-        self.local_heads: list[int] = []
         for name in "position_keys", "position_queries":
             self.register_buffer(name, torch.empty(width // HEAD_WIDTH, HEAD_WIDTH, 2 * MAX_TOKENS))
 
@@ -127,19 +87,16 @@ class Layer(nn.Module):
         """[batch, tokens, width]. `padding` is [batch, 1, tokens]: 0, or very negative for a padded token."""
         cancellation.checkpoint()
         (batch, n, _), dtype = states.shape, self.position_keys.dtype
-        projected = self.qkv(states.to(dtype)).view(batch, n, 3, -1, HEAD_WIDTH).permute(2, 3, 0, 1, 4)
-        others = [head for head in range(len(self.position_keys)) if head not in self.local_heads]
-        outputs: dict[int, Tensor] = {}
-        for attend, heads, reach in (_attend, others, n), (_attend_locally, self.local_heads, REACH + 1):
-            if heads:
-                query, key, value = (torch.stack([part[head] for head in heads]) for part in projected)
-                near = heads, slice(MAX_TOKENS - reach, MAX_TOKENS + reach)
-                positions = self.position_keys.mT[near].mT, self.position_queries.mT[near].mT
-                attended = attend(query * _SCALE, key, value, positions, padding.to(dtype))
-                outputs.update(zip(heads, attended, strict=True))
-        states = self.norm1(
-            states + self.out_proj(torch.cat([outputs[head] for head in sorted(outputs)], -1))
-        )
+        # [heads, batch, tokens, HEAD_WIDTH], so that a head's positions serve the whole batch in one product.
+        projected = self.qkv(states.to(dtype)).view(batch, n, 3, -1, HEAD_WIDTH)
+        query, key, value = projected.permute(2, 3, 0, 1, 4).contiguous()
+        query = query * _SCALE
+        scores = query @ key.mT
+        scores += torch.cat(list(_by_position(query, self.position_keys)), -2)
+        scores += torch.cat([block.mT for block in _by_position(key, self.position_queries)], -1)
+        scores += padding.to(dtype)
+        attended = (scores.softmax(-1) @ value).permute(1, 2, 0, 3).flatten(2)
+        states = self.norm1(states + self.out_proj(attended))
         inner = nn.functional.gelu(self.up(states.to(dtype)))
         output: Tensor = self.norm2(states + self.down(inner))
         return output
@@ -156,26 +113,13 @@ class Deberta(nn.Module):
             self.layers = nn.ModuleList(Layer(base.width, base.epsilon) for _ in range(LAYERS))
         self.requires_grad_(False)
 
-    @property
-    def local_heads(self) -> list[list[int]]:
-        """For each layer, the heads that see only the tokens within REACH."""
-        return [cast(Layer, layer).local_heads for layer in self.layers]
-
-    def make_local(self, heads: Sequence[Sequence[int]]) -> None:
-        every = range(self.token_embeddings.embedding_dim // HEAD_WIDTH)
-        for layer, some in zip(self.layers, heads, strict=True):
-            cast(Layer, layer).local_heads = [head for head in every if head in some]
-
-    def embed(self, rows: Sequence[Sequence[int]]) -> tuple[Tensor, Tensor]:
-        """What the first layer takes."""
+    def forward(self, rows: Sequence[Sequence[int]]) -> Tensor:
+        """[rows, tokens, width], where tokens is at least the longest row's."""
         size = math.ceil(max(map(len, rows)) / _LENGTH_MULTIPLE) * _LENGTH_MULTIPLE
         padded = [[*row, *[_PAD] * (size - len(row))] for row in rows]
         tokens = torch.tensor(padded, device=self.token_embeddings.weight.device)
-        return self.embeddings_norm(self.token_embeddings(tokens)), (tokens == _PAD)[:, None] * _MASKED
-
-    def forward(self, rows: Sequence[Sequence[int]]) -> Tensor:
-        """[rows, tokens, width], where tokens is at least the longest row's."""
-        states, padding = self.embed(rows)
+        states: Tensor = self.embeddings_norm(self.token_embeddings(tokens))
+        padding = (tokens == _PAD)[:, None] * -1e9
         for layer in self.layers:
             states = layer(states, padding)
         return states

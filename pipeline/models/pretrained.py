@@ -160,23 +160,13 @@ ROBERTA = Pretrained(
     epsilon=1e-5,
     prefix="roberta.",
 )
-_DEBERTA_TOKENIZER = {"tokenizer.json": "5124ef2ead1a10a717703bc436de7f353da76d6340e4587719b42b1693707964"}
-DEBERTA_XSMALL = Pretrained(
-    "cross-encoder/nli-deberta-v3-xsmall",
-    "a150876415327c80daeff35ca6f68f5ed8cf5c24",
-    {"model.safetensors": "4e4fc4977f8d29d2a164255c8f69b9d6c158deeb309bb5e70445b94666ccd9e9"}
-    | _DEBERTA_TOKENIZER,
-    vocabulary=128_100,
-    positions=512,
-    width=384,
-    epsilon=1e-7,
-    prefix="deberta.",
-)
 DEBERTA_BASE = Pretrained(
     "cross-encoder/nli-deberta-v3-base",
     "6c749ce3425cd33b46d187e45b92bbf96ee12ec7",
-    {"model.safetensors": "d8148c6d49e0a7925134294c56326c71fe0ab1dc390e37355e00c7efbb488afa"}
-    | _DEBERTA_TOKENIZER,
+    {
+        "model.safetensors": "d8148c6d49e0a7925134294c56326c71fe0ab1dc390e37355e00c7efbb488afa",
+        "tokenizer.json": "5124ef2ead1a10a717703bc436de7f353da76d6340e4587719b42b1693707964",
+    },
     vocabulary=128_100,
     positions=512,
     width=768,

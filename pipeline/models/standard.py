@@ -13,19 +13,19 @@ from ..graph import DocumentGraph, Floats
 from ..runtime import process
 from ..runtime.lazy import Lazy
 from .base import Method, Order, Score, sigmoid
-from .deberta import MAX_TOKENS, Deberta, pretrained_state, tokenizer
+from .deberta import Deberta, pretrained_state, tokenizer
 from .devices import one_thread_with_amx
 from .fast import FastModel
 from .features import FEATURES, RELATIONS, Features
 from .model_file import SHIPPED, ModelFile, read_model
 from .names import NameRGCN
-from .pretrained import DEBERTA_BASE, DEBERTA_XSMALL, Pretrained
+from .pretrained import DEBERTA_BASE, Pretrained
 from .rgcn import LRUCache, RGCNLayer, RGCNModel, batch_by_length
 from .torch_state import inference
 from .verdicts import CLASSES, Prediction, Thresholds, decode
 from .windows import Window, split_windows
 
-ENCODERS = {base.name: base for base in (DEBERTA_XSMALL, DEBERTA_BASE)}
+ENCODERS = {DEBERTA_BASE.name: DEBERTA_BASE}
 STATE, _POINTER = 2 * 256, 128
 # Encoded at once. On a CPU it is one window: bfloat16's rounding would magnify the least dependence on a batch.
 _BATCH_TOKENS = {"cpu": 0, "cuda": 20_000}
@@ -108,7 +108,6 @@ def rated(score: Score, states: Tensor, head: Tensor | None) -> Score:
 
 class StandardModel(RGCNModel):
     rating_head: Tensor | None  # [2 + STATE], in a model adapted to ratings
-    context_tokens = MAX_TOKENS  # the most that a window holds of earlier sentences
     use_graph = True  # False is the ablation: adjacency is the only relation, and chooses the context.
 
     def __init__(self, base: Pretrained, thresholds: Thresholds) -> None:
@@ -124,9 +123,6 @@ class StandardModel(RGCNModel):
     @classmethod
     def from_settings(cls, file: ModelFile) -> Self:
         model = cls(ENCODERS[file.settings["encoder"]], Thresholds(**file.settings["thresholds"]))
-        model.context_tokens = int(file.settings.get("context_tokens", MAX_TOKENS))
-        if "local_heads" in file.settings:
-            model.encoder.make_local(file.settings["local_heads"])
         if "rating_head" in file.arrays:
             model.rating_head = torch.empty(2 + STATE)
         return model
@@ -191,10 +187,7 @@ class StandardModel(RGCNModel):
         """The costly half of scoring, which adapting leaves as it is. Each answer of a chat is read alone."""
         answers = [[graph.reordered(span) for span in graph.document.answers()] for graph in graphs]
         parts = list(chain(*answers))
-        windows = [
-            list(split_windows(part, self.tokenize, self.context_tokens, use_graph=self.use_graph))
-            for part in parts
-        ]
+        windows = [list(split_windows(part, self.tokenize, use_graph=self.use_graph)) for part in parts]
         pooled = self.window_cache.get(
             (window for some in windows for window, _ in some), self._encode_windows
         )

@@ -83,7 +83,7 @@ def _relevance(edges: Sequence[Edges], judged: range, sentences: int) -> Floats:
 
 
 def split_windows(
-    graph: DocumentGraph, tokenize: Tokenize, context_tokens: int = MAX_TOKENS, *, use_graph: bool = True
+    graph: DocumentGraph, tokenize: Tokenize, *, use_graph: bool = True
 ) -> Iterator[tuple[Window, list[int]]]:
     """Windows that judge each chunk once, each with the sentence of each of its spans."""
     chunks, omission = list(_chunks(graph, tokenize)), tokenize(_OMISSION)
@@ -91,7 +91,7 @@ def split_windows(
     owners, edges = np.array([chunk.sentence for chunk in chunks]), list[Edges]()
     for run in _runs(chunks, MAX_TOKENS - len(opening)):
         room = MAX_TOKENS - len(opening) - len(omission) - sum(chunks[i].size for i in run)
-        first, preceding, room = run.start, 0, min(room, context_tokens)
+        first, preceding = run.start, 0
         while first and preceding < _PRECEDING and preceding + chunks[first - 1].size <= room:
             first, preceding = first - 1, preceding + chunks[first - 1].size
         chosen, room = list(range(first, run.stop)), room - preceding

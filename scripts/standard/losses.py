@@ -13,7 +13,7 @@ from coherence.models.rgcn import batch_by_length
 from coherence.models.standard import StandardModel, pointer_logits
 from coherence.training.adapt import fault_loss
 
-_PAIR, _POINTER, _RATING, _RANK, _STRENGTH, _TEACHER = 1.0, 0.3, 8.0, 0.6, 1.5, 0.12
+_PAIR, _POINTER, _RATING, _RANK, _STRENGTH = 1.0, 0.3, 8.0, 0.6, 1.5
 _BATCH_TOKENS = {"cpu": 1_500, "cuda": 14_000}
 
 
@@ -36,7 +36,7 @@ def _pooled(model: StandardModel, batch: Group) -> Tensor:
     return model.pool(torch.cat(states).index_select(0, model.tensor(rows)), model.tensor(lengths))
 
 
-def forward(model: StandardModel, batch: Group) -> tuple[Tensor, Tensor]:
+def _forward(model: StandardModel, batch: Group) -> tuple[Tensor, Tensor]:
     """The sentences' logits, and the pooled spans."""
     pooled = _pooled(model, batch)
     judged = [row >= window.context for window in batch.windows for row in range(len(window.spans))]
@@ -65,17 +65,16 @@ def _scores(logits: Tensor, words: Tensor, lengths: Tensor) -> Tensor:
     return (-((total / weight) ** 2)).exp()
 
 
-def loss(model: StandardModel, batch: Group, teacher_logits: Tensor | None = None) -> Tensor:
+def loss(model: StandardModel, batch: Group) -> Tensor:
     """Summed over the batch."""
     tables = batch.sentences, batch.texts, batch.pointers, batch.pairs, batch.ranks
     sentences, texts, pointers, pairs, ranks = (model.tensor(table, torch.float32) for table in tables)
     (_, words, labels, weights, strengths), (lengths, wanted) = sentences.T, texts.T
-    logits, pooled = forward(model, batch)
+    logits, pooled = _forward(model, batch)
     scores = _scores(logits[:, 0], words, lengths.long())
     distilled = functional.binary_cross_entropy_with_logits(
         logits[:, 0], strengths.nan_to_num(), strengths.isfinite().float(), reduction="sum"
     )
-    imitated = logits.detach() if teacher_logits is None else teacher_logits
     return (
         fault_loss(logits, labels.long(), weights)
         + _POINTER * _pointer_loss(pooled, pointers)
@@ -83,5 +82,4 @@ def loss(model: StandardModel, batch: Group, teacher_logits: Tensor | None = Non
         + _RATING * ((scores - wanted.nan_to_num()) * wanted.isfinite()).square().sum()
         + _RANK * _rank_loss(8 * scores, ranks)
         + _STRENGTH * distilled
-        + _TEACHER * functional.smooth_l1_loss(logits[:, :2], imitated[:, :2], reduction="sum")
     )

@@ -3,26 +3,22 @@
 import multiprocessing
 import pickle
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
 from itertools import islice, permutations
 from pathlib import Path
 from random import Random
 
 import numpy as np
-import written
 from batches import Group
 from corpus import Corpus
 from sampler import Draw, Drawn
-from transfer import NEWS, Text, Variants
 from workspace import Workspace
 
-from coherence.graph import Document, DocumentGraph
-from coherence.models.deberta import CLS, SEP, tokenizer
+from coherence.graph import DocumentGraph
+from coherence.models.deberta import tokenizer
 from coherence.models.features import Features
 from coherence.models.pretrained import DEBERTA_BASE
 from coherence.models.verdicts import CLASSES
 from coherence.models.windows import Window, split_windows
-from coherence.readers.records import given_text
 from coherence.runtime.files import replacing
 from coherence.training.corruptions import Example
 
@@ -120,43 +116,6 @@ def _write_shards(space: Workspace, corpus: Corpus, shards: Sequence[tuple[Path,
         with replacing(path) as temporary:
             temporary.write_bytes(pickle.dumps(groups))
         print(f"Prepared {path.name}", flush=True)
-
-
-def _lower(document: Document) -> Document:
-    sentences = tuple(s._replace(text=s.text[:1] + s.text[1:].lower()) for s in document.sentences)
-    return replace(document, sentences=sentences)
-
-
-def genre_windows(space: Workspace, genre: str, rows: Sequence[dict]) -> list[Window]:
-    """Its texts as they are, and news in lower case too, as older summarisers write it."""
-    if not (path := space.work / f"windows-{genre.replace('/', '-')}.pickle").exists():
-        tokenize, parsed = (
-            tokenizer(DEBERTA_BASE),
-            space.parser.parse([given_text("", r["text"]) for r in rows]),
-        )
-        documents = [found for found in parsed if isinstance(found, Document) and found.sentences]
-        documents += list(map(_lower, documents)) if genre in NEWS else []
-        windows = [window for d in documents for window, _ in split_windows(DocumentGraph(d), tokenize)]
-        with replacing(path) as temporary:
-            temporary.write_bytes(pickle.dumps(windows))
-    return pickle.loads(path.read_bytes())
-
-
-def variants(corpus: Corpus) -> list[Variants]:
-    """A retold sentence and its three retellings are variants too."""
-    tokenize = tokenizer(DEBERTA_BASE)
-
-    def window(sentences: Sequence[str]) -> Window:
-        tokens = [(*tokenize(text), SEP) for text in sentences]
-        return Text((CLS,), [()] * len(tokens), tokens).window()
-
-    records = [line.split(" || ") for line in written.lines_of("variants")]
-    retold = (line.split(" || ") for line in written.lines_of("retold"))
-    records += [[*[before] * (before != "-"), said, *lasts] for before, said, _, *lasts in retold]
-    return [
-        Variants(window([sentence.text for sentence in corpus.parsed(context).sentences]), window(sentences))
-        for context, *sentences in records
-    ]
 
 
 def prepared(space: Workspace, corpus: Corpus, epoch: dict[str, list[Draw]]) -> list[Group]:

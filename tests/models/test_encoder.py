@@ -12,9 +12,7 @@ from hypothesis import strategies as st
 
 from coherence.graph import DocumentGraph
 from coherence.models import deberta
-from coherence.models.model_file import SHIPPED, ModelFile, read_model
 from coherence.models.pretrained import DEBERTA_BASE
-from coherence.models.standard import StandardModel
 from coherence.models.windows import split_windows
 from coherence.readers.records import given_text
 
@@ -39,43 +37,6 @@ def test_a_row_has_the_same_states_in_a_batch_as_alone():
 def test_the_gradient_through_relative_positions():
     scores = torch.rand(2, 3, 8, dtype=torch.float64, requires_grad=True)
     assert torch.autograd.gradcheck(lambda x: deberta._skew(x).clone(), scores)
-
-
-@settings(max_examples=20, deadline=None)
-@given(st.lists(st.integers(1, 200), min_size=1, max_size=3), st.sets(st.integers(0, 2), min_size=1))
-def test_a_local_head_is_a_whole_one_with_the_far_tokens_masked(lengths, local):
-    torch.manual_seed(0)
-    layer, size = deberta.Layer(3 * deberta.HEAD_WIDTH, 1e-7), -(-max(lengths) // 16) * 16
-    layer.position_keys.normal_(), layer.position_queries.normal_(std=0.1)
-    states, places = torch.randn(len(lengths), size, 192, requires_grad=True), torch.arange(size)
-    is_real = places < torch.tensor(lengths)[:, None]
-    padding, is_local = ~is_real[:, None] * -1e9, torch.tensor([head in local for head in range(3)])
-    is_far = (places[:, None] - places).abs() > deberta.REACH
-    # One head at a time takes a mask of its own.
-    masks = [padding + (is_far & flag) * -1e9 for flag in is_local]
-    parts = []
-    with layer.out_proj.register_forward_pre_hook(lambda _, inputs: parts.append(inputs[0][is_real])):
-        for mask in masks:
-            layer(states, mask)
-        layer.local_heads = sorted(local)
-        layer(states, padding)
-    found, wanted = parts.pop(), torch.cat([part.chunk(3, 1)[i] for i, part in enumerate(parts)], 1)
-    torch.testing.assert_close(found, wanted, atol=1e-5, rtol=0)
-    gradients = (torch.autograd.grad(some.square().sum(), states) for some in (found, wanted))
-    torch.testing.assert_close(*gradients, atol=1e-4, rtol=0)
-
-
-@pytest.mark.slow
-def test_a_model_file_sets_the_local_heads_and_the_context():
-    file, heads = read_model(SHIPPED / "careful.safetensors"), [[0, 5], *[[]] * 10, [3]]
-    settings = file.settings | {"local_heads": heads, "context_tokens": 30}
-    model, graph = StandardModel.from_file(ModelFile(settings, file.arrays)), DocumentGraph(sized([4] * 45))
-    model.remember()
-    model.encode([graph])
-    assert model.encoder.local_heads == heads
-    [later] = (window for window in model.window_cache.entries if window.context)
-    # Besides the context, the opening token and the mark of an omission come first.
-    assert later.spans[later.context][0] <= 30 + 1 + len(model.tokenize("[...]"))
 
 
 def test_a_text_cannot_pass_for_padding_or_a_separator():
@@ -118,13 +79,6 @@ def test_every_word_is_judged_once_in_a_window_that_fits(sizes, asked):
         word for s in text.sentences for word in s.text.split()
     ]
     assert all(len(window.tokens) <= deberta.MAX_TOKENS for window in windows)
-
-
-def test_a_limit_on_context_drops_the_sentences_that_are_tied_least():
-    nouns = dict.fromkeys([2, 5, 8, 11, 79], "boat")
-    *_, (_, window, sentences) = read(DocumentGraph(sized([20] * 80, nouns)), context_tokens=130)
-    first = sentences[window.context]
-    assert sentences[: window.context] == [8, 11, *range(first - 4, first)]
 
 
 @pytest.mark.parametrize("use_graph", [True, False])
