@@ -13,6 +13,7 @@ from workspace import Workspace, arguments, print_only, publish
 from coherence.models.load import load_model
 from coherence.models.verdicts import CLASSES, Prediction
 from coherence.options import MethodOptions
+from coherence.results import prose_was_judged
 from coherence.runtime import process
 
 # What each kind of everyday fault should be called, where that is not its own name.
@@ -57,7 +58,9 @@ def sound(space: Workspace, readings: Readings, part: str) -> None:
     for genre, graphs in labelled.sound(space, part).items():
         scores = readings.scores(graphs)
         judged = sum(
-            len(graph) - score.unjudged for graph, score in zip(graphs, scores, strict=True) if score.verdict
+            len(graph) - score.unjudged
+            for graph, score in zip(graphs, scores, strict=True)
+            if prose_was_judged(score.reason)
         )
         verdicts, marks = (
             Counter(score.verdict for score in scores),

@@ -11,7 +11,8 @@ from numpy.typing import NDArray
 
 from ..graph import Break, Document, Floats, Sentence
 from ..graph.names import word_set
-from ..readers.text import ends_sentence, looks_english
+from ..readers.text import count_words, ends_sentence, looks_english
+from ..results import MOSTLY_SKIPPED
 from . import discourse
 from .base import Mark, Score, sigmoid, weakest
 
@@ -191,11 +192,14 @@ def decode(
     ]
     hidden = explained(suspects)
     marks = tuple(mark for mark in suspects if mark not in hidden)
+    score = replace(score, marks=marks, hidden=tuple(hidden))
+    if sum(document.skipped) > sum(count_words(sentence.text) for sentence in document.sentences):
+        return replace(score, reason=MOSTLY_SKIPPED)
     is_uneven = score.value < thresholds.uneven or len(marks) > len(judged) // ALLOWANCE
     # Terse writing has low strengths, which one slip must not turn into a broken text.
     is_broken = len(suspects) > 1 and without_slips(judged) < thresholds.broken
     verdict = "broken" if is_broken else "uneven" if is_uneven else "sound"
-    return replace(score, marks=marks, verdict=verdict, hidden=tuple(hidden))
+    return replace(score, verdict=verdict)
 
 
 def _mostly_unjudged(document: Document, is_judged: NDArray[np.bool_]) -> str | None:

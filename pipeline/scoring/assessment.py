@@ -9,8 +9,8 @@ from ..errors import CoherenceError
 from ..graph import DocumentGraph
 from ..models.base import Score
 from ..readers import Passage
-from ..readers.text import count_words, looks_english
-from ..results import MOSTLY_SKIPPED, ScoreRow
+from ..readers.text import looks_english
+from ..results import ScoreRow
 
 FEWEST_SENTENCES = 2
 
@@ -63,13 +63,10 @@ class Assessment:
             return parsed.failed(
                 f"{self.id}: the model gave no finite score. Train it again at a lower rate."
             )
-        prose = " ".join(sentence.text for sentence in graph.sentences)
-        if not score.reason and not looks_english(prose):
+        if not score.reason and not looks_english(" ".join(sentence.text for sentence in graph.sentences)):
             score = replace(
                 score, marks=(), reason="It does not look like English, so its score means little."
             )
-        elif score.verdict and sum(graph.document.skipped) > count_words(prose):
-            score = replace(score, verdict=None, reason=MOSTLY_SKIPPED)
         return replace(parsed, status="ok", score=score, reason=score.reason)
 
     def sentences(self) -> Iterator[Judged]:
