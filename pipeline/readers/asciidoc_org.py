@@ -95,7 +95,7 @@ ORG = Grammar(
 )
 
 
-def read_with(grammar: Grammar, source: str, name: str) -> Prose:
+def read_with(grammar: Grammar, source: str) -> Prose:
     text, html = unix_newlines(source), HtmlWriter(source, tracks_markup=False)
     # `start` is that of the open paragraph or list item, if there is one.
     at, start, tag = 0, None, "p"
@@ -129,7 +129,7 @@ def read_with(grammar: Grammar, source: str, name: str) -> Prose:
             start, at = at, _line_end(text, at)
     if start is not None:
         html.element(tag, grammar.inline, text, (start, at))
-    return extract_prose(html, name)
+    return extract_prose(html)
 
 
 def _line_end(text: str, at: int) -> int:

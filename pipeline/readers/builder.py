@@ -16,7 +16,6 @@ from .text import count_words, ends_sentence
 if TYPE_CHECKING:
     from lxml.etree import _Element
 
-log = logging.getLogger("coherence")
 # Without a handler, its warnings on unknown commands would be printed.
 logging.getLogger("pylatexenc").addHandler(logging.NullHandler())
 
@@ -53,8 +52,7 @@ class TextRun(NamedTuple):
 class ProseBuilder:
     """Collects a document's prose as plain text, with a blank line between paragraphs."""
 
-    def __init__(self, name: str) -> None:
-        self._name = name
+    def __init__(self) -> None:
         self._parts: list[str] = []  # paragraphs, and the gaps between them
         self._offset = 0  # of the next paragraph
         self._sections: set[int] = set()
@@ -99,10 +97,6 @@ class ProseBuilder:
         """`source_map` says what the runs' spans refer to."""
         source_map = replace(source_map, maps=(self._map,), ignored=(*source_map.ignored, *self._ignored))
         content = "".join(self._parts[1:])
-        if sum(self._skipped) > count_words(content):
-            log.warning(
-                "Most of the text in %s is in tables or code blocks, which are not scored.", self._name
-            )
         layout = tuple(sorted(self._sections)), tuple(self._headings), tuple(self._items)
         return Prose(content, source_map, *layout, skipped=tuple(self._skipped))
 

@@ -179,16 +179,16 @@ def context_of(question: str, offset: int = 0) -> tuple[tuple[int, str], ...]:
     return ((offset, question),) if question.strip() else ()
 
 
-def read_answers(turns: Sequence[Reply], name: str) -> Prose:
+def read_answers(turns: Sequence[Reply]) -> Prose:
     """One document, in which each turn begins a section."""
     check_document(sum(len(turn.text) for turn in turns))
     if len(turns) < 2:
         text, question = turns[0] if turns else Reply("")
-        return _read_answer(text, name)._replace(contexts=context_of(question))
+        return _read_answer(text)._replace(contexts=context_of(question))
     parts, skipped = list[str](), list[int]()
     sections, headings, items, contexts, offset = [], [], [], list[tuple[int, str]](), 0
     for text, question in turns:
-        prose = _read_answer(text, name)
+        prose = _read_answer(text)
         skipped += prose.skipped
         if prose.content:
             sections += [offset + start for start in (*[0] * bool(parts), *prose.sections)]
@@ -201,12 +201,12 @@ def read_answers(turns: Sequence[Reply], name: str) -> Prose:
     return Prose("\n\n".join(parts), SourceMap(markup=None), *layout, tuple(skipped))
 
 
-def _read_answer(answer: str, name: str) -> Prose:
+def _read_answer(answer: str) -> Prose:
     if not _MARKDOWN.search(re.sub(r"\r\n?", "\n", answer)):
         return Prose(answer, SourceMap(answer))
     from .markdown import read_markdown
 
-    return read_markdown(answer, name, indented_code=False)
+    return read_markdown(answer, indented_code=False)
 
 
 def _split(pattern: re.Pattern[str], text: str) -> list[tuple[str, str]]:

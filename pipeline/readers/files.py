@@ -190,19 +190,19 @@ def read_document(format: str, source: InputFile) -> Prose:
         case "markdown" | "mdx":
             from .markdown import read_markdown
 
-            return read_markdown(text, source.name, is_mdx=format == "mdx")
+            return read_markdown(text, is_mdx=format == "mdx")
         case "rst":
             from .rst import read_rst
 
-            return read_rst(text.replace("\0", " "), source.name)
+            return read_rst(text.replace("\0", " "))
         case "latex":
             from .latex import read_latex
 
-            return read_latex(text.replace("\0", " "), source.name)
+            return read_latex(text.replace("\0", " "))
         case "asciidoc" | "org":
             from .asciidoc_org import ASCIIDOC, ORG, read_with
 
-            return read_with(ORG if format == "org" else ASCIIDOC, text.replace("\0", " "), source.name)
+            return read_with(ORG if format == "org" else ASCIIDOC, text.replace("\0", " "))
     return Prose(text, SourceMap(text))
 
 

@@ -75,17 +75,17 @@ def read_html(source: InputFile) -> Prose:
     check_limit(markup.count("<"), MAX_TAGS, "tags", "Split the page.")
     html = HtmlWriter(markup)
     html.feed(markup)
-    return extract_prose(html, source.name, is_page=True)
+    return extract_prose(html, is_page=True)
 
 
-def extract_prose(html: HtmlWriter, name: str, *, is_page: bool = False) -> Prose:
+def extract_prose(html: HtmlWriter, *, is_page: bool = False) -> Prose:
     """`is_page` is False for HTML that was converted from another markup language."""
     parser = etree.HTMLParser(encoding="utf-8", huge_tree=True)
     with parse_errors("HTML"):
         root = etree.fromstring("".join(html.parts).encode(errors="replace"), parser)
     if root.xpath("/".join("*" * MAX_DEPTH)):
         raise InputError(f"its tags are nested more than {MAX_DEPTH} deep. Close the open tags.")
-    page = _Page(name, root, is_page)
+    page = _Page(root, is_page)
     page.walk(page.main, _Context())
     page.end_paragraph(_Context())
     for text in html.skipped:
@@ -129,8 +129,8 @@ class _Context(NamedTuple):
 class _Page:
     """Walks the tree, and gives each paragraph to the builder."""
 
-    def __init__(self, name: str, root: _Element, is_page: bool) -> None:
-        self.builder = ProseBuilder(name)
+    def __init__(self, root: _Element, is_page: bool) -> None:
+        self.builder = ProseBuilder()
         self._boilerplate = _Boilerplate(root)
         self.main = self._boilerplate.main_content()
         self._is_page = is_page

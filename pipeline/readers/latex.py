@@ -97,7 +97,7 @@ _SENTENCE_START = re.compile(r"(?:(?<!al)[.!?]\s|\n\s*\n|\\item|\A)\s*\Z")
 _BLANK_LINE = re.compile(r"\n[ \t]*\n")
 
 
-def read_latex(source: str, name: str) -> Prose:
+def read_latex(source: str) -> Prose:
     if re.search(r"^\\start(?:text|component|product)\b", source, re.MULTILINE):
         raise InputError("it is ConTeXt, which is not read. Give the PDF that it makes.")
     text = unix_newlines(source)
@@ -112,7 +112,7 @@ def read_latex(source: str, name: str) -> Prose:
     with parse_errors("LaTeX"):
         walker = tex.LatexWalker(parsed[start:].partition("\\end{document}")[0], _context())
         writer.write(walker.get_latex_nodes()[0])
-    return extract_prose(writer.html, name)
+    return extract_prose(writer.html)
 
 
 def _mask(found: re.Match[str]) -> str:

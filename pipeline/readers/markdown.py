@@ -82,7 +82,7 @@ _TEMPLATE_ADDRESS = re.compile(r"(?:(?<=\]\()|(?<=\]: ))(?:[^(){\s]{0,200}+\{[{%
 _TOO_DEEP = f"its lists, quotes or notes are nested more than {MAX_NESTING} deep. Flatten them."
 
 
-def read_markdown(source: str, name: str, *, is_mdx: bool = False, indented_code: bool = True) -> Prose:
+def read_markdown(source: str, *, is_mdx: bool = False, indented_code: bool = True) -> Prose:
     content = _LINE_END.sub("\n", source).replace("\0", " ")
     content = _TEMPLATE_ADDRESS.sub(lambda found: "x" * len(found[0]), content)
     writer = _Writer(source, content, _parser(is_mdx, indented_code and not is_mdx))
@@ -90,7 +90,7 @@ def read_markdown(source: str, name: str, *, is_mdx: bool = False, indented_code
         writer.write(content, 0)
     except RecursionError as error:
         raise InputError(_TOO_DEEP) from error
-    return extract_prose(writer.html, name)
+    return extract_prose(writer.html)
 
 
 @cache

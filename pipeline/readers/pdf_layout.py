@@ -79,7 +79,7 @@ class _Block:
 
 
 def analyze_layout(lines: list[Line], name: str) -> Prose:
-    builder = ProseBuilder(name)
+    builder = ProseBuilder()
     lines = _without_headers_and_footers(lines)
     layout = _Layout(lines) if lines else None
     blocks = _without_references(layout.blocks()) if layout else []

@@ -83,9 +83,7 @@ def to_passages(rows: Iterable[Row], origin: Origin, options: ReadOptions) -> It
                 raise InputError(f"it has no {wanted}. Add one, or remove the {row.unit}.")
             fields = {key: value for key, value in row.values.items() if key not in (id_key, text_key)}
             blank = origin.passage(id, fields=fields, named=bool(own_id))
-            passage = _with_text(
-                blank, text_key, _value(row.values, text_key), options.sentence_per_line, place
-            )
+            passage = _with_text(blank, text_key, _value(row.values, text_key), options.sentence_per_line)
             yield _with_context(passage, row.values, options.context_column)
         except InputError as error:
             yield Unreadable(id, origin.corpus, f"{place}: {error}")
@@ -97,7 +95,7 @@ def given_text(id: str, value: object, *, lines: bool = False, named: bool = Tru
     """A string, a list of sentences or a chat that is in memory."""
     try:
         text = to_json_value(value) if hasattr(value, "__len__") else value
-        return _with_text(Passage(id, CORPUS, "", named=named), "text", text, lines, f"text {id}")
+        return _with_text(Passage(id, CORPUS, "", named=named), "text", text, lines)
     except InputError as error:
         return Unreadable(id, CORPUS, f"{id} ({type(value).__name__}): {error}")
 
@@ -163,7 +161,7 @@ def _read_items(
             raise InputError(f"texts: {error}") from None
 
 
-def _with_text(blank: Passage, key: str, value: object, lines: bool, name: str) -> Passage:
+def _with_text(blank: Passage, key: str, value: object, lines: bool) -> Passage:
     """Fills in the text, the sentences or the chat that the field `key` holds."""
     value = parse_cell(value)
     if isinstance(value, str) and fold(key) == "sentences" and len(_lines(value)) > 1:
@@ -173,7 +171,7 @@ def _with_text(blank: Passage, key: str, value: object, lines: bool, name: str) 
     if turns := [Reply(value)] if isinstance(value, str) else replies(value):
         answers = [answer for turn in turns for answer in strip_template(*turn)]
         if len(answers) != 1 or not (sentences := split_sentences(answers[0].text)):
-            prose = read_answers(answers, name)
+            prose = read_answers(answers)
             # Line numbers help only in a text that was given on its own and is unchanged.
             is_whole = [answer.text for answer in answers] == [value]
             source_map = replace(prose.source_map, is_field=blank.source_map.is_field or not is_whole)

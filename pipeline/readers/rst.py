@@ -57,7 +57,7 @@ _TAGS: dict[type, str] = {nodes.list_item: "li", nodes.definition: "dd"}
 _SEARCHED_LINES = 200
 
 
-def read_rst(source: str, name: str) -> Prose:
+def read_rst(source: str) -> Prose:
     writer = _Writer(source)
     content = "\n".join(" ".join(line[1].splitlines()).expandtabs() for line in writer.lines)
     content = _DIRECTIVE.sub(_as_note, content)
@@ -69,7 +69,7 @@ def read_rst(source: str, name: str) -> Prose:
     with parse_errors("reStructuredText"):
         Parser(inliner=_NoInliner()).parse(_UNSAFE_DIRECTIVE.sub(r".. unread-\1::", content), document)
         writer.write(document, 0)
-    return extract_prose(writer.html, name)
+    return extract_prose(writer.html)
 
 
 def _as_note(found: re.Match[str]) -> str:

@@ -58,7 +58,7 @@ def read_word(source: InputFile) -> Prose:
         if body.find("{*}altChunk") is not None:
             raise InputError("some of its text is embedded in another format. Open it in Word, and save it.")
         styles = _styles(_xml(archive, _related(archive, main, "styles") or "word/styles.xml"))
-        reader = _Body(source.name, styles)
+        reader = _Body(styles)
         reader.read(body)
     return reader.builder.build(SourceMap())
 
@@ -88,8 +88,8 @@ def _related(archive: zipfile.ZipFile, part: str, kind: str) -> str | None:
 
 
 class _Body:
-    def __init__(self, name: str, styles: dict[str | None, _Style]) -> None:
-        self.builder = ProseBuilder(name)
+    def __init__(self, styles: dict[str | None, _Style]) -> None:
+        self.builder = ProseBuilder()
         self._styles = styles
         self._runs: list[tuple[str, _Style]] = []
 

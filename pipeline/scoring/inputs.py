@@ -16,7 +16,7 @@ from ..readers import Passage, ReadOptions, Unreadable, read_records, read_texts
 from ..readers.files import files_in
 from ..readers.records import given_text, read_given
 from ..readers.streams import is_pipe, with_pauses
-from ..readers.text import looks_english
+from ..readers.text import count_words, looks_english
 from ..runtime.files import check_writable
 
 log = logging.getLogger("coherence")
@@ -24,7 +24,7 @@ Item = Passage | Unreadable | GraphWithMeta
 # Enough text to fill the parser's batches, and little enough that rows come out as a run goes.
 _BATCH_CHARACTERS = 80_000
 _BATCH_DOCUMENTS = 200
-_MOST_LANGUAGE_WARNINGS = 10
+_MOST_WARNINGS = 10
 _SIDES = ("better", "worse")
 # The field that marks a text as one side of a rated pair.
 _SIDE = "pair_side"
@@ -107,26 +107,32 @@ def distinct(items: Iterable[Item], corpus: str | None = None) -> Iterator[Item]
         seen.add(key)
 
 
-def _warn_of_language(items: Iterable[Item]) -> Iterator[Item]:
-    """The items, with a warning about those that are not English."""
-    foreign = 0
+def _with_warnings(items: Iterable[Item]) -> Iterator[Item]:
+    """The items, with warnings about the first few that are not English, or mostly not prose."""
+    foreign = unread = 0
     for item in items:
         if isinstance(item, Passage) and not looks_english(item.content):
             foreign += 1
-            if foreign <= _MOST_LANGUAGE_WARNINGS:
+            if foreign <= _MOST_WARNINGS:
                 log.warning("%s does not look like English, so its score means little.", item.id)
+        if isinstance(item, Passage) and item.skipped and sum(item.skipped) > count_words(item.content):
+            unread += 1
+            if unread <= _MOST_WARNINGS:
+                log.warning(
+                    "Most of the text of %s is in tables or code blocks, which are not scored.", item.id
+                )
         yield item
-    if foreign > _MOST_LANGUAGE_WARNINGS:
+    if foreign > _MOST_WARNINGS:
         log.warning("In all, %d documents do not look like English.", foreign)
+    if unread > _MOST_WARNINGS:
+        log.warning("In all, %d documents are mostly tables or code blocks.", unread)
 
 
 def batches(items: Iterable[Item], *, piped: bool = False) -> Iterator[list[Item]]:
     """From a pipe, an empty batch says that nothing more is at hand for the moment."""
     batch: list[Item] = []
     size = 0
-    for item in (
-        with_pauses(_warn_of_language(items), _BATCH_DOCUMENTS) if piped else _warn_of_language(items)
-    ):
+    for item in with_pauses(_with_warnings(items), _BATCH_DOCUMENTS) if piped else _with_warnings(items):
         if item is not None:
             batch.append(item)
         if isinstance(item, GraphWithMeta):

@@ -48,3 +48,11 @@ def test_stored_and_exported_documents_keep_their_blocks(database, write, tmp_pa
         assert coherence.score(path) == [row]
     coherence.export(corpus="a", to="npz", output=tmp_path / "graphs")
     assert coherence.score(tmp_path / "graphs") == [row]
+
+
+def test_every_method_warns_of_the_first_ten(caplog):
+    coherence.score(
+        texts=[with_table(SOUND, 1), *[with_table(SOUND, 5)] * 12], method="entity-graph", **PLAIN
+    )
+    assert caplog.text.count("is in tables or code blocks") == 10
+    assert "In all, 12 documents are mostly tables" in caplog.text

@@ -103,9 +103,8 @@ def test_any_other_page_that_is_not_unicode_is_windows_1252(write, caplog, head)
     assert "read as Windows-1252" in caplog.text
 
 
-def test_prose_that_is_all_in_tables_gets_a_warning(write, caplog):
+def test_a_table_with_no_header_is_left_out_too(write):
     assert prose(write("a.html", f"<table><tr><td>1<td>{FIRST}</table>")) == []
-    assert "is in tables" in caplog.text
 
 
 def test_word(tmp_path):
