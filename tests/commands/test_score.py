@@ -137,7 +137,7 @@ def test_text_stays_text_in_csv_and_the_terminal(run, tmp_path):
     assert (row["id"], row["note"]) == ("'=1+1", '\\x1b[2Jred, "wet"')
     assert run(*options).stdout.splitlines()[:2] == [
         "id    status  score  sentences  entity_edges  knowledge_edges  weakest  method        reason  note               verdict  weak_sentences  unjudged_sentences  unjudged_blocks",
-        '=1+1  ok      6.167          3             3                0        1  entity-graph  -       \\x1b[2Jred, "wet"  -                     0                   0',
+        '=1+1  ok      6.167          3             3                0        1  entity-graph  -       \\x1b[2Jred, "wet"  -                     0                   0                0',
     ]
     run(*options, "-o", tmp_path / "out.jsonl")
     assert json.loads((tmp_path / "out.jsonl").read_text())["note"] == '\x1b[2Jred, "wet"'
